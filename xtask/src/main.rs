@@ -1,0 +1,50 @@
+//! The project's command line, `cargo xtask`: picks a command and reports its failure.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+/// A command: how it is typed, what it does, and the function that gets the words after its name.
+type Task = (&'static str, &'static str, fn(&[String]) -> Result<()>);
+
+const TASKS: &[Task] = &[("help", "Lists the commands.", help)];
+
+/// The root of the checkout.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("xtask is a folder of the checkout")
+}
+
+fn help(_: &[String]) -> Result<()> {
+    for (usage, summary, _) in TASKS {
+        println!("cargo xtask {usage}\n    {summary}");
+    }
+    Ok(())
+}
+
+fn run(args: &[String]) -> Result<()> {
+    let Some((name, args)) = args.split_first() else {
+        return help(args);
+    };
+    if name == "--help" || name == "-h" {
+        return help(args);
+    }
+    let named = |task: &&Task| task.0.split(' ').next() == Some(name);
+    match TASKS.iter().find(named) {
+        Some((_, _, task)) => task(args),
+        None => bail!("there is no command `{name}`; `cargo xtask help` lists them"),
+    }
+}
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    match run(&args) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,5 +1,15 @@
 //! The project's command line, `cargo xtask`: picks a command and reports its failure.
 
+mod demo;
+mod drivers;
+mod portability;
+mod report;
+mod sanitize;
+mod setup;
+mod shell;
+mod suite;
+mod test;
+
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -8,7 +18,39 @@ use anyhow::{Result, bail};
 /// A command: how it is typed, what it does, and the function that gets the words after its name.
 type Task = (&'static str, &'static str, fn(&[String]) -> Result<()>);
 
-const TASKS: &[Task] = &[("help", "Lists the commands.", help)];
+const TASKS: &[Task] = &[
+    (
+        "demo",
+        "Sets up a driver if there is none, regenerates, and runs real kernels.",
+        demo::run,
+    ),
+    (
+        "test [--drivers all|LIST] [--full] [FILTER]...",
+        "Sets up what is missing and runs every test. Drivers: system,pocl,pocl7,intel,oclgrind.",
+        test::run,
+    ),
+    (
+        "asan [--drivers all|LIST] [--full] [FILTER]...",
+        "Runs the tests that use a driver under AddressSanitizer.",
+        sanitize::asan,
+    ),
+    (
+        "oclgrind [EXAMPLE]...",
+        "Runs the examples under Oclgrind's race, bounds and API checks.",
+        sanitize::oclgrind,
+    ),
+    (
+        "targets [TARGET]...",
+        "Checks that the crates compile for Windows, macOS, Android, 32 bits and Arm.",
+        portability::targets,
+    ),
+    (
+        "msrv",
+        "Checks that the crates compile with the oldest Rust they support.",
+        portability::msrv,
+    ),
+    ("help", "Lists the commands.", help),
+];
 
 /// The root of the checkout.
 fn root() -> &'static Path {

@@ -1,0 +1,131 @@
+//! The drivers that the tests run on: how each is installed and selected.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use crate::setup::{self, LOADER, Package, Probe};
+use crate::shell;
+
+const VENDORS: &str = "/etc/OpenCL/vendors";
+const POCL_ICD: &str = "/etc/OpenCL/vendors/pocl.icd";
+const OCLGRIND_ICD: &str = "/usr/lib/oclgrind/liboclgrind-rt-icd.so";
+const POCL: Package = Package("pocl-opencl-icd", Probe::File(POCL_ICD));
+const OCLGRIND: Package = Package("oclgrind", Probe::File(OCLGRIND_ICD));
+
+/// What `--drivers all` stands for.
+const ALL: &str = "pocl,pocl7,intel,oclgrind";
+
+/// An installed driver.
+pub struct Driver {
+    pub name: String,
+    variables: Vec<(&'static str, OsString)>,
+}
+
+impl Driver {
+    /// Installs the driver called `name` if it is missing.
+    pub fn install(name: &str) -> Result<Driver> {
+        let conda = |spec| setup::conda(name, &[spec], "etc/OpenCL/vendors");
+        let (icd, settings): (PathBuf, &[_]) = match name {
+            "system" => return Driver::system(),
+            "pocl" => {
+                setup::packages(&[LOADER, POCL])?;
+                (POCL_ICD.into(), &[("POCL_DEVICES", "pthread pthread")])
+            }
+            "pocl7" => (conda("pocl-cpu=7.1")?, &[("POCL_DEVICES", "cpu cpu")]),
+            "intel" => (conda("intel-opencl-rt=2026.2")?, &[]),
+            "oclgrind" => {
+                setup::packages(&[OCLGRIND])?;
+                let folder = shell::scratch("oclgrind-vendors")?;
+                std::fs::write(folder.join("oclgrind.icd"), OCLGRIND_ICD)?;
+                // Oclgrind's runtime is not thread-safe.
+                (folder, &[("RUST_TEST_THREADS", "1")])
+            }
+            _ => bail!("there is no driver `{name}`; choose all, or from system,{ALL}"),
+        };
+        setup::packages(&[LOADER])?;
+        let mut variables = vec![("OCL_ICD_VENDORS", icd.into())];
+        variables.extend(settings.iter().map(|&(key, value)| (key, value.into())));
+        Ok(Driver {
+            name: name.into(),
+            variables,
+        })
+    }
+
+    /// Whatever the machine has and the user's variables select; PoCL is installed if that is nothing.
+    fn system() -> Result<Driver> {
+        let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        let listed = std::fs::read_dir(VENDORS).is_ok_and(|mut files| files.next().is_some());
+        if !is_set("CL_LIBRARY") {
+            let has_driver = listed || is_set("OCL_ICD_VENDORS");
+            setup::packages(if has_driver {
+                &[LOADER]
+            } else {
+                &[LOADER, POCL]
+            })?;
+        }
+        Ok(Driver {
+            name: "system".into(),
+            variables: Vec::new(),
+        })
+    }
+
+    /// Makes `command` see this driver and no other.
+    pub fn select<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        if !self.variables.is_empty() {
+            command.env_remove("CL_LIBRARY").env_remove("CL_DEVICE");
+        }
+        command.envs(self.variables.iter().cloned())
+    }
+}
+
+/// The options of the commands that run tests.
+pub struct Options {
+    list: String,
+    /// Whether the long form was asked for.
+    pub full: bool,
+    /// Only tests whose names contain one of these are run; all of them if there is none.
+    pub filters: Vec<String>,
+}
+
+impl Options {
+    /// Reads `[--drivers all|LIST] [--full] [FILTER]...`.
+    pub fn parse(args: &[String]) -> Result<Options> {
+        let mut options = Options {
+            list: if setup::has_apt() { "pocl" } else { "system" }.into(),
+            full: false,
+            filters: Vec::new(),
+        };
+        let mut args = args.iter();
+        while let Some(arg) = args.next() {
+            if let Some(list) = arg.strip_prefix("--drivers=") {
+                options.list = list.into();
+            } else if arg == "--drivers" {
+                let needs = || format!("--drivers needs all, or a list such as {ALL}");
+                options.list = args.next().with_context(needs)?.clone();
+            } else if arg == "--full" {
+                options.full = true;
+            } else if arg.starts_with('-') {
+                bail!("there is no option `{arg}`; `cargo xtask help` lists them");
+            } else {
+                options.filters.push(arg.clone());
+            }
+        }
+        Ok(options)
+    }
+
+    /// Whether every driver was asked for, so that no test has an excuse to skip everywhere.
+    pub fn all_drivers(&self) -> bool {
+        self.list == "all"
+    }
+
+    /// Installs the drivers asked for. There is at least one.
+    pub fn install(&self) -> Result<Vec<Driver>> {
+        let list = if self.all_drivers() { ALL } else { &self.list };
+        list.split(',')
+            .map(|name| Driver::install(name.trim()))
+            .collect()
+    }
+}

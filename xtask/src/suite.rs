@@ -1,0 +1,154 @@
+//! Builds test and example programs once, and runs them on a driver.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::Value;
+
+use crate::drivers::Driver;
+use crate::shell;
+
+/// A program that cargo built.
+pub struct Binary {
+    /// The name of its cargo target.
+    pub name: String,
+    /// An example, as opposed to a test harness.
+    pub is_example: bool,
+    path: PathBuf,
+    package_folder: PathBuf,
+}
+
+/// What became of one program's tests on one driver.
+#[derive(Default)]
+pub struct Outcome {
+    /// Every test that was to run.
+    pub tests: BTreeSet<String>,
+    /// Those that skipped, with the reason.
+    pub skipped: BTreeMap<String, String>,
+    /// Why the program failed, if it did.
+    pub failure: Option<String>,
+    pub time: Duration,
+}
+
+/// Runs a `cargo test --no-run` or `cargo build` command, and lists the tests and examples it made.
+pub fn build(cargo: &mut Command) -> Result<Vec<Binary>> {
+    println!("$ {}", shell::show(cargo));
+    let messages = shell::read(cargo.arg("--message-format=json-render-diagnostics"))?;
+    let messages = messages.lines().filter_map(|line| line.parse().ok());
+    let mut binaries: Vec<_> = messages.filter_map(Binary::from_message).collect();
+    binaries.sort_by(|a, b| (a.is_example, &a.name).cmp(&(b.is_example, &b.name)));
+    ensure!(!binaries.is_empty(), "cargo built nothing to run");
+    Ok(binaries)
+}
+
+impl Binary {
+    fn from_message(message: Value) -> Option<Binary> {
+        let is_test = message["profile"]["test"] == true;
+        if !is_test && message["target"]["kind"][0] != "example" {
+            return None;
+        }
+        let manifest = PathBuf::from(message["manifest_path"].as_str()?);
+        Some(Binary {
+            name: message["target"]["name"].as_str()?.into(),
+            is_example: !is_test,
+            path: message["executable"].as_str()?.into(),
+            package_folder: manifest.parent()?.into(),
+        })
+    }
+
+    /// The command that starts it on `driver`: a test where cargo would, an example where the
+    /// files that it writes do no harm.
+    pub fn command(&self, driver: &Driver) -> Result<Command> {
+        let mut command = Command::new(&self.path);
+        if self.is_example {
+            command.current_dir(shell::scratch("example-output")?);
+        } else {
+            command.current_dir(&self.package_folder);
+            command.env("CARGO_MANIFEST_DIR", &self.package_folder);
+        }
+        driver.select(&mut command);
+        Ok(command)
+    }
+
+    /// Runs the tests that match `filters` with the extra `variables`. An example counts as one test.
+    pub fn run(
+        &self,
+        driver: &Driver,
+        filters: &[String],
+        variables: &[(&str, &str)],
+    ) -> Result<Outcome> {
+        let mut outcome = Outcome::default();
+        let mut command = self.command(driver)?;
+        if !self.is_example {
+            let list = shell::read(self.command(driver)?.arg("--list").args(filters))?;
+            let names = list.lines().filter_map(|line| line.strip_suffix(": test"));
+            outcome.tests.extend(names.map(String::from));
+            command.args(filters);
+        } else if filters.is_empty() || filters.iter().any(|part| self.name.contains(part)) {
+            outcome.tests.insert(self.name.clone());
+        }
+        if outcome.tests.is_empty() {
+            return Ok(outcome);
+        }
+
+        println!("\n== {} on {}", self.name, driver.name);
+        let start = Instant::now();
+        let mut unfinished = outcome.tests.clone();
+        let mut held = Vec::new();
+        let status = shell::watch(command.envs(variables.iter().copied()), |line| {
+            if let Some(name) = passed(line) {
+                unfinished.remove(name);
+            } else if let Some((name, reason)) = skipped(line) {
+                outcome.skipped.insert(name.into(), reason.into());
+            } else if self.is_example {
+                held.push(line.to_owned());
+            } else if !line.is_empty() {
+                println!("{line}");
+            }
+        });
+        outcome.time = start.elapsed();
+        outcome.failure = match status {
+            Ok(status) if status.success() => return Ok(outcome),
+            Ok(status) => Some(status.to_string()),
+            Err(error) => Some(format!("{error:#}")),
+        };
+        held.iter().for_each(|line| println!("{line}"));
+        // Tests start in the order of their names, so a crash or a hang is among the first.
+        let suspects: Vec<_> = unfinished.into_iter().take(8).collect();
+        println!("The first tests that did not pass: {}", suspects.join(", "));
+        Ok(outcome)
+    }
+}
+
+fn passed(line: &str) -> Option<&str> {
+    let name = line.strip_prefix("test ")?.strip_suffix(" ... ok")?;
+    name.split(' ').next()
+}
+
+/// A driver's own messages share the stream, so the marker need not start the line.
+fn skipped(line: &str) -> Option<(&str, &str)> {
+    line.split_once("SKIPPED ")?.1.split_once(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_skip_is_found_after_a_drivers_unfinished_line() {
+        assert_eq!(
+            skipped("warning SKIPPED svm::maps: needs: SVM"),
+            Some(("svm::maps", "needs: SVM"))
+        );
+        assert_eq!(skipped("test svm::maps ... ok"), None);
+    }
+
+    #[test]
+    fn only_a_passing_line_names_a_passed_test() {
+        assert_eq!(passed("test a::b - should panic ... ok"), Some("a::b"));
+        assert_eq!(passed("test a::b ... FAILED"), None);
+    }
+}

@@ -1,0 +1,36 @@
+//! `cargo xtask test`: every test once, and those that depend on the driver once for each driver.
+
+use anyhow::Result;
+
+use crate::drivers::Options;
+use crate::report::Report;
+use crate::{setup, shell, suite};
+
+/// The test programs whose results depend on the driver.
+pub const PER_DRIVER: &[&str] = &["drivers", "hostile", "faults"];
+
+/// Tells a test that has a quick and a long form to take the long one.
+pub const FULL: (&str, &str) = ("CL_TEST_FULL", "1");
+
+pub fn run(args: &[String]) -> Result<()> {
+    let options = Options::parse(args)?;
+    setup::packages(setup::FOR_TESTS)?;
+    let drivers = options.install()?;
+    let cargo_test = |option| shell::cargo(&["test", "--workspace", "--all-features", option]);
+    let binaries = suite::build(&mut cargo_test("--no-run"))?;
+
+    let variables = if options.full { &[FULL][..] } else { &[] };
+    let mut report = Report::default();
+    for binary in &binaries {
+        let per_driver = !binary.is_example && PER_DRIVER.contains(&binary.name.as_str());
+        for driver in if per_driver { &drivers } else { &drivers[..1] } {
+            let outcome = binary.run(driver, &options.filters, variables)?;
+            report.add(&binary.name, &driver.name, outcome);
+        }
+    }
+    let docs = match options.filters.is_empty() {
+        true => shell::run(drivers[0].select(&mut cargo_test("--doc")).arg("--quiet")),
+        false => Ok(()),
+    };
+    report.finish(options.all_drivers()).and(docs)
+}

@@ -3,6 +3,7 @@
 mod demo;
 mod drivers;
 mod portability;
+mod regen;
 mod report;
 mod sanitize;
 mod setup;
@@ -19,6 +20,11 @@ use anyhow::{Result, bail};
 type Task = (&'static str, &'static str, fn(&[String]) -> Result<()>);
 
 const TASKS: &[Task] = &[
+    (
+        "regen [--xml FILE] [--check] [--allow-breaking]",
+        "Generates the bindings from FILE, else registry/cl.xml, else the lock.",
+        regen::run,
+    ),
     (
         "demo",
         "Sets up a driver if there is none, regenerates, and runs real kernels.",

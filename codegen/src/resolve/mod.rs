@@ -1,0 +1,93 @@
+//! Joins the [`Facts`] with the [`Rules`] into a [`Model`], and finds what is wrong with them.
+
+mod constants;
+mod errors;
+mod macros;
+pub(crate) mod names;
+mod order;
+pub(crate) mod origins;
+mod queries;
+mod sets;
+mod types;
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use crate::error::{Error, Line, Result, Todos};
+use crate::facts::{Definition, Facts};
+use crate::model::{Command, Extension, Model};
+use crate::rules::Rules;
+
+/// What every pass reads.
+struct Input<'a> {
+    file: &'a str,
+    facts: &'a Facts,
+    rules: &'a Rules,
+    requirers: origins::Requirers<'a>,
+    /// The earlier names of each renamed item.
+    former: BTreeMap<&'a str, Vec<String>>,
+}
+
+impl Input<'_> {
+    /// An error in the definition of `name`.
+    fn error(&self, name: &str, cause: impl Display) -> Error {
+        let line = self.facts.items.get(name).map_or(Line(1), |item| item.line);
+        Error::at(self.file, line, format!("in `{name}`: {cause}"))
+    }
+
+    fn definition(&self, name: &str) -> Option<&Definition> {
+        self.facts.items.get(name).map(|item| &item.definition)
+    }
+
+    fn former(&self, name: &str) -> Vec<String> {
+        self.former.get(name).cloned().unwrap_or_default()
+    }
+}
+
+/// Resolves the registry that was read from `file`.
+pub fn resolve(file: &str, facts: &Facts, rules: &Rules, todos: &mut Todos) -> Result<Model> {
+    let input = &Input {
+        file,
+        facts,
+        rules,
+        requirers: origins::requirers(file, facts, todos),
+        former: names::former_names(facts, rules)?,
+    };
+    names::check(input)?;
+    let scalars = types::scalars(input)?;
+    let values = constants::evaluate(input, &scalars)?;
+    let mut types = types::Types::new(input, &scalars, &values);
+    let mut model = Model::default();
+    for (name, item) in &facts.items {
+        if let Definition::Command { signature, .. } = &item.definition {
+            model.commands.push(Command {
+                name: name.clone(),
+                former: input.former(name),
+                origin: input.origin(name),
+                signature: signature.clone(),
+            });
+        }
+    }
+    model.types = types.resolve(&model.commands, todos)?;
+    model.constants = constants::resolve(input, &scalars, &values, todos)?;
+    model.macros = macros::resolve(input, &scalars, &values, todos)?;
+    let members = sets::members(&model.constants);
+    let mut namer = names::Namer::new(input);
+    model.errors = errors::resolve(input, &members, todos)?;
+    model.families = queries::resolve(&mut namer, &model.commands, &members, &types, todos)?;
+    model.sets = sets::resolve(&mut namer, &members, &model.families, &scalars, todos)?;
+    let extensions = facts
+        .providers
+        .iter()
+        .filter(|(_, provider)| provider.core.is_none());
+    model.extensions = extensions
+        .map(|(name, provider)| Extension {
+            name: name.clone(),
+            revision: provider.revision,
+            experimental: provider.experimental,
+            successor: provider.successor.clone(),
+        })
+        .collect();
+    rules.report_stale(todos);
+    Ok(model)
+}

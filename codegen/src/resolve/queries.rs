@@ -1,0 +1,122 @@
+//! Finds the `clGet*Info` families, and joins each query with its result type.
+
+use std::collections::BTreeMap;
+
+use super::names::{self, Namer};
+use super::sets::{Members, required};
+use super::types::Types;
+use crate::c::{self, Parsed};
+use crate::error::{Result, Todos};
+use crate::model::{Answer, Command, Family, Query};
+use crate::rules::Table;
+
+/// The type of `param_name`, if the command has the shape that all queries share.
+fn family_of(command: &Command) -> Option<&str> {
+    let params = &command.signature.params;
+    let answers = params.last()?.name == "param_value_size_ret";
+    let selector = params
+        .iter()
+        .find(|param| answers && param.name == "param_name")?;
+    selector.ty.name()
+}
+
+/// Reads `TYPE`, `TYPE[]` or either followed by `as WORD`.
+fn parse_answer(text: &str) -> Parsed<Answer> {
+    let (text, reading) = match text.split_once(" as ") {
+        Some((text, reading)) => (text, Some(reading.to_owned())),
+        None => (text, None),
+    };
+    let element = text.strip_suffix("[]");
+    let declared = c::parse_declaration(element.unwrap_or(text))?;
+    match declared.name.is_empty() {
+        true => Ok(Answer {
+            ty: declared.ty,
+            list: element.is_some(),
+            reading,
+        }),
+        false => Err(format!("`{text}` is not a type")),
+    }
+}
+
+pub(super) fn resolve(
+    namer: &mut Namer,
+    commands: &[Command],
+    members: &Members,
+    types: &Types,
+    todos: &mut Todos,
+) -> Result<Vec<Family>> {
+    let input = namer.input;
+    let rules = &input.rules.queries;
+    let mut answering = BTreeMap::new();
+    let mut commands: Vec<_> = commands.iter().collect();
+    commands.sort_by_key(|command| command.origin.core.is_none());
+    for command in commands {
+        if let Some(family) = family_of(command).filter(|name| members.contains_key(name)) {
+            answering.entry(family).or_insert(command);
+        }
+    }
+    let answer = |table: &Table, name: &str, todos: &mut Todos| -> Result<Option<Answer>> {
+        let former = input.former(name);
+        let Some(row) = table
+            .get(name)
+            .or_else(|| former.iter().find_map(|name| table.get(name)))
+        else {
+            return Ok(None);
+        };
+        let mut answer = parse_answer(row.get_ref()).map_err(|cause| rules.error(row, cause))?;
+        let sized = types.sized_arrays(&answer.ty).and_then(|ty| {
+            answer.ty = ty;
+            types.check_sized(&answer.ty)
+        });
+        if let Err(cause) = &sized {
+            todos.insert(
+                rules
+                    .error(row, format!("`{name}` is read as bytes: {cause}"))
+                    .to_string(),
+            );
+        }
+        Ok(sized.ok().map(|()| answer))
+    };
+    let mut families = Vec::new();
+    for (c_name, command) in answering {
+        if input.rules.types.plain.iter().any(|plain| plain == c_name) {
+            continue;
+        }
+        let mut members = required(members, c_name);
+        members.retain(|member| rules.not_queries.get(&member.name).is_none());
+        if members.is_empty() {
+            continue;
+        }
+        let prefix = namer.prefix(c_name, &members, todos);
+        let mut queries = Vec::new();
+        for variant in names::variants(input, &members, &prefix, names::camel_case) {
+            let name = &variant.constant;
+            if u32::try_from(variant.value).is_err() {
+                return Err(input.error(name, "the value overflows a query, which has 32 bits"));
+            }
+            let result = answer(&rules.results, name, todos)?;
+            if result.is_none() && rules.results.get(name).is_none() {
+                let file = &rules.name;
+                todos.insert(format!(
+                    "{file}: the query `{name}` has no result type, so it gives bytes"
+                ));
+            }
+            let input = answer(&rules.inputs, name, todos)?;
+            queries.push(Query {
+                variant,
+                answer: result,
+                input,
+            });
+        }
+        let (name, former) = namer.type_names(c_name);
+        families.push(Family {
+            name,
+            former,
+            c_name: c_name.to_owned(),
+            command: command.name.clone(),
+            origin: command.origin.clone(),
+            queries,
+        });
+    }
+    Ok(families)
+}

@@ -1,6 +1,6 @@
 //! The resolved API: every name, type and value decided, in plain data that emitters only print.
 
-use crate::c::{BinaryOp, Member, Scalar, Signature, Type, UnaryOp};
+use crate::c::{BinaryOp, Member, Param, Scalar, Signature, Type, UnaryOp};
 use crate::facts::Version;
 
 /// The whole API. Each list is sorted by name unless it says otherwise.
@@ -20,6 +20,10 @@ pub struct Model {
     pub sets: Vec<Set>,
     /// The families of queries.
     pub families: Vec<Family>,
+    /// The methods that `cl` has for each family, in the order of `registry/getters.toml`.
+    pub getters: Vec<Getters>,
+    /// The structs that getters return.
+    pub records: Vec<Record>,
     /// Every extension.
     pub extensions: Vec<Extension>,
 }
@@ -226,6 +230,8 @@ pub struct Family {
     pub former: Vec<String>,
     /// The C name of the type of `param_name`.
     pub c_name: String,
+    /// What the names of its queries lose.
+    pub prefix: String,
     /// The function that answers.
     pub command: String,
     /// Where that function comes from.
@@ -275,6 +281,73 @@ impl Answer {
     pub fn c_type(&self) -> String {
         format!("{}{}", self.ty, if self.list { "[]" } else { "" })
     }
+}
+
+/// The methods for one family of queries.
+#[derive(Clone, Debug)]
+pub struct Getters {
+    /// The index of the family in [`Model::families`].
+    pub family: usize,
+    /// The head of each `impl` block that gets them.
+    pub targets: Vec<String>,
+    /// The name of the method that takes any query.
+    pub untyped: String,
+    /// What the call needs besides the object.
+    pub takes: Takes,
+    /// One for each of the family's queries, in the same order.
+    pub methods: Vec<Getter>,
+}
+
+/// What a family's call needs besides the object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Takes {
+    /// Nothing.
+    #[default]
+    Nothing,
+    /// A device.
+    Device,
+    /// The index of an argument.
+    Index,
+    /// A device and a list of sizes.
+    DeviceAndInput,
+}
+
+/// The method for one query.
+#[derive(Clone, Debug)]
+pub struct Getter {
+    /// Its name.
+    pub name: String,
+    /// Earlier names, kept as deprecated aliases.
+    pub former: Vec<String>,
+    /// How the answer is read, unless the method is written by hand.
+    pub reading: Option<Reading>,
+}
+
+/// How the bytes of an answer become a Rust value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reading {
+    /// The Rust type.
+    pub ty: String,
+    /// The function in `cl::query::read` that gives it.
+    pub reader: String,
+    /// The function that gives it without losing anything, for the untyped method.
+    pub lossless: String,
+}
+
+/// A struct that a query returns, in Rust's own types.
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// Its Rust name.
+    pub name: String,
+    /// Earlier Rust names, kept as deprecated aliases.
+    pub former: Vec<String>,
+    /// Its C name.
+    pub c_name: String,
+    /// Where it comes from.
+    pub origin: Origin,
+    /// Each field as C declares it, and its Rust type.
+    pub fields: Vec<(Param, String)>,
 }
 
 /// An extension.

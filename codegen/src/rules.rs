@@ -11,6 +11,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use toml::Spanned;
 
 use crate::error::{Error, Line, Result, Todos};
+use crate::model::Takes;
 use crate::text;
 
 /// The version of the files' format that this generator reads.
@@ -22,6 +23,7 @@ pub struct Rules {
     pub(crate) types: File<Types>,
     pub(crate) names: File<Names>,
     pub(crate) queries: File<Queries>,
+    pub(crate) getters: File<Getters>,
     pub(crate) errors: File<Errors>,
 }
 
@@ -64,6 +66,27 @@ pub(crate) struct Errors {
     format: IgnoredAny,
     pub codes: Table,
     pub commands: BTreeMap<String, Table>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Getters {
+    format: IgnoredAny,
+    pub reserved: BTreeSet<String>,
+    pub types: Table,
+    pub by_hand: Table,
+    pub families: Vec<GetterFamily>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct GetterFamily {
+    pub queries: Row,
+    pub prefix: Option<String>,
+    pub untyped: Row,
+    #[serde(default)]
+    pub takes: Takes,
+    pub targets: Vec<Row>,
 }
 
 /// A row's value, with its place in the file.
@@ -184,6 +207,7 @@ impl Rules {
             types: file("types.toml", source)?,
             names: file("names.toml", source)?,
             queries: file("queries.toml", source)?,
+            getters: file("getters.toml", source)?,
             errors: file("errors.toml", source)?,
         })
     }
@@ -193,6 +217,7 @@ impl Rules {
             types,
             names,
             queries,
+            getters,
             errors,
         } = self;
         let tables = [
@@ -208,6 +233,7 @@ impl Rules {
             [&queries.not_queries, &queries.inputs, &queries.results],
             todos,
         );
+        getters.report_stale([&getters.by_hand], todos);
         errors.report_stale(errors.commands.values().chain([&errors.codes]), todos);
     }
 }

@@ -2,11 +2,13 @@
 
 mod constants;
 mod errors;
+mod getters;
 mod macros;
 pub(crate) mod names;
 mod order;
 pub(crate) mod origins;
 mod queries;
+mod rust_types;
 mod sets;
 mod types;
 
@@ -76,6 +78,7 @@ pub fn resolve(file: &str, facts: &Facts, rules: &Rules, todos: &mut Todos) -> R
     model.errors = errors::resolve(input, &members, todos)?;
     model.families = queries::resolve(&mut namer, &model.commands, &members, &types, todos)?;
     model.sets = sets::resolve(&mut namer, &members, &model.families, &scalars, todos)?;
+    (model.getters, model.records) = getters::resolve(&mut namer, &model, &scalars, todos)?;
     let extensions = facts
         .providers
         .iter()

@@ -6,7 +6,7 @@ use super::Input;
 use crate::c::{Primitive, is_identifier};
 use crate::error::{Result, Todos};
 use crate::facts::{Definition, Facts};
-use crate::model::{Constant, Value, Variant};
+use crate::model::{Constant, Origin, Value, Variant};
 use crate::rules::Rules;
 
 const KEYWORDS: &str = "Self abstract as async await become box break const continue crate do dyn \
@@ -17,7 +17,7 @@ const KEYWORDS: &str = "Self abstract as async await become box break const cont
 /// Names that the generated code, or the code around it, relies on.
 const TAKEN: &str = "ALL Api Clone Copy Debug Default Description Err ErrorCode Extensions Fn \
     Function \
-    LoadError MissingSymbol None Ok Option Query Result Some bool c_char c_void core errors \
+    LoadError MissingSymbol NameVersion String Uuid Value Vec None Ok Option Query Result Some bool c_char c_void core errors \
     extension_revision f32 f64 generated i16 i32 i64 i8 info isize load load_from pfn resolve clone size_of std \
     str u16 u32 u64 u8 usize";
 
@@ -139,7 +139,16 @@ pub(super) fn shorten(
     })
 }
 
-/// Names the members of one type. Older ones choose first, so a newcomer never renames them.
+/// The order in which members choose their names: older ones first, so no newcomer renames them.
+pub(super) fn seniority(origin: &Origin, name: &str, prefix: &str) -> impl Ord + use<> {
+    (
+        origin.core.is_none(),
+        origin.core,
+        !name.starts_with(prefix),
+    )
+}
+
+/// Names the members of one type.
 pub(super) fn variants(
     input: &Input,
     members: &[&Constant],
@@ -147,13 +156,7 @@ pub(super) fn variants(
     case: fn(&str) -> String,
 ) -> Vec<Variant> {
     let mut members = members.to_vec();
-    members.sort_by_key(|m| {
-        (
-            m.origin.core.is_none(),
-            m.origin.core,
-            !m.name.starts_with(prefix),
-        )
-    });
+    members.sort_by_key(|member| seniority(&member.origin, &member.name, prefix));
     let mut taken = BTreeSet::new();
     let mut claim = |name: &str| {
         let short = shorten(name, prefix, case, |short| !taken.contains(short));

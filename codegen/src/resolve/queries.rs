@@ -113,6 +113,7 @@ pub(super) fn resolve(
             name,
             former,
             c_name: c_name.to_owned(),
+            prefix,
             command: command.name.clone(),
             origin: command.origin.clone(),
             queries,

@@ -9,7 +9,7 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KernelSubGroupInfo {
-    /// `CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT`, a `size_t[]`.
+    /// `CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT`, a `size_t[3]`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
     LocalSizeForSubGroupCount,
     /// `CL_KERNEL_MAX_NUM_SUB_GROUPS`, a `size_t`.
@@ -51,7 +51,7 @@ impl KernelSubGroupInfo {
 family!(KernelSubGroupInfo, "clGetKernelSubGroupInfo", ROWS);
 
 static ROWS: &[Row] = &[
-    row("CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT", 0x11B8, "size_t[]", (2, 1), &[]),
+    row("CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT", 0x11B8, "size_t[3]", (2, 1), &[]),
     row("CL_KERNEL_MAX_NUM_SUB_GROUPS", 0x11B9, "size_t", (2, 1), &[]),
     row("CL_KERNEL_COMPILE_NUM_SUB_GROUPS", 0x11BA, "size_t", (2, 1), &[]),
     row("CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE", 0x2033, "size_t", (2, 1), &[]),

@@ -1,0 +1,51 @@
+//! What stands behind the generated getters: asking a driver, and distrusting its answer.
+
+pub(crate) mod element;
+mod question;
+pub(crate) mod read;
+mod results;
+pub(crate) mod sets;
+pub(crate) mod source;
+mod value;
+
+use cl_sys::info::Query;
+
+use self::element::IntoValue;
+use self::question::{Bound, Question};
+pub use self::results::ImageFormat;
+use self::source::Source;
+use self::value::Value;
+use crate::error::{Res, Result};
+
+/// The content of `cl::info`.
+pub(crate) mod public {
+    pub use cl_sys::info::*;
+
+    pub use super::results::{NameVersion, Uuid};
+    pub use super::value::Value;
+    pub use crate::generated::records::*;
+}
+
+/// Reads an answer into a [`Value`].
+pub(crate) type Untyped = fn(&dyn Question) -> Res<Value>;
+
+/// Asks `source` the `query`, and reads the answer with one of the functions in [`read`].
+#[inline]
+#[track_caller]
+pub(crate) fn get<'a, S: Source<Q>, Q: Query, T>(
+    source: &'a S,
+    extra: S::Extra<'a>,
+    query: Q,
+    read: fn(&dyn Question) -> Res<T>,
+) -> Result<T> {
+    Ok(read(&Bound {
+        source,
+        extra,
+        query,
+    })?)
+}
+
+/// The answer of a getter that is written by hand, for the untyped method.
+pub(crate) fn by_hand(answer: Result<impl IntoValue>) -> Result<Value> {
+    answer.map(IntoValue::into_value)
+}

@@ -1,0 +1,304 @@
+//! Large blocking transfers through reused pinned blocks, on several threads.
+//!
+//! A driver copies ordinary memory into a pinned block of its own on one thread, which is several
+//! times slower than the bus. Where the device shares the host's memory there is no bus, and this
+//! would only add a copy.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use cl_sys::*;
+
+use super::commands::{read_op, write_op};
+use super::host::{in_parallel, threads};
+use super::pinned::Block;
+use crate::context::Context;
+use crate::error::Res;
+use crate::event::Event;
+use crate::ffi::Owned;
+use crate::memory::Window;
+use crate::order::Role;
+use crate::queue::Queue;
+use crate::sync::lock;
+use crate::worker;
+
+const BLOCK: usize = 4 << 20;
+const DEFAULT_LIMIT: usize = 64 << 20;
+/// The smallest transfer that gains.
+const THRESHOLD: usize = 8 << 20;
+/// How much of a transfer pays for one more thread.
+const PER_THREAD: usize = 2 << 20;
+/// A thread copies to or from one block while the device works on the other.
+const BLOCKS_PER_THREAD: usize = 2;
+
+/// A context's pinned blocks. It must not hold the context, which holds it.
+pub(crate) struct Staging {
+    limit: AtomicUsize,
+    blocks: Mutex<Blocks>,
+    service: Mutex<Option<Arc<Owned<cl_command_queue>>>>,
+    /// The addresses of the user's own pinned memory, which needs no staging.
+    pinned: Arc<Mutex<Vec<Range<usize>>>>,
+}
+
+#[derive(Default)]
+struct Blocks {
+    free: Vec<Block>,
+    /// Those in use too.
+    count: usize,
+}
+
+impl Default for Staging {
+    fn default() -> Self {
+        Self {
+            limit: DEFAULT_LIMIT.into(),
+            blocks: Mutex::default(),
+            service: Mutex::default(),
+            pinned: Arc::default(),
+        }
+    }
+}
+
+/// An entry of [`Staging::pinned`].
+pub(super) struct PinnedRange(Arc<Mutex<Vec<Range<usize>>>>, usize);
+
+impl Drop for PinnedRange {
+    fn drop(&mut self) {
+        lock(&self.0).retain(|range| range.start != self.1);
+    }
+}
+
+/// One transfer, shared by its threads.
+struct Job<'a> {
+    queue: &'a Queue,
+    window: &'a Window,
+    host: *mut u8,
+    /// `Some` for a write.
+    write: Option<Role>,
+    piece: usize,
+    next: AtomicUsize,
+    done: AtomicUsize,
+    failed: AtomicBool,
+}
+
+// SAFETY: threads use `host` only in the pieces that each has claimed.
+unsafe impl Sync for Job<'_> {}
+
+/// A piece that the device is working on.
+type InFlight = (Block, Range<usize>, Event);
+
+impl Staging {
+    pub(crate) fn set_limit(&self, bytes: usize) {
+        self.limit.store(bytes, Relaxed);
+    }
+
+    /// Whether a transfer of `size` bytes of ordinary memory gains from staging.
+    #[inline]
+    pub(super) fn pays(&self, queue: &Queue, size: usize) -> bool {
+        size >= THRESHOLD
+            && !queue.core().device.facts().shares_memory
+            && self.limit.load(Relaxed) >= BLOCK
+            && threads() > 1
+    }
+
+    /// Reads the window, if staging pays and works. Otherwise the plain call has to.
+    ///
+    /// # Safety
+    /// `host` is writable for the window's size.
+    #[inline]
+    pub(super) unsafe fn read(&self, queue: &Queue, window: &Window, host: *mut u8) -> bool {
+        // SAFETY: the caller vouches for `host`.
+        self.pays(queue, window.size()) && unsafe { self.transfer(queue, window, host, None) }
+    }
+
+    /// Writes `bytes`, which has the window's size, if staging pays and works.
+    #[inline]
+    pub(super) fn write(&self, queue: &Queue, window: &Window, bytes: &[u8], role: Role) -> bool {
+        // SAFETY: a write only reads `bytes`.
+        self.pays(queue, window.size())
+            && unsafe { self.transfer(queue, window, bytes.as_ptr().cast_mut(), Some(role)) }
+    }
+
+    /// # Safety
+    /// `host` is valid for the window's size: readable for a write, writable for a read.
+    unsafe fn transfer(
+        &self,
+        queue: &Queue,
+        window: &Window,
+        host: *mut u8,
+        write: Option<Role>,
+    ) -> bool {
+        let size = window.size();
+        if worker::refuse_in_driver().is_err()
+            || lock(&self.pinned)
+                .iter()
+                .any(|range| range.contains(&host.addr()))
+        {
+            return false;
+        }
+        let count = threads().min(size / PER_THREAD).max(1);
+        let piece = (size / (count * BLOCKS_PER_THREAD * 2))
+            .next_power_of_two()
+            .min(BLOCK);
+        let job = Job {
+            queue,
+            window,
+            host,
+            write,
+            piece,
+            next: 0.into(),
+            done: 0.into(),
+            failed: false.into(),
+        };
+        in_parallel(count, || self.work(&job));
+        job.done.load(Relaxed) == size
+    }
+
+    fn work(&self, job: &Job<'_>) {
+        let mut flying = VecDeque::<InFlight>::new();
+        while !job.failed.load(Relaxed) && job.next.load(Relaxed) < job.window.size() {
+            let fresh = (flying.len() < BLOCKS_PER_THREAD)
+                .then(|| self.take(job.queue.owner()))
+                .flatten();
+            // With no block at all this thread leaves the work to the others.
+            let Some(block) = fresh.or_else(|| flying.pop_front().map(|piece| job.land(piece)))
+            else {
+                return;
+            };
+            match job.launch(&block) {
+                Ok(Some((range, event))) => flying.push_back((block, range, event)),
+                other => {
+                    job.failed.fetch_or(other.is_err(), Relaxed);
+                    lock(&self.blocks).free.push(block);
+                }
+            }
+        }
+        for piece in flying {
+            let block = job.land(piece);
+            lock(&self.blocks).free.push(block);
+        }
+    }
+
+    fn take(&self, context: &Context) -> Option<Block> {
+        {
+            let mut blocks = lock(&self.blocks);
+            if !blocks.free.is_empty() || blocks.count >= self.limit.load(Relaxed) / BLOCK {
+                return blocks.free.pop();
+            }
+            blocks.count += 1;
+        }
+        Block::new(context, BLOCK)
+            .inspect_err(|_| lock(&self.blocks).count -= 1)
+            .ok()
+    }
+
+    /// The queue that maps and unmaps blocks.
+    pub(super) fn service(&self, context: &Context) -> Res<Arc<Owned<cl_command_queue>>> {
+        let mut service = lock(&self.service);
+        if let Some(queue) = &*service {
+            return Ok(Arc::clone(queue));
+        }
+        Ok(Arc::clone(
+            service.insert(Arc::new(Queue::builder(context).create()?)),
+        ))
+    }
+
+    pub(super) fn note_pinned(&self, start: *mut u8, size: usize) -> PinnedRange {
+        lock(&self.pinned).push(start.addr()..start.addr() + size);
+        PinnedRange(Arc::clone(&self.pinned), start.addr())
+    }
+}
+
+impl Job<'_> {
+    /// Claims the next piece, if there is one, and starts the device on it.
+    fn launch(&self, block: &Block) -> Res<Option<(Range<usize>, Event)>> {
+        let start = self.next.fetch_add(self.piece, Relaxed);
+        if start >= self.window.size() {
+            return Ok(None);
+        }
+        let range = start..self.window.size().min(start + self.piece);
+        let part = self.window.part(range.clone());
+        // SAFETY: the piece fits in the block and lies in the host's memory, this thread alone has
+        // claimed it, and the block is not reused before `land`.
+        let event = unsafe {
+            match self.write {
+                Some(role) => {
+                    block
+                        .start
+                        .copy_from_nonoverlapping(self.host.add(start), range.len());
+                    self.queue.submit_with_event(
+                        &write_op(&part, block.start.cast()),
+                        [part.touch(true)],
+                        role,
+                    )?
+                }
+                None => self.queue.submit_with_event(
+                    &read_op(&part, block.start.cast()),
+                    [part.touch(false)],
+                    Role::Host,
+                )?,
+            }
+        };
+        event.start();
+        Ok(Some((range, event)))
+    }
+
+    /// Waits for a piece, and frees its block.
+    fn land(&self, (block, range, event): InFlight) -> Block {
+        if event.complete().is_err() {
+            self.failed.store(true, Relaxed);
+            return block;
+        }
+        if self.write.is_none() {
+            // SAFETY: as in `launch`, and the device has finished with the block.
+            unsafe {
+                self.host
+                    .add(range.start)
+                    .copy_from_nonoverlapping(block.start, range.len())
+            };
+        }
+        self.done.fetch_add(range.len(), Relaxed);
+        block
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Buffer;
+
+    // CPU drivers never choose staging, so these go round `pays`.
+    fn round_trip(limit: usize) -> (bool, usize) {
+        let context = Context::builder().staging_limit(limit).build().unwrap();
+        let queue = Queue::new(&context).unwrap();
+        let mut data: Vec<u8> = (0..5 * BLOCK + 12_345).map(|i| (i % 251) as u8).collect();
+        let buffer = Buffer::<u8>::zeros(&queue, data.len() + 7).unwrap();
+        let view = buffer.slice(7..).unwrap();
+        let (staging, mut back) = (context.staging(), vec![0; data.len()]);
+        // SAFETY: both vectors have the view's size.
+        let staged = unsafe {
+            staging.transfer(&queue, view.window(), data.as_mut_ptr(), Some(Role::Host))
+                && staging.transfer(&queue, view.window(), back.as_mut_ptr(), None)
+        };
+        if staged {
+            assert!(view.to_vec(&queue).unwrap() == data && back == data);
+        }
+        (staged, lock(&staging.blocks).count)
+    }
+
+    #[test]
+    fn staged_transfers_copy_every_byte() {
+        assert!(round_trip(DEFAULT_LIMIT).0);
+    }
+
+    #[test]
+    fn staging_stays_within_its_limit() {
+        assert_eq!(round_trip(BLOCK + 1), (true, 1));
+    }
+
+    #[test]
+    fn with_no_block_the_transfer_is_left_to_the_plain_call() {
+        assert_eq!(round_trip(0), (false, 0));
+    }
+}

@@ -1,0 +1,87 @@
+//! The driver's own events.
+
+use std::ptr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cl_sys::*;
+
+use crate::error::{ErrorKind, Fault, Res};
+use crate::ffi::{Owned, call};
+
+/// How often in a row a driver may refuse to give an event's status before it counts as lost.
+pub(super) const ATTEMPTS: u32 = 20;
+
+/// An event that keeps no queue or context alive, so that those can hold it.
+#[derive(Clone)]
+pub(crate) struct RawEvent(Arc<Owned<cl_event>>);
+
+impl RawEvent {
+    pub(crate) fn new(owned: Owned<cl_event>) -> Self {
+        Self(Arc::new(owned))
+    }
+
+    pub(crate) fn raw(&self) -> cl_event {
+        self.0.raw()
+    }
+
+    pub(crate) fn share(&self) -> Res<cl_event> {
+        self.0.share()
+    }
+
+    /// Positive while the command is to come, 0 when it is complete, negative if it failed.
+    pub(crate) fn status(&self) -> Res<cl_int> {
+        let mut status = CL_QUEUED;
+        let (query, out) = (CL_EVENT_COMMAND_EXECUTION_STATUS, (&raw mut status).cast());
+        // SAFETY: `self` keeps the event live, and `out` has room for a `cl_int`.
+        unsafe {
+            call!(clGetEventInfo(
+                self.raw(),
+                query,
+                size_of::<cl_int>(),
+                out,
+                ptr::null_mut()
+            ))?
+        };
+        Ok(status)
+    }
+
+    pub(crate) fn is_over(&self) -> bool {
+        self.status().is_ok_and(|status| status <= CL_COMPLETE)
+    }
+
+    /// Returns when the command has ended, well or not, so that its host memory may be reused.
+    ///
+    /// A wait that fails proves nothing about the command, so then its status decides.
+    pub(crate) fn wait(&self, flush: impl Fn()) -> Res<()> {
+        // SAFETY: `self` keeps the event live.
+        let Err(fault) = (unsafe { call!(clWaitForEvents(1, &self.raw())) }) else {
+            return Ok(());
+        };
+        let mut refusals = 0;
+        while refusals < ATTEMPTS {
+            match self.status() {
+                Ok(CL_COMPLETE) => return Ok(()),
+                Ok(status @ ..0) => return Err(failed(status)),
+                Ok(_) => refusals = 0,
+                Err(_) => refusals += 1,
+            }
+            flush();
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Err(fault)
+    }
+
+    /// Sets the status of a user event.
+    pub(super) fn set(&self, status: cl_int) -> Res<()> {
+        // SAFETY: `self` keeps the event live. The driver refuses one that is no user event.
+        unsafe { call!(clSetUserEventStatus(self.raw(), status)) }
+    }
+}
+
+/// The fault of a command that ended with this negative status.
+pub(super) fn failed(status: cl_int) -> Fault {
+    Fault::new(ErrorKind::Execution, "")
+        .with_code(ErrorCode(status))
+        .about("the command failed")
+}

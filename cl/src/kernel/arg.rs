@@ -1,0 +1,324 @@
+//! What can be passed to a kernel.
+
+use std::ffi::c_void;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::types::RustType;
+use crate::buffer::{Buffer, BufferSlice, UninitBuffer, View, ViewMut};
+use crate::context::Context;
+use crate::memory::{Memory, Window};
+use crate::order::{Keep, Touch, TouchRef};
+use crate::svm::Svm;
+
+/// What a parameter that is neither a value nor a pointer takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    /// With its type in OpenCL C, such as `image2d_t`.
+    Image(&'static str),
+    Pipe,
+    Sampler,
+    DeviceQueue,
+}
+
+/// An image, pipe, sampler or device queue as an argument. A clone keeps it alive.
+#[derive(Clone)]
+pub(crate) struct Object {
+    pub class: Class,
+    pub handle: *mut c_void,
+    /// From [`crate::sync::unique`].
+    pub id: usize,
+    /// What orders its commands, and has its access flags.
+    pub memory: Option<Arc<Memory>>,
+    /// What keeps `handle` live, if `memory` does not.
+    pub owner: Option<Keep>,
+    pub context: Context,
+}
+
+// SAFETY: `handle` is an OpenCL object, which belongs to no thread.
+unsafe impl Send for Object {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Object {}
+
+/// An argument without its static type. `V`, `W` and `O` are references, or owners once it is kept.
+#[derive(Clone, Copy)]
+pub(crate) enum Kind<V, W, O> {
+    Value(V, &'static RustType),
+    Span(W, &'static RustType),
+    Object(O),
+    Local(usize, &'static RustType),
+    Null,
+    /// Memory that is used, but is no parameter.
+    Indirect(W),
+}
+
+/// An argument, borrowed.
+#[derive(Clone, Copy)]
+pub struct ArgRef<'a> {
+    pub(crate) kind: Kind<&'a [u8], &'a Window, &'a Object>,
+    /// Whether it was passed by `&mut`.
+    pub(crate) write: bool,
+    /// Whether its type has to match by name.
+    pub(crate) strict: bool,
+}
+
+impl<'a> ArgRef<'a> {
+    #[inline]
+    pub(crate) fn new(kind: Kind<&'a [u8], &'a Window, &'a Object>, write: bool) -> Self {
+        Self {
+            kind,
+            write,
+            strict: true,
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_parameter(&self) -> bool {
+        !matches!(self.kind, Kind::Indirect(_))
+    }
+
+    /// The memory that it uses. It is written unless borrowed shared and `read_only`.
+    #[inline]
+    pub(super) fn touch(&self, read_only: bool) -> Option<TouchRef<'a>> {
+        let write = self.write || !read_only;
+        match self.kind {
+            Kind::Span(window, _) => Some(window.touch_by_handle(write)),
+            Kind::Indirect(window) => Some(window.touch(self.write)),
+            Kind::Object(object) => object.memory.as_ref().map(|memory| memory.touch(write)),
+            Kind::Value(..) | Kind::Local(..) | Kind::Null => None,
+        }
+    }
+}
+
+pub(crate) mod sealed {
+    use super::ArgRef;
+
+    pub trait Arg {
+        fn arg(&self) -> ArgRef<'_>;
+    }
+
+    pub trait Args {
+        fn with<R>(&self, f: impl FnOnce(&[ArgRef<'_>]) -> R) -> R;
+    }
+}
+
+/// One argument of a kernel.
+///
+/// | Parameter | Argument |
+/// |---|---|
+/// | `float`, `int4`, a struct | `f32`, [`Int4`](crate::vector::Int4) or `[i32; 4]`, any [`Pod`] value |
+/// | `global T*`, `constant T*` | `&` (read) or `&mut` (written) of a [`Buffer`], an [`Svm`] or a view; [`Null`] |
+/// | `local T*` | [`Local`] |
+/// | an image or a pipe | `&` or `&mut` of an `Image` or a `Pipe` |
+/// | `sampler_t`, `queue_t` | `&Sampler`, `&DeviceQueue` |
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel's argument",
+    note = "pass plain data (`bytemuck::Pod`) by value, and a buffer as `&buffer` or `&mut buffer`"
+)]
+pub trait Arg: sealed::Arg {}
+
+/// All the arguments of a launch: a tuple of up to 32 [`Arg`]s, or a reference to an [`ArgList`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a list of kernel arguments",
+    note = "pass a tuple; one argument is written `(x,)`"
+)]
+pub trait Args: sealed::Args {}
+
+impl<T: Pod> Arg for T {}
+impl<T: Pod> sealed::Arg for T {
+    #[inline]
+    fn arg(&self) -> ArgRef<'_> {
+        ArgRef::new(
+            Kind::Value(bytemuck::bytes_of(self), RustType::of::<T>()),
+            false,
+        )
+    }
+}
+
+macro_rules! spans {
+    ($($type:ty: $write:literal),* $(,)?) => {$(
+        impl<T: Pod> Arg for $type {}
+        impl<T: Pod> sealed::Arg for $type {
+            #[inline]
+            fn arg(&self) -> ArgRef<'_> {
+                ArgRef::new(Kind::Span(self.window(), RustType::of::<T>()), $write)
+            }
+        }
+    )*};
+}
+
+spans! {
+    &BufferSlice<T>: false, &mut BufferSlice<T>: true,
+    &Buffer<T>: false, &mut Buffer<T>: true,
+    &Svm<T>: false, &mut Svm<T>: true,
+    &View<'_, T>: false, &ViewMut<'_, T>: false, &mut ViewMut<'_, T>: true,
+}
+
+impl<T: Pod> Arg for &mut UninitBuffer<T> {}
+impl<T: Pod> sealed::Arg for &mut UninitBuffer<T> {
+    #[inline]
+    fn arg(&self) -> ArgRef<'_> {
+        ArgRef::new(Kind::Span(self.0.window(), RustType::of::<T>()), true)
+    }
+}
+
+/// The argument for a `local T*`: this many elements for each work-group.
+pub struct Local<T> {
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> Local<T> {
+    /// Room for `len` elements.
+    pub const fn new(len: usize) -> Self {
+        Self {
+            len,
+            element: PhantomData,
+        }
+    }
+}
+
+impl<T> Clone for Local<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+impl<T> Copy for Local<T> {}
+
+impl<T> fmt::Debug for Local<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Local<{}>({})", std::any::type_name::<T>(), self.len)
+    }
+}
+
+impl<T: Pod> Arg for Local<T> {}
+impl<T: Pod> sealed::Arg for Local<T> {
+    #[inline]
+    fn arg(&self) -> ArgRef<'_> {
+        // Drivers refuse a size of 0. One that saturates exceeds every device.
+        let size = self.len.saturating_mul(size_of::<T>()).max(1);
+        ArgRef::new(Kind::Local(size, RustType::of::<T>()), false)
+    }
+}
+
+/// The argument for a `global` or `constant` pointer that is null.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Null;
+
+impl Arg for Null {}
+impl sealed::Arg for Null {
+    #[inline]
+    fn arg(&self) -> ArgRef<'_> {
+        ArgRef::new(Kind::Null, false)
+    }
+}
+
+/// Passes an argument whose type is not the parameter's, such as a `Buffer<u32>` for a `float*`.
+/// A value's size and everything else are still checked.
+#[derive(Clone, Copy, Debug)]
+pub struct Reinterpret<A>(pub A);
+
+impl<A: Arg> Arg for Reinterpret<A> {}
+impl<A: Arg> sealed::Arg for Reinterpret<A> {
+    #[inline]
+    fn arg(&self) -> ArgRef<'_> {
+        ArgRef {
+            strict: false,
+            ..self.0.arg()
+        }
+    }
+}
+
+/// Declares an [`Svm`] that the kernel reads (`&`) or writes (`&mut`) through pointers stored in other
+/// memory. It goes after the arguments, and stands for no parameter.
+#[derive(Clone, Copy, Debug)]
+#[doc(alias = "clSetKernelExecInfo")]
+pub struct Indirect<A>(pub A);
+
+impl<T> Arg for Indirect<&Svm<T>> {}
+impl<T> sealed::Arg for Indirect<&Svm<T>> {
+    fn arg(&self) -> ArgRef<'_> {
+        ArgRef::new(Kind::Indirect(self.0.window()), false)
+    }
+}
+
+impl<T> Arg for Indirect<&mut Svm<T>> {}
+impl<T> sealed::Arg for Indirect<&mut Svm<T>> {
+    fn arg(&self) -> ArgRef<'_> {
+        ArgRef::new(Kind::Indirect(self.0.window()), true)
+    }
+}
+
+/// Arguments whose number or types are known only at run time.
+#[derive(Default)]
+pub struct ArgList<'a>(Vec<Box<dyn Arg + 'a>>);
+
+impl<'a> ArgList<'a> {
+    /// An empty list.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the next argument.
+    pub fn push(&mut self, arg: impl Arg + 'a) -> &mut Self {
+        self.0.push(Box::new(arg));
+        self
+    }
+
+    /// The number of arguments.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl fmt::Debug for ArgList<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list()
+            .entries(self.0.iter().map(|arg| super::check::describe(&arg.arg())))
+            .finish()
+    }
+}
+
+impl Args for &ArgList<'_> {}
+impl sealed::Args for &ArgList<'_> {
+    fn with<R>(&self, f: impl FnOnce(&[ArgRef<'_>]) -> R) -> R {
+        f(&self.0.iter().map(|arg| arg.arg()).collect::<Vec<_>>())
+    }
+}
+
+macro_rules! tuples {
+    ($($name:ident)*) => {
+        impl<$($name: Arg),*> Args for ($($name,)*) {}
+        impl<$($name: Arg),*> sealed::Args for ($($name,)*) {
+            #[inline]
+            #[allow(non_snake_case)]
+            fn with<R>(&self, f: impl FnOnce(&[ArgRef<'_>]) -> R) -> R {
+                let ($($name,)*) = self;
+                f(&[$($name.arg()),*])
+            }
+        }
+        tuples!(@shorter $($name)*);
+    };
+    (@shorter) => {};
+    (@shorter $first:ident $($rest:ident)*) => { tuples!($($rest)*); };
+}
+tuples!(A32 A31 A30 A29 A28 A27 A26 A25 A24 A23 A22 A21 A20 A19 A18 A17 A16 A15 A14 A13 A12 A11 A10 A9 A8 A7 A6 A5 A4 A3 A2 A1);
+
+/// The memory among `args`, read if it is behind `&` and written if behind `&mut`.
+pub(crate) fn touches_of(args: &impl Args) -> Vec<Touch> {
+    args.with(|args| {
+        let touch = |arg: &ArgRef<'_>| match arg.kind {
+            Kind::Span(window, _) => Some(window.touch(arg.write).keep()),
+            _ => arg.touch(true).map(TouchRef::keep),
+        };
+        args.iter().filter_map(touch).collect()
+    })
+}

@@ -1,0 +1,182 @@
+//! Setting a kernel's arguments, except those that it already has.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use cl_sys::*;
+
+use super::arg::{ArgRef, Kind};
+use crate::error::{Fault, Res};
+use crate::ffi::call;
+
+/// What the driver holds for a parameter. Objects go by identity, as an address can be reused.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Bound([u64; 3]);
+
+impl Bound {
+    const UNKNOWN: Self = Self([0; 3]);
+    const OBJECT: u64 = 1;
+    const LOCAL: u64 = 2;
+    /// Plus the value's size.
+    const VALUE: u64 = 3;
+
+    /// Longer values are set every time.
+    #[inline]
+    fn value(bytes: &[u8]) -> Self {
+        let bits = match *bytes {
+            [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]).into(),
+            [a, b, c, d, e, f, g, h] => u64::from_ne_bytes([a, b, c, d, e, f, g, h]).into(),
+            _ if bytes.len() <= 16 => bytes
+                .iter()
+                .fold(0u128, |bits, byte| bits << 8 | u128::from(*byte)),
+            _ => return Self::UNKNOWN,
+        };
+        Self([
+            Self::VALUE + bytes.len() as u64,
+            bits as u64,
+            (bits >> 64) as u64,
+        ])
+    }
+
+    #[inline]
+    fn object(id: usize, offset: usize) -> Self {
+        Self([Self::OBJECT, id as u64, offset as u64])
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Bindings {
+    bound: Box<[Bound]>,
+    /// Whether the driver holds a list of indirect SVM pointers.
+    has_indirect: bool,
+}
+
+impl Bindings {
+    pub(super) fn new(count: usize) -> Self {
+        Self {
+            bound: vec![Bound::UNKNOWN; count].into(),
+            has_indirect: false,
+        }
+    }
+
+    pub(super) fn forget(&mut self) {
+        self.bound.fill(Bound::UNKNOWN);
+    }
+
+    /// Sets `args`. An error comes with the index of its argument.
+    ///
+    /// # Safety
+    /// `kernel` is the live kernel of these bindings, and `args` have passed its checks.
+    #[inline]
+    pub(super) unsafe fn set(
+        &mut self,
+        kernel: cl_kernel,
+        args: &[ArgRef<'_>],
+    ) -> Result<(), (usize, Fault)> {
+        for (index, (bound, arg)) in self.bound.iter_mut().zip(args).enumerate() {
+            // SAFETY: the caller vouches for the kernel and the argument.
+            unsafe { set_one(kernel, index as cl_uint, bound, arg) }
+                .map_err(|fault| (index, fault))?;
+        }
+        let indirect = &args[self.bound.len()..];
+        if self.has_indirect || !indirect.is_empty() {
+            // SAFETY: as above.
+            unsafe { self.set_indirect(kernel, indirect) }
+                .map_err(|fault| (self.bound.len(), fault))?;
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Self::set`].
+    unsafe fn set_indirect(&mut self, kernel: cl_kernel, args: &[ArgRef<'_>]) -> Res<()> {
+        let known = |arg: &ArgRef<'_>| match arg.kind {
+            Kind::Indirect(window) => window
+                .memory
+                .as_svm()
+                .filter(|block| block.is_known_to_driver())
+                .map(|block| block.pointer()),
+            _ => None,
+        };
+        let mut pointers: Vec<*mut c_void> = args.iter().filter_map(known).collect();
+        let wanted = !pointers.is_empty();
+        if !wanted && !self.has_indirect {
+            return Ok(());
+        }
+        self.has_indirect = true;
+        let set = |pointers: &[*mut c_void]| {
+            let (size, list) = (size_of_val(pointers), crate::ffi::list(pointers).cast());
+            // SAFETY: SVM exists, so the driver has the call, and the list has `size` bytes.
+            unsafe {
+                call!(clSetKernelExecInfo(
+                    kernel,
+                    CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                    size,
+                    list
+                ))
+            }
+        };
+        // The last launch's pointers may have been freed. Older drivers refuse an empty list.
+        if let Err(fault) = set(&pointers) {
+            if wanted {
+                return Err(fault);
+            }
+            pointers.push(ptr::null_mut());
+            set(&pointers)?;
+        }
+        self.has_indirect = wanted;
+        Ok(())
+    }
+}
+
+/// # Safety
+/// As for [`Bindings::set`].
+#[inline]
+unsafe fn set_one(
+    kernel: cl_kernel,
+    index: cl_uint,
+    bound: &mut Bound,
+    arg: &ArgRef<'_>,
+) -> Res<()> {
+    let handle: *mut c_void;
+    let mut svm = false;
+    let (wanted, size, value) = match arg.kind {
+        Kind::Value(bytes, _) => (Bound::value(bytes), bytes.len(), bytes.as_ptr().cast()),
+        Kind::Local(size, _) => (Bound([Bound::LOCAL, size as u64, 0]), size, ptr::null()),
+        Kind::Span(window, _) if window.memory.as_svm().is_some() => {
+            svm = true;
+            (
+                Bound::object(window.memory.id, window.bytes.start),
+                0,
+                window.svm_pointer().unwrap_or_default().cast_const(),
+            )
+        }
+        other => {
+            let (raw, id) = match other {
+                Kind::Span(window, _) => window.handle().map(|(raw, id)| (raw.cast(), id))?,
+                Kind::Object(object) => (object.handle, object.id),
+                _ => (ptr::null_mut(), 0),
+            };
+            handle = raw;
+            (
+                Bound::object(id, 0),
+                size_of_val(&handle),
+                (&raw const handle).cast::<c_void>(),
+            )
+        }
+    };
+    if *bound == wanted && wanted != Bound::UNKNOWN {
+        return Ok(());
+    }
+    *bound = Bound::UNKNOWN;
+    // SAFETY: `value` is null for local memory, an address in live SVM (whose driver has the call), or
+    // readable for `size` bytes; the caller vouches that this is what the parameter takes.
+    unsafe {
+        match svm {
+            true => call!(clSetKernelArgSVMPointer(kernel, index, value))?,
+            false => call!(clSetKernelArg(kernel, index, size, value))?,
+        }
+    }
+    *bound = wanted;
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! Whether an argument fits a parameter.
+//!
+//! Drivers check little: PoCL takes an `int` for a `float` and crashes on a `ulong` for a pointer. A
+//! type name that is not built in may be a typedef of anything, so it never decides a refusal.
+
+use super::arg::{ArgRef, Class, Kind, Object};
+use super::signature::Parameter;
+use super::types::{Numeric, RustType};
+use crate::enums::{KernelArgAccessQualifier as Access, KernelArgAddressQualifier as Address};
+use crate::flags::MemFlags;
+
+/// An argument as the user wrote it.
+pub(super) fn describe(arg: &ArgRef<'_>) -> String {
+    match arg.kind {
+        Kind::Value(_, rust) => format!("`{}`", rust.name()),
+        Kind::Span(window, rust) if window.svm_pointer().is_some() => {
+            format!("SVM of `{}`", rust.name())
+        }
+        Kind::Span(_, rust) => format!("a buffer of `{}`", rust.name()),
+        Kind::Local(_, rust) => format!("`Local<{}>`", rust.name()),
+        Kind::Null => "`Null`".to_owned(),
+        Kind::Indirect(_) => "`Indirect`, which goes after the arguments".to_owned(),
+        Kind::Object(object) => match object.class {
+            Class::Image(name) => format!("an `{name}`"),
+            Class::Pipe => "a pipe".to_owned(),
+            Class::Sampler => "a sampler".to_owned(),
+            Class::DeviceQueue => "a device queue".to_owned(),
+        },
+    }
+}
+
+/// `Err` says what is wrong. `size_of` gives the size of a type that is not built in, if it can.
+pub(super) fn check(
+    parameter: &Parameter,
+    arg: &ArgRef<'_>,
+    size_of: impl FnOnce() -> Option<usize>,
+) -> Result<(), String> {
+    let name = parameter.type_name.as_str();
+    let opaque =
+        parameter.is_image() || parameter.is_pipe() || ["sampler_t", "queue_t"].contains(&name);
+    let refuse = |hint: &str| {
+        Err(format!(
+            "expects `{}`, got {}{hint}",
+            parameter.full_type(),
+            describe(arg)
+        ))
+    };
+    let space = if opaque {
+        None
+    } else {
+        Some(parameter.address)
+    };
+    match (arg.kind, space) {
+        (Kind::Value(_, rust), Some(Address::PRIVATE)) => {
+            let wanted = Numeric::parse(name);
+            if let (Some(wanted), Some(given), true) = (wanted, rust.numeric(), arg.strict)
+                && (wanted.scalar != given.scalar
+                    || (wanted.size != given.size && wanted.lanes != given.lanes))
+            {
+                return refuse("");
+            }
+            match wanted.map(|wanted| wanted.size).or_else(size_of) {
+                Some(size) if size != rust.size => Err(format!(
+                    "expects `{name}` ({size} bytes), got `{}` ({} bytes)",
+                    rust.name(),
+                    rust.size
+                )),
+                _ => Ok(()),
+            }
+        }
+        (Kind::Span(_, rust), Some(Address::GLOBAL | Address::CONSTANT))
+        | (Kind::Local(_, rust), Some(Address::LOCAL)) => {
+            match parameter.pointee().and_then(Numeric::parse) {
+                Some(wanted) if arg.strict && !elements_fit(wanted, rust) => {
+                    refuse("; if that is meant, wrap it in `Reinterpret`")
+                }
+                _ => Ok(()),
+            }
+        }
+        (Kind::Null, Some(Address::GLOBAL | Address::CONSTANT)) => Ok(()),
+        (Kind::Object(object), _) => {
+            let typedef =
+                !opaque && parameter.pointee().is_none() && Numeric::parse(name).is_none();
+            let fits = match object.class {
+                Class::Image(own) => own == name || (typedef && parameter.access != Access::NONE),
+                Class::Pipe => parameter.is_pipe(),
+                Class::Sampler => {
+                    name == "sampler_t" || (typedef && parameter.address == Address::PRIVATE)
+                }
+                Class::DeviceQueue => {
+                    name == "queue_t" || (typedef && parameter.address == Address::PRIVATE)
+                }
+            };
+            if fits {
+                check_access(parameter, object, arg.write)
+            } else {
+                refuse("")
+            }
+        }
+        (_, Some(Address::LOCAL)) => refuse("; pass `Local::new(len)`"),
+        _ => refuse(""),
+    }
+}
+
+fn elements_fit(wanted: Numeric, rust: &RustType) -> bool {
+    let Some(given) = rust.numeric() else {
+        return true;
+    };
+    // Text is `u8` in Rust and `char` in C, and `half` has long been stored as `u16`.
+    let same = wanted.scalar == given.scalar
+        || matches!(
+            (wanted.scalar, given.scalar),
+            ("char", "uchar") | ("half", "ushort")
+        );
+    // `[f32; 3]` is packed, while `float3` has a gap.
+    let packed_triple = given.lanes == 3 && !given.size.is_power_of_two();
+    same && !(packed_triple && wanted.lanes > 1)
+}
+
+fn check_access(
+    parameter: &Parameter,
+    object: &Object,
+    borrowed_mutably: bool,
+) -> Result<(), String> {
+    let (Class::Image(_), Some(memory)) = (object.class, &object.memory) else {
+        return Ok(());
+    };
+    let (reads, writes) = match parameter.access {
+        Access::READ_ONLY => (true, false),
+        Access::WRITE_ONLY => (false, true),
+        Access::READ_WRITE => (true, true),
+        _ => (false, false),
+    };
+    let problem = if writes && memory.flags.contains(MemFlags::READ_ONLY) {
+        "the image was created READ_ONLY"
+    } else if reads && memory.flags.contains(MemFlags::WRITE_ONLY) {
+        "the image was created WRITE_ONLY"
+    } else if writes && !borrowed_mutably {
+        "the image was passed by `&`; pass it by `&mut`"
+    } else {
+        return Ok(());
+    };
+    Err(format!("is `{}`, but {problem}", parameter.full_type()))
+}

@@ -1,0 +1,389 @@
+//! Launching a kernel.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, MutexGuard};
+
+use cl_sys::*;
+
+use super::arg::{ArgRef, Args, Kind, Object};
+use super::bind::Bindings;
+use super::{Kernel, NdRange, check};
+use crate::error::{Bytes, Fault, Res, Result, fault};
+use crate::ffi::{call, list};
+use crate::memory::Window;
+use crate::order::{KeptOp, Op, Role, Slot, Tape, enqueue, record};
+use crate::queue::{Core, Queue};
+use crate::sync::lock;
+use crate::version::Version;
+
+impl Kernel {
+    /// Runs the kernel over `range` with `args`. Does not wait.
+    ///
+    /// The arguments are checked against the kernel's [signature](Kernel::signature); see
+    /// [`Arg`](crate::Arg) for what fits. Memory passed by `&mut` is ordered as written. Memory passed
+    /// by `&` is ordered as read if the parameter is `const` or `constant`, and else as written.
+    ///
+    /// # Safety
+    /// With these arguments and this range the kernel stays within its memory, has no data race or
+    /// other undefined behaviour, and ends. If the launch is [recorded](crate::CommandBuffer), that
+    /// holds for every replay. If the driver gives no signature, the arguments have the right types.
+    #[doc(alias = "clEnqueueNDRangeKernel", alias = "clEnqueueTask")]
+    #[doc(alias = "clSetKernelArg", alias = "clSetKernelArgSVMPointer")]
+    #[inline]
+    #[track_caller]
+    pub unsafe fn launch(
+        &self,
+        queue: &Queue,
+        range: impl Into<NdRange>,
+        args: impl Args,
+    ) -> Result<()> {
+        let range = range.into();
+        Ok(args.with(|args| self.launch_erased(queue, &range, args))?)
+    }
+
+    fn launch_erased(&self, queue: &Queue, range: &NdRange, args: &[ArgRef<'_>]) -> Res<()> {
+        if self.check_launch(queue.core(), range, args)? == 0 {
+            return Ok(());
+        }
+        let ports = &self.0.ports;
+        let read_only = |index: usize| ports.get(index).is_some_and(|port| port.read_only);
+        let touches = args
+            .iter()
+            .enumerate()
+            .filter_map(|(index, arg)| arg.touch(read_only(index)));
+        queue.submit(
+            &Launch {
+                kernel: self,
+                range,
+                args,
+            },
+            touches,
+            Role::Device,
+        )
+    }
+
+    /// Everything that can be refused without the driver. Gives the number of work-items.
+    #[inline]
+    pub(super) fn check_launch(
+        &self,
+        core: &Core,
+        range: &NdRange,
+        args: &[ArgRef<'_>],
+    ) -> Res<usize> {
+        let Some(target) = self
+            .0
+            .targets
+            .iter()
+            .find(|target| target.device == core.device)
+        else {
+            return Err(self.wrong_queue(core));
+        };
+        let (context, ports) = (self.0.program.owner(), &self.0.ports);
+        if !context.is(&core.context) {
+            return Err(self.wrong_queue(core));
+        }
+        if args.len() != ports.len() {
+            self.check_count(args)?;
+        }
+        let mut local = 0u64;
+        for (index, (port, arg)) in ports.iter().zip(args).enumerate() {
+            let key = arg.key();
+            if key == 0 || port.accepted.load(Relaxed) != key {
+                self.check_arg(index, arg)?;
+                port.accepted.store(key, Relaxed);
+            }
+            match arg.kind {
+                Kind::Span(window, _) if !window.memory.context.is(context) => {
+                    return Err(self.foreign(index));
+                }
+                Kind::Span(window, _) if !window.is_whole() && window.memory.as_svm().is_none() => {
+                    window
+                        .handle()
+                        .map_err(|fault| fault.about(self.argument(index)))?;
+                }
+                Kind::Object(object) if !object.context.is(context) => {
+                    return Err(self.foreign(index));
+                }
+                Kind::Local(size, _) => local = local.saturating_add(size as u64),
+                _ => {}
+            }
+        }
+        // PoCL aborts instead of refusing. NVIDIA counts a few bytes in a kernel that declares none.
+        let needed = local.saturating_add(if target.declared_local < 16 {
+            0
+        } else {
+            target.declared_local
+        });
+        if needed > core.device.facts().local_memory {
+            return Err(self.too_much_local(needed, core));
+        }
+        if range.offset.get().iter().any(|offset| *offset != 0) {
+            core.support().require("a global offset", Version::V1_1)?;
+        }
+        range.check().map_err(|fault| fault.about(self.subject()))
+    }
+
+    #[cold]
+    fn check_count(&self, args: &[ArgRef<'_>]) -> Res<()> {
+        let (wanted, given) = (
+            self.0.ports.len(),
+            args.iter().filter(|arg| arg.is_parameter()).count(),
+        );
+        if given == wanted {
+            return Ok(());
+        }
+        let list = self
+            .signature()
+            .map(|signature| format!(" {signature}"))
+            .unwrap_or_default();
+        let plural = if wanted == 1 { "" } else { "s" };
+        Err(fault!(
+            Argument,
+            "{}: expects {wanted} argument{plural}{list}, got {given}",
+            self.subject()
+        ))
+    }
+
+    #[cold]
+    fn check_arg(&self, index: usize, arg: &ArgRef<'_>) -> Res<()> {
+        let problem = match self
+            .signature()
+            .map(|signature| &signature.parameters[index])
+        {
+            Some(parameter) => {
+                let size = || {
+                    self.takes_any_size(index, arg)
+                        .then(|| self.0.program.size_of_type(&parameter.type_name))?
+                };
+                check::check(parameter, arg, size).err()
+            }
+            None => (!arg.is_parameter()).then(|| format!("got {}", check::describe(arg))),
+        };
+        problem.map_or(Ok(()), |problem| {
+            Err(fault!(Argument, "{}: {problem}", self.argument(index)))
+        })
+    }
+
+    /// Whether the driver does not check the size of this value, so that finding it out is worth a build.
+    fn takes_any_size(&self, index: usize, arg: &ArgRef<'_>) -> bool {
+        let Kind::Value(bytes, _) = arg.kind else {
+            return false;
+        };
+        let mut bindings = lock(&self.0.bindings);
+        bindings.forget();
+        // The parameter may be a typedef of a handle, which the driver would follow; 0 is safe there.
+        let zeros = vec![0u8; bytes.len() + 1];
+        [bytes.len(), bytes.len() + 1].into_iter().all(|size| {
+            // SAFETY: the kernel is live and locked, and `zeros` has at least `size` bytes.
+            unsafe {
+                call!(clSetKernelArg(
+                    self.handle(),
+                    index as cl_uint,
+                    size,
+                    zeros.as_ptr().cast()
+                ))
+            }
+            .is_ok()
+        })
+    }
+
+    /// Sets the arguments, which stay as they are until the guard is dropped.
+    ///
+    /// # Safety
+    /// `args` have passed [`Self::check_launch`].
+    #[inline]
+    pub(super) unsafe fn bind(&self, args: &[ArgRef<'_>]) -> Res<MutexGuard<'_, Bindings>> {
+        let mut bindings = lock(&self.0.bindings);
+        if self.0.exposed.load(Relaxed) {
+            bindings.forget();
+        }
+        // SAFETY: these are this kernel's bindings, and the caller vouches for `args`.
+        match unsafe { bindings.set(self.handle(), args) } {
+            Ok(()) => Ok(bindings),
+            Err((index, fault)) => {
+                drop(bindings);
+                Err(self.explain_argument(fault, index, args.get(index)))
+            }
+        }
+    }
+
+    #[cold]
+    fn wrong_queue(&self, core: &Core) -> Fault {
+        let checked = core
+            .context
+            .require_same(self.0.program.owner(), "it")
+            .and_then(|()| self.require_built_for(&core.device));
+        let fault = checked
+            .err()
+            .unwrap_or_else(|| fault!(InvalidInput, "it has no code for the device"));
+        fault.about(format_args!("{} cannot run on this queue", self.subject()))
+    }
+
+    #[cold]
+    fn foreign(&self, index: usize) -> Fault {
+        fault!(
+            Argument,
+            "{}: belongs to another context",
+            self.argument(index)
+        )
+    }
+
+    #[cold]
+    fn too_much_local(&self, needed: u64, core: &Core) -> Fault {
+        let (needed, limit) = (Bytes(needed), Bytes(core.device.facts().local_memory));
+        fault!(
+            WorkSize,
+            "{}: needs {needed} of local memory, the device has {limit}",
+            self.subject()
+        )
+    }
+}
+
+impl ArgRef<'_> {
+    /// A number that is equal for arguments that the checks cannot tell apart, or 0 if there is none.
+    #[inline]
+    fn key(&self) -> usize {
+        let (rust, tag) = match self.kind {
+            Kind::Value(_, rust) => (std::ptr::from_ref(rust).addr(), 1),
+            Kind::Span(_, rust) => (std::ptr::from_ref(rust).addr(), 2),
+            Kind::Local(_, rust) => (std::ptr::from_ref(rust).addr(), 3),
+            Kind::Null => (0, 4),
+            Kind::Object(object) => match object.id.checked_mul(16) {
+                Some(id) => (id, 5 + usize::from(self.write)),
+                None => return 0,
+            },
+            Kind::Indirect(_) => return 0,
+        };
+        rust | tag | usize::from(self.strict) << 3
+    }
+}
+
+/// A launch that has passed its checks.
+struct Launch<'a> {
+    kernel: &'a Kernel,
+    range: &'a NdRange,
+    args: &'a [ArgRef<'a>],
+}
+
+impl Launch<'_> {
+    /// The dimensions, offset, global size and local size, as the driver takes them.
+    #[inline]
+    fn sizes(&self) -> (cl_uint, *const usize, *const usize, *const usize) {
+        let NdRange {
+            global,
+            local,
+            offset,
+        } = self.range;
+        // OpenCL 1.0 refuses even an offset of 0.
+        let offset = if offset.get().iter().all(|offset| *offset == 0) {
+            &[]
+        } else {
+            offset.get()
+        };
+        (
+            global.get().len() as cl_uint,
+            list(offset),
+            list(global.get()),
+            list(local.get()),
+        )
+    }
+}
+
+impl Op for Launch<'_> {
+    fn name(&self) -> &str {
+        self.kernel.name()
+    }
+
+    #[inline]
+    unsafe fn enqueue(&self, at: &Slot<'_>) -> Res<()> {
+        let (count, offset, global, local) = self.sizes();
+        // SAFETY: the arguments are checked and live, each list is null or has `count` numbers, and the
+        // caller of `launch` vouches for the kernel's code.
+        let result = unsafe {
+            let _bound = self.kernel.bind(self.args)?;
+            enqueue!(
+                at,
+                clEnqueueNDRangeKernel(self.kernel.handle(), count, offset, global, local)
+            )
+        };
+        result.map_err(|fault| {
+            self.kernel
+                .explain_launch(fault, &at.core.device, self.range, self.args)
+        })
+    }
+
+    unsafe fn record(&self, on: &Tape<'_>) -> Res<()> {
+        let (count, offset, global, local) = self.sizes();
+        // SAFETY: as in `enqueue`. Recording copies the arguments.
+        unsafe {
+            let _bound = self.kernel.bind(self.args)?;
+            record!(
+                on,
+                clCommandNDRangeKernelKHR(self.kernel.handle(), count, offset, global, local)
+            )
+        }
+    }
+
+    fn keep(&self) -> KeptOp {
+        let keep = |arg: &ArgRef<'_>| match arg.kind {
+            Kind::Value(bytes, rust) => Kind::Value(bytes.to_vec(), rust),
+            Kind::Span(window, rust) => Kind::Span(window.clone(), rust),
+            Kind::Object(object) => Kind::Object(object.clone()),
+            Kind::Local(size, rust) => Kind::Local(size, rust),
+            Kind::Null => Kind::Null,
+            Kind::Indirect(window) => Kind::Indirect(window.clone()),
+        };
+        Arc::new(KeptLaunch {
+            kernel: self.kernel.clone(),
+            range: *self.range,
+            args: self.args.iter().map(keep).collect(),
+        })
+    }
+}
+
+/// A launch that is held or recorded.
+#[derive(Clone)]
+struct KeptLaunch {
+    kernel: Kernel,
+    range: NdRange,
+    args: Vec<Kind<Vec<u8>, Window, Object>>,
+}
+
+impl KeptLaunch {
+    fn borrowed<R>(&self, f: impl FnOnce(Launch<'_>) -> R) -> R {
+        let args = self.args.iter().map(|kind| match kind {
+            Kind::Value(bytes, rust) => Kind::Value(&bytes[..], rust),
+            Kind::Span(window, rust) => Kind::Span(window, rust),
+            Kind::Object(object) => Kind::Object(object),
+            Kind::Local(size, rust) => Kind::Local(*size, rust),
+            Kind::Null => Kind::Null,
+            Kind::Indirect(window) => Kind::Indirect(window),
+        });
+        let args: Vec<ArgRef<'_>> = args.map(|kind| ArgRef::new(kind, false)).collect();
+        f(Launch {
+            kernel: &self.kernel,
+            range: &self.range,
+            args: &args,
+        })
+    }
+}
+
+impl Op for KeptLaunch {
+    fn name(&self) -> &str {
+        self.kernel.name()
+    }
+
+    unsafe fn enqueue(&self, at: &Slot<'_>) -> Res<()> {
+        // SAFETY: the caller's promises are passed on.
+        self.borrowed(|launch| unsafe { launch.enqueue(at) })
+    }
+
+    unsafe fn record(&self, on: &Tape<'_>) -> Res<()> {
+        // SAFETY: the caller's promises are passed on.
+        self.borrowed(|launch| unsafe { launch.record(on) })
+    }
+
+    fn keep(&self) -> KeptOp {
+        Arc::new(self.clone())
+    }
+}

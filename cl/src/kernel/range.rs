@@ -1,0 +1,153 @@
+//! The work-items of a launch.
+
+use crate::dims::{Dims, Padded, show, volume};
+use crate::error::{Res, fault};
+
+/// How many work-items a launch has in each of one to three dimensions, and how they are grouped.
+///
+/// A bare `usize` or array converts to one that leaves the grouping to the driver.
+///
+/// ```
+/// let tiles = cl::NdRange::new([1920, 1080]).local([8, 8]);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct NdRange {
+    pub(super) global: Sizes,
+    pub(super) local: Sizes,
+    pub(super) offset: Sizes,
+}
+
+/// Up to three numbers. None means that they were not given.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Sizes {
+    values: [usize; 3],
+    count: usize,
+}
+
+impl Sizes {
+    #[inline]
+    fn new<D: Dims>(dims: D) -> Self {
+        Self {
+            values: dims.padded(1),
+            count: <D as Padded>::COUNT,
+        }
+    }
+
+    #[inline]
+    pub(super) fn get(&self) -> &[usize] {
+        &self.values[..self.count.min(3)]
+    }
+}
+
+impl std::fmt::Debug for Sizes {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.get().fmt(f)
+    }
+}
+
+impl NdRange {
+    /// This many work-items. If any number is 0, a launch does nothing.
+    #[inline]
+    pub fn new(global: impl Dims) -> Self {
+        Self {
+            global: Sizes::new(global),
+            local: Sizes::default(),
+            offset: Sizes::default(),
+        }
+    }
+
+    /// The size of a work-group, in as many dimensions.
+    #[inline]
+    pub fn local(self, size: impl Dims) -> Self {
+        Self {
+            local: Sizes::new(size),
+            ..self
+        }
+    }
+
+    /// The first global id, in as many dimensions. Needs OpenCL 1.1.
+    #[inline]
+    pub fn offset(self, offset: impl Dims) -> Self {
+        Self {
+            offset: Sizes::new(offset),
+            ..self
+        }
+    }
+
+    /// The number of work-items in each dimension.
+    pub fn global_size(&self) -> &[usize] {
+        self.global.get()
+    }
+
+    /// The size of a work-group, if it is set.
+    pub fn local_size(&self) -> Option<&[usize]> {
+        Some(self.local.get()).filter(|sizes| !sizes.is_empty())
+    }
+
+    pub(super) fn with_local(self, values: [usize; 3]) -> Self {
+        let count = self.global.count;
+        let values = std::array::from_fn(|axis| if axis < count { values[axis] } else { 1 });
+        Self {
+            local: Sizes { values, count },
+            ..self
+        }
+    }
+
+    /// The number of work-items. Refuses what a driver would read past, divide by or wrap.
+    #[inline]
+    pub(super) fn check(&self) -> Res<usize> {
+        if self.local.count | self.offset.count != 0 {
+            self.check_options()?;
+        }
+        match volume(&self.global.values) {
+            Some(count) => Ok(count),
+            None if self.global.values.contains(&0) => Ok(0),
+            None => Err(fault!(
+                WorkSize,
+                "global size {} overflows",
+                show(self.global.get())
+            )),
+        }
+    }
+
+    fn check_options(&self) -> Res<()> {
+        let (global, count) = (self.global.get(), self.global.count);
+        for (what, sizes) in [("local size", self.local), ("offset", self.offset)] {
+            if sizes.count != 0 && sizes.count != count {
+                let given = sizes.count;
+                return Err(fault!(
+                    WorkSize,
+                    "the {what} has {given} dimensions, the global size has {count}"
+                ));
+            }
+        }
+        if self.local.get().contains(&0) {
+            return Err(fault!(
+                WorkSize,
+                "local size {} has a 0",
+                show(self.local.get())
+            ));
+        }
+        if global
+            .iter()
+            .zip(self.offset.get())
+            .any(|(size, offset)| size.checked_add(*offset).is_none())
+        {
+            return Err(fault!(
+                WorkSize,
+                "offset {} plus global size {} overflows",
+                show(self.offset.get()),
+                show(global)
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl<D: Dims> From<D> for NdRange {
+    #[inline]
+    fn from(global: D) -> Self {
+        Self::new(global)
+    }
+}

@@ -1,0 +1,93 @@
+//! Choosing a local size.
+
+use super::arg::{ArgRef, Args};
+use super::{Kernel, NdRange};
+use crate::device::Device;
+use crate::error::{Res, Result};
+use crate::ffi::{call, list};
+use crate::queue::Queue;
+use crate::version::Version;
+
+/// Larger groups rarely help, and leave a GPU fewer to schedule.
+const PREFERRED: usize = 256;
+
+impl Kernel {
+    /// `range` with a local size that suits this launch, for sizing [`Local`](crate::Local) arguments.
+    ///
+    /// It is the driver's choice where it can be asked (OpenCL 3.1, or
+    /// `cl_khr_suggested_local_work_size`). Elsewhere it is the size that the kernel requires, else the
+    /// largest up to 256 work-items that divides the range.
+    #[doc(alias = "clGetKernelSuggestedLocalWorkSize")]
+    #[track_caller]
+    pub fn suggest_local_size(
+        &self,
+        queue: &Queue,
+        range: impl Into<NdRange>,
+        args: impl Args,
+    ) -> Result<NdRange> {
+        let range = range.into();
+        let local = args.with(|args| self.suggest(queue, &range, args))?;
+        Ok(range.with_local(local))
+    }
+
+    fn suggest(&self, queue: &Queue, range: &NdRange, args: &[ArgRef<'_>]) -> Res<[usize; 3]> {
+        let (core, global) = (queue.core(), range.global.get());
+        let items = self.check_launch(core, range, args)?;
+        let required = self.compile_work_group_size(&core.device)?;
+        if !required.contains(&0) {
+            return Ok(required);
+        }
+        let in_core = core.support().version >= Version::V3_1;
+        // Without a signature nothing vouches for the arguments, which the driver has to be given.
+        if items > 0
+            && self.signature().is_some()
+            && (in_core || core.support().has("cl_khr_suggested_local_work_size"))
+        {
+            crate::worker::refuse_in_driver()?;
+            let mut local = [1; 3];
+            let (raw, count, offset) =
+                (self.handle(), global.len() as u32, list(range.offset.get()));
+            let (global, out) = (global.as_ptr(), local.as_mut_ptr());
+            // SAFETY: the arguments are checked, the device has the call, and each list is null or has
+            // `count` numbers.
+            unsafe {
+                let _bound = self.bind(args)?;
+                match in_core {
+                    true => call!(clGetKernelSuggestedLocalWorkSize(
+                        core.raw(),
+                        raw,
+                        count,
+                        offset,
+                        global,
+                        out
+                    ))?,
+                    false => {
+                        call!(core.device.functions()? => clGetKernelSuggestedLocalWorkSizeKHR(core.raw(), raw, count, offset, global, out))?
+                    }
+                }
+            }
+            if !local.contains(&0) {
+                return Ok(local);
+            }
+        }
+        self.largest_dividing(&core.device, global)
+    }
+
+    fn largest_dividing(&self, device: &Device, global: &[usize]) -> Res<[usize; 3]> {
+        let mut room = self.work_group_size(device)?.clamp(1, PREFERRED);
+        let mut local = [1; 3];
+        #[allow(deprecated)]
+        for ((local, global), limit) in local
+            .iter_mut()
+            .zip(global)
+            .zip(device.max_work_item_sizes()?)
+        {
+            *local = (1..=room.min(limit))
+                .rev()
+                .find(|size| global.is_multiple_of(*size))
+                .unwrap_or(1);
+            room /= *local;
+        }
+        Ok(local)
+    }
+}

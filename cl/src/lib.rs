@@ -1,0 +1,98 @@
+//! Safe, complete and fast OpenCL.
+//!
+//! ```
+//! use cl::{Buffer, Context, Program, Queue};
+//!
+//! const SOURCE: &str = "kernel void saxpy(float a, global const float *x, global float *y) {
+//!     size_t i = get_global_id(0);
+//!     y[i] += a * x[i];
+//! }";
+//!
+//! fn main() -> cl::Result<()> {
+//!     let context = Context::auto()?;
+//!     let queue = Queue::new(&context)?;
+//!     let saxpy = Program::from_source(&context, SOURCE)?.kernel("saxpy")?;
+//!     let x = Buffer::from_slice(&queue, &[1.0f32, 2.0, 3.0])?;
+//!     let mut y = Buffer::<f32>::zeros(&queue, x.len())?;
+//!     // SAFETY: one work-item per element, so the kernel stays in bounds.
+//!     unsafe { saxpy.launch(&queue, x.len(), (2.0f32, &x, &mut y))? };
+//!     assert_eq!(y.to_vec(&queue)?, [2.0, 4.0, 6.0]);
+//!     Ok(())
+//! }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | choose a device | [`Device::auto`], [`DeviceFilter`], [`Context`] |
+//! | build and run code | [`Program`], [`Kernel::launch`], [`Arg`] |
+//! | hold data | [`Buffer`] and its commands on [`BufferSlice`], [`Svm`], [`Pinned`], [`BufferPool`] |
+//! | order and time work | [`Queue`], [`Event`], [`Transfer`], [`CommandBuffer`], [`Timeline`] |
+//! | reach C libraries | [`sys`], [`Queue::external`] |
+//!
+//! Searching these pages for a C name, such as `clEnqueueFillBuffer`, finds its wrapper.
+//!
+//! | Variable | Effect |
+//! |---|---|
+//! | `CL_DEVICE` | the device that [`Device::auto`] takes |
+//! | `CL_LIBRARY` | a library to load in place of the system's |
+//! | `CL_TIMELINE` | a file to record a [`Timeline`] to |
+
+mod buffer;
+mod command_buffer;
+mod context;
+mod device;
+mod dims;
+mod error;
+mod event;
+mod ffi;
+mod generated;
+mod half;
+mod kernel;
+mod memory;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod order;
+mod platform;
+mod program;
+mod query;
+mod queue;
+mod support;
+mod svm;
+mod sync;
+mod timeline;
+pub mod vector;
+mod version;
+mod worker;
+
+pub use bytemuck;
+pub use cl_sys as sys;
+pub use cl_sys::ErrorCode;
+
+pub use self::buffer::{
+    Buffer, BufferBuilder, BufferPool, BufferSlice, Grid, HostMemory, HostMemoryMut, Mapping,
+    MappingMut, Pinned, Transfer, UninitBuffer, View, ViewMut,
+};
+pub use self::command_buffer::CommandBuffer;
+pub use self::context::{Context, ContextBuilder};
+pub use self::device::{Device, DeviceFilter, Partition};
+pub use self::dims::Dims;
+pub use self::error::{Error, ErrorKind, Rejected, Result};
+pub use self::event::{Event, Timing, UserEvent};
+pub use self::generated::{enums, flags};
+pub use self::half::Half;
+pub use self::kernel::{
+    Arg, ArgList, Args, Indirect, Kernel, Local, NdRange, Null, Parameter, Reinterpret, Signature,
+};
+pub use self::memory::MemObject;
+pub use self::platform::Platform;
+pub use self::program::public::*;
+pub use self::query::ImageFormat;
+pub use self::queue::{Priority, Queue, QueueBuilder};
+pub use self::svm::{Svm, SvmKind};
+pub use self::timeline::Timeline;
+pub use self::version::Version;
+
+/// The info queries of every object, and the types of their answers.
+pub mod info {
+    pub use crate::query::public::*;
+}

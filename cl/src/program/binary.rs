@@ -1,0 +1,258 @@
+//! Programs that need no compiler: binaries going out and coming back, and built-in kernels.
+
+use std::fmt;
+use std::ptr::null_mut;
+
+use cl_sys::*;
+
+use super::log::BuildLog;
+use super::options::Options;
+use super::{Inner, Program, Stage, driver};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Res, Result, fault};
+use crate::ffi::{Owned, call, create};
+use crate::version::Version;
+
+/// A program as one device's driver stores it. Only that version of that driver can load it.
+#[derive(Clone, PartialEq, Eq)]
+pub struct ProgramBinary {
+    device: Device,
+    bytes: Vec<u8>,
+}
+
+impl ProgramBinary {
+    /// Pairs saved bytes with the device to load them on.
+    pub fn new(device: &Device, bytes: impl Into<Vec<u8>>) -> Self {
+        Self {
+            device: device.clone(),
+            bytes: bytes.into(),
+        }
+    }
+
+    /// The device that the binary is for.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The binary, to save.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl fmt::Debug for ProgramBinary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (device, len) = (&self.device.facts().name, self.bytes.len());
+        f.debug_struct("ProgramBinary")
+            .field("device", device)
+            .field("len", &len)
+            .finish()
+    }
+}
+
+impl Program {
+    /// The binary for each device that the program was built for, in the context's order.
+    #[doc(alias = "CL_PROGRAM_BINARIES")]
+    #[track_caller]
+    pub fn binaries(&self) -> Result<Vec<ProgramBinary>> {
+        Ok(self.read_binaries()?)
+    }
+
+    /// Loads executables, objects or libraries from [`binaries`](Self::binaries), one per device.
+    ///
+    /// To save build time, [`ProgramCache`](crate::ProgramCache) is safe and keeps more.
+    ///
+    /// # Safety
+    /// Each binary is whole and unchanged, and comes from the same driver version and kind of
+    /// device. Drivers crash on others, and run the code that they hold.
+    #[doc(alias = "clCreateProgramWithBinary")]
+    #[track_caller]
+    pub unsafe fn from_binaries(context: &Context, binaries: &[ProgramBinary]) -> Result<Self> {
+        let devices: Vec<Device> = binaries
+            .iter()
+            .map(|binary| binary.device.clone())
+            .collect();
+        let targets = driver::targets(context, &devices)?;
+        if targets.len() != binaries.len() {
+            let message = "a program needs one binary for each of its devices, and at least one";
+            return Err(fault!(InvalidInput, "{message}").into());
+        }
+        let ordered = targets
+            .iter()
+            .flat_map(|d| binaries.iter().find(|b| b.device == *d));
+        let bytes: Vec<&[u8]> = ordered.map(ProgramBinary::bytes).collect();
+        let options = Options::default().render(&targets).join(" ");
+        // SAFETY: the caller vouches for the binaries.
+        Ok(unsafe { load(context, &targets, &bytes, &options)? }.publish())
+    }
+
+    /// The built-in kernels `names`, on those devices of `context` that have them all.
+    ///
+    /// [`Device::built_in_kernels`] lists them. Needs OpenCL 1.2.
+    #[doc(alias = "clCreateProgramWithBuiltInKernels")]
+    #[track_caller]
+    pub fn from_built_in_kernels(
+        context: &Context,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self> {
+        let names: Vec<String> = names
+            .into_iter()
+            .map(|name| name.as_ref().to_owned())
+            .collect();
+        Ok(built_in(context, &names)?.publish())
+    }
+
+    fn read_binaries(&self) -> Res<Vec<ProgramBinary>> {
+        let sizes = self.binary_sizes()?;
+        let mut blobs = sizes
+            .iter()
+            .map(|&size| driver::zeroed(size))
+            .collect::<Res<Vec<_>>>()?;
+        let start = |blob: &mut Vec<u8>| {
+            if blob.is_empty() {
+                null_mut()
+            } else {
+                blob.as_mut_ptr()
+            }
+        };
+        let mut pointers: Vec<*mut u8> = blobs.iter_mut().map(start).collect();
+        // A driver that gave fewer sizes than it has devices may still read a pointer for each.
+        pointers.resize(pointers.len().max(self.owner().members().len()), null_mut());
+        let (size, value) = (size_of_val(&pointers[..]), pointers.as_mut_ptr().cast());
+        // SAFETY: each pointer is null or has the room that the driver asked for, and a program
+        // does not change between the two queries.
+        unsafe {
+            call!(clGetProgramInfo(
+                self.as_raw(),
+                CL_PROGRAM_BINARIES,
+                size,
+                value,
+                null_mut()
+            ))?;
+        }
+        // PoCL answers only for the devices that it built for, and once for sub-devices of one.
+        let mut roots: Vec<Device> = Vec::new();
+        for device in self.targets().iter().map(root) {
+            if !roots.contains(device) {
+                roots.push(device.clone());
+            }
+        }
+        let lists = [self.devices()?, self.targets().to_vec(), roots];
+        let owners = lists.iter().find(|list| list.len() == blobs.len());
+        let binary = |device: &Device| {
+            let index = owners.and_then(|owners| {
+                let position = |device| owners.iter().position(|owner| owner == device);
+                position(device).or_else(|| position(root(device)))
+            });
+            let blob = index
+                .map(|index| &blobs[index])
+                .filter(|blob| !blob.is_empty());
+            let name = &device.facts().name;
+            let blob =
+                blob.ok_or_else(|| fault!(Driver, "the driver has no binary for `{name}`"))?;
+            Ok(ProgramBinary::new(device, blob.as_slice()))
+        };
+        self.targets().iter().map(binary).collect()
+    }
+}
+
+fn root(device: &Device) -> &Device {
+    device.parent().map_or(device, root)
+}
+
+/// Loads `binaries`, one for each of `targets`, and makes an executable ready to run.
+///
+/// # Safety
+/// As for [`Program::from_binaries`].
+pub(super) unsafe fn load(
+    context: &Context,
+    targets: &[Device],
+    binaries: &[&[u8]],
+    options: &str,
+) -> Res<Inner> {
+    if binaries.len() != targets.len() || binaries.iter().any(|binary| binary.is_empty()) {
+        return Err(fault!(InvalidInput, "a program binary is empty"));
+    }
+    let devices = driver::handles(targets);
+    let lengths: Vec<usize> = binaries.iter().map(|binary| binary.len()).collect();
+    let mut starts: Vec<*const u8> = binaries.iter().map(|binary| binary.as_ptr()).collect();
+    let mut statuses = vec![CL_SUCCESS; devices.len()];
+    // SAFETY: the handles are live, all four arrays are of one length, and the caller vouches for
+    // the binaries.
+    let created = unsafe {
+        create!(clCreateProgramWithBinary(
+            context.as_raw(),
+            devices.len() as cl_uint,
+            devices.as_ptr(),
+            lengths.as_ptr(),
+            starts.as_mut_ptr(),
+            statuses.as_mut_ptr(),
+        ))
+    };
+    let raw = created.map_err(
+        |fault| match statuses.iter().position(|&s| s != CL_SUCCESS) {
+            Some(index) => fault.about(format_args!("device `{}`", targets[index].facts().name)),
+            None => fault,
+        },
+    )?;
+    let stage = driver::stage(&raw, &targets[0])?;
+    let log = match stage {
+        Stage::Executable => driver::translate(&raw, targets, stage, options, &Default::default())?,
+        _ => BuildLog::default(),
+    };
+    Ok(Inner {
+        log,
+        ..Inner::new(raw, context, targets, stage)
+    })
+}
+
+fn built_in(context: &Context, names: &[String]) -> Res<Inner> {
+    context
+        .support()
+        .require("clCreateProgramWithBuiltInKernels", Version::V1_2)?;
+    if names.is_empty() {
+        return Err(fault!(InvalidInput, "no built-in kernel was named"));
+    }
+    let (mut targets, mut offers) = (Vec::new(), Vec::new());
+    for device in context.members() {
+        let offered = device.built_in_kernels()?;
+        // Intel's driver accepts any name here, and fails later.
+        if names.iter().all(|name| offered.contains(name)) {
+            targets.push(device.clone());
+        }
+        let list = if offered.is_empty() {
+            "none".to_owned()
+        } else {
+            offered.join(", ")
+        };
+        offers.push(format!("`{}` has {list}", device.facts().name));
+    }
+    if targets.is_empty() {
+        let (names, offers) = (names.join(", "), offers.join("; "));
+        return Err(fault!(
+            NoKernel,
+            "no device has the built-in kernels {names}; {offers}"
+        ));
+    }
+    let (devices, list) = (
+        driver::handles(&targets),
+        driver::c_string(&names.join(";"))?,
+    );
+    let (count, devices) = (devices.len() as cl_uint, devices.as_ptr());
+    // SAFETY: the handles are live and have the call, and the names are terminated.
+    let raw: Owned<cl_program> = unsafe {
+        create!(clCreateProgramWithBuiltInKernels(
+            context.as_raw(),
+            count,
+            devices,
+            list.as_ptr()
+        ))?
+    };
+    // The specification has no build for built-in kernels, but PoCL compiles them in one.
+    if driver::Driver::of(context)? == driver::Driver::Pocl {
+        driver::translate(&raw, &targets, Stage::Executable, "", &Default::default())
+            .map_err(|fault| fault.about("the driver could not prepare its built-in kernels"))?;
+    }
+    Ok(Inner::new(raw, context, &targets, Stage::Executable))
+}

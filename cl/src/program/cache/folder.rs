@@ -1,0 +1,176 @@
+//! Entry files: private, checked, written whole and evicted oldest first.
+//!
+//! An entry is the format line, the key, the record, and a checksum of all three. Its name is a
+//! hash of the key. There are no locks: a writer renames a finished file into place, and a reader
+//! believes nothing that it has not checked.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::record::{Reader, Writer};
+
+/// Changes with the layout of entries, keys or records.
+const FORMAT: &[u8] = b"cl program cache 1\n";
+const ENTRY: &str = "entry";
+const PARTIAL: &str = "partial";
+/// A partial file this old has lost its writer.
+const ABANDONED: Duration = Duration::from_secs(3600);
+
+#[derive(Debug)]
+pub(super) struct Folder(PathBuf);
+
+impl Folder {
+    pub fn open(path: PathBuf) -> io::Result<Self> {
+        let folder = Self(std::path::absolute(path)?);
+        folder.prepare()?;
+        Ok(folder)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn prepare(&self) -> io::Result<()> {
+        let mut builder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&self.0)?;
+        require_private(&self.0, &fs::metadata(&self.0)?)
+    }
+
+    fn entry(&self, key: &[u8]) -> PathBuf {
+        self.0.join(format!("{:032x}.{ENTRY}", xxh3_128(key)))
+    }
+
+    /// The record that this user stored under `key`, if it is there and whole.
+    pub fn load(&self, key: &[u8]) -> Option<Vec<u8>> {
+        let path = self.entry(key);
+        // Opening a named pipe would wait for a writer.
+        let mut file = File::open(Some(&path).filter(|path| path.is_file())?).ok()?;
+        // The open file is checked, not its path, so swapping the folder gains nothing.
+        require_private(&path, &file.metadata().ok()?).ok()?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        let (body, checksum) = bytes.split_last_chunk()?;
+        let mut reader = Reader(body.strip_prefix(FORMAT)?);
+        if xxh3_128(body).to_le_bytes() != *checksum || reader.field()? != key {
+            return None;
+        }
+        // Eviction goes by this time. Failing to set it only has the entry evicted sooner.
+        let _ = touch(&path);
+        Some(reader.field()?.to_vec())
+    }
+
+    pub fn store(&self, key: &[u8], record: &[u8], limit: u64) -> io::Result<()> {
+        let mut entry = Writer(FORMAT.to_vec());
+        entry.field(key);
+        entry.field(record);
+        let mut bytes = entry.0;
+        bytes.extend(xxh3_128(&bytes).to_le_bytes());
+        let Some(room) = limit.checked_sub(bytes.len() as u64) else {
+            return self.shrink(limit);
+        };
+        self.prepare()?;
+        self.shrink(room)?;
+        let path = self.entry(key);
+        let writer = format!("{}-{}.{PARTIAL}", std::process::id(), crate::sync::unique());
+        let partial = path.with_extension(writer);
+        let mut options = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut file = options.write(true).create_new(true).open(&partial)?;
+        // Not synced: what a power cut leaves fails the checksum.
+        let written = file
+            .write_all(&bytes)
+            .and_then(|()| file.set_modified(SystemTime::now()));
+        drop(file);
+        written
+            .and_then(|()| fs::rename(&partial, path))
+            .inspect_err(|_| {
+                let _ = fs::remove_file(&partial);
+            })
+    }
+
+    /// Removes the entries that were used longest ago until at most `limit` bytes are left.
+    pub fn shrink(&self, limit: u64) -> io::Result<()> {
+        let mut entries = Vec::new();
+        for item in fs::read_dir(&self.0)? {
+            let path = item?.path();
+            // Another process may have removed it since it was listed.
+            let Ok(metadata) = fs::symlink_metadata(&path) else {
+                continue;
+            };
+            let used = metadata.modified()?;
+            match path.extension().and_then(|extension| extension.to_str()) {
+                _ if metadata.is_dir() => {}
+                Some(ENTRY) => entries.push((used, metadata.len(), path)),
+                Some(PARTIAL) if used.elapsed().is_ok_and(|age| age > ABANDONED) => remove(&path)?,
+                _ => {}
+            }
+        }
+        entries.sort();
+        let mut total = 0u64;
+        for (_, size, path) in entries.iter().rev() {
+            total = total.saturating_add((*size).max(1));
+            if total > limit {
+                remove(path)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn touch(path: &Path) -> io::Result<()> {
+    OpenOptions::new()
+        .write(true)
+        .open(path)?
+        .set_modified(SystemTime::now())
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
+}
+
+/// Whoever can write an entry can run code in this process.
+#[cfg(unix)]
+fn require_private(_: &Path, metadata: &Metadata) -> io::Result<()> {
+    use std::os::unix::fs::MetadataExt;
+    // SAFETY: POSIX gives `geteuid` this signature, and it always succeeds.
+    unsafe extern "C" {
+        safe fn geteuid() -> u32;
+    }
+    if metadata.uid() != geteuid() {
+        Err(io::Error::other("it belongs to another user"))
+    } else if metadata.mode() & 0o077 != 0 {
+        Err(io::Error::other(
+            "other users have access to it; `chmod 700` it",
+        ))
+    } else {
+        Ok(())
+    }
+}
+
+/// The standard library cannot read access lists, and a profile is private unless it is shared.
+#[cfg(not(unix))]
+fn require_private(path: &Path, _: &Metadata) -> io::Result<()> {
+    let path = path.canonicalize()?;
+    let homes = ["LOCALAPPDATA", "USERPROFILE"]
+        .into_iter()
+        .filter_map(std::env::var_os);
+    if homes
+        .flat_map(fs::canonicalize)
+        .any(|home| path.starts_with(home))
+    {
+        return Ok(());
+    }
+    Err(io::Error::other(
+        "it is outside the user's profile, so other users may have access to it",
+    ))
+}

@@ -1,0 +1,161 @@
+//! What is cached for a build, and the key that it is found by.
+
+use std::sync::Arc;
+
+use super::ProgramCache;
+use super::record::{Reader, Writer};
+use crate::enums::{KernelArgAccessQualifier, KernelArgAddressQualifier};
+use crate::error::Res;
+use crate::flags::KernelArgTypeQualifier;
+use crate::kernel::{Parameter, Signature};
+use crate::program::log::BuildLog;
+use crate::program::recipe::Recipe;
+use crate::program::{Inner, Program, Stage, binary};
+
+/// Drivers take further options, and the processor to compile for, from variables named so.
+const DRIVER_VARIABLES: [&str; 7] = [
+    "POCL_",
+    "CL_CONFIG_",
+    "IGC_",
+    "OCLGRIND_",
+    "AMD_OCL_",
+    "RUSTICL_",
+    "CLOVER_",
+];
+
+/// The place in a cache for one fact about one build.
+pub(in crate::program) struct Slot {
+    cache: ProgramCache,
+    key: Vec<u8>,
+}
+
+impl Slot {
+    /// `None` if the build is not to be cached.
+    pub fn new(recipe: &Recipe, fact: &str) -> Option<Self> {
+        Some(Self {
+            cache: recipe.cache.clone()?,
+            key: key(recipe, fact).ok()?,
+        })
+    }
+
+    /// `None` for an entry that is missing, damaged or refused; the build that follows replaces it.
+    pub fn load_program(&self, recipe: &Arc<Recipe>) -> Option<Program> {
+        let record = self.cache.folder.load(&self.key)?;
+        let mut reader = Reader(&record);
+        let binaries = reader.list(Reader::field)?;
+        let log = BuildLog::new(reader.text()?, &recipe.map);
+        let stored = reader.list(|r| Some((r.text()?, read_signature(r)?)))?;
+        // SAFETY: `Folder::load` gives only what this user stored, unchanged, under this very key,
+        // which names the devices and the driver's version.
+        let inner =
+            unsafe { binary::load(&recipe.context, &recipe.targets, &binaries, &recipe.options) };
+        let inner = inner
+            .ok()
+            .filter(|inner| inner.stage == Stage::Executable)?;
+        Some(
+            Inner {
+                log,
+                stored: Some(stored),
+                recipes: vec![recipe.clone()],
+                ..inner
+            }
+            .publish(),
+        )
+    }
+
+    /// Does nothing if it cannot: the program is built either way.
+    pub fn store_program(&self, program: &Program) {
+        let (Ok(kernels), Ok(binaries)) = (program.kernels(), program.binaries()) else {
+            return;
+        };
+        let signatures = kernels
+            .iter()
+            .filter_map(|k| k.function_name().ok().zip(k.signature()));
+        let mut writer = Writer::default();
+        writer.list(&binaries, |w, binary| w.field(binary.bytes()));
+        writer.field(program.log().raw());
+        writer.list(&signatures.collect::<Vec<_>>(), |w, (name, signature)| {
+            w.field(name);
+            write_signature(w, signature);
+        });
+        self.store(writer);
+    }
+
+    pub fn load_size(&self) -> Option<usize> {
+        Reader(&self.cache.folder.load(&self.key)?).number()
+    }
+
+    pub fn store_size(&self, size: usize) {
+        let mut writer = Writer::default();
+        writer.number(size as u64);
+        self.store(writer);
+    }
+
+    fn store(&self, record: Writer) {
+        // A full or read-only disk costs the next build its speed, and nothing more.
+        let _ = self
+            .cache
+            .folder
+            .store(&self.key, &record.0, self.cache.limit);
+    }
+}
+
+fn key(recipe: &Recipe, fact: &str) -> Res<Vec<u8>> {
+    use cl_sys::info::{DeviceInfo as D, PlatformInfo as P};
+    let mut facts = vec![fact.to_owned(), std::env::consts::ARCH.to_owned()];
+    let platform = recipe.targets[0].platform()?;
+    for query in [P::Name, P::Version] {
+        facts.push(platform.info(query)?.to_string());
+    }
+    for device in &recipe.targets {
+        for query in [
+            D::Name,
+            D::VendorId,
+            D::Version,
+            D::DriverVersion,
+            D::AddressBits,
+        ] {
+            facts.push(device.info(query)?.to_string());
+        }
+        facts.push(device.support().extensions.join(" "));
+    }
+    let mut variables: Vec<_> = std::env::vars_os().collect();
+    variables.retain(|(name, _)| {
+        DRIVER_VARIABLES
+            .iter()
+            .any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
+    });
+    variables.sort();
+    let mut key = Writer::default();
+    key.list(&facts, |w, fact| w.field(fact));
+    key.list(&variables, |w, (name, value)| {
+        w.field(name.as_encoded_bytes());
+        w.field(value.as_encoded_bytes());
+    });
+    key.field(&recipe.options);
+    key.field(recipe.map.text());
+    Ok(key.0)
+}
+
+fn write_signature(writer: &mut Writer, signature: &Signature) {
+    writer.list(&signature.parameters, |w, parameter| {
+        w.field(&parameter.name);
+        w.field(&parameter.type_name);
+        w.number(parameter.address.raw().into());
+        w.number(parameter.access.raw().into());
+        w.number(parameter.qualifiers.bits());
+    });
+}
+
+fn read_signature(reader: &mut Reader) -> Option<Signature> {
+    let parameters = reader.list(|r| {
+        Some(Parameter {
+            name: r.text()?,
+            type_name: r.text()?,
+            address: KernelArgAddressQualifier::from_raw(r.number()?),
+            access: KernelArgAccessQualifier::from_raw(r.number()?),
+            qualifiers: KernelArgTypeQualifier::from_bits_retain(r.number()?),
+        })
+    })?;
+    Some(Signature { parameters })
+}

@@ -1,0 +1,199 @@
+//! Links objects and libraries into an executable or another library.
+
+use std::ptr::null_mut;
+
+use cl_sys::*;
+
+use super::driver::{self, Driver};
+use super::log::BuildLog;
+use super::options::{ARG_INFO, BuildFlag};
+use super::{Inner, Program, Stage};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{ErrorKind, Res, Result, fault};
+use crate::ffi::{Owned, invoke, non_null};
+use crate::version::Version;
+
+/// Describes a link. It comes from [`Program::linker`], and needs OpenCL 1.2.
+///
+/// The result is for the devices that all the inputs were compiled for.
+#[derive(Clone, Debug)]
+#[must_use = "a linker does nothing until `link` or `library` is called"]
+pub struct ProgramLinker {
+    context: Context,
+    inputs: Vec<Program>,
+    flags: Vec<BuildFlag>,
+}
+
+impl ProgramLinker {
+    pub(super) fn new(context: &Context) -> Self {
+        Self {
+            context: context.clone(),
+            inputs: Vec::new(),
+            flags: Vec::new(),
+        }
+    }
+
+    /// Adds an object or a library. Adding it again changes nothing.
+    pub fn input(mut self, program: &Program) -> Self {
+        if !self.inputs.contains(program) {
+            self.inputs.push(program.clone());
+        }
+        self
+    }
+
+    /// Permits an optimisation in the executable, where the driver's linker knows it.
+    ///
+    /// Linkers take `DenormsAreZero`, `NoSignedZeros`, `UnsafeMathOptimizations`,
+    /// `FiniteMathOnly`, `FastRelaxedMath` and `NoSubGroupIfp`.
+    pub fn flag(mut self, flag: BuildFlag) -> Self {
+        self.flags.push(flag);
+        self
+    }
+
+    /// Links an executable, whose kernels can be launched.
+    #[doc(alias = "clLinkProgram")]
+    #[track_caller]
+    pub fn link(self) -> Result<Program> {
+        Ok(self.finish(Stage::Executable, "")?)
+    }
+
+    /// Links a library, which the flags of a later link leave as it is.
+    #[doc(alias = "-create-library")]
+    #[track_caller]
+    pub fn library(self) -> Result<Program> {
+        Ok(self.finish(Stage::Library, "-create-library")?)
+    }
+
+    /// Links a library that the flags of a later link apply to.
+    #[doc(alias = "-enable-link-options")]
+    #[track_caller]
+    pub fn library_with_link_options(self) -> Result<Program> {
+        Ok(self.finish(Stage::Library, "-create-library -enable-link-options")?)
+    }
+
+    fn finish(self, stage: Stage, options: &str) -> Res<Program> {
+        let targets = self.targets()?;
+        let driver = Driver::of(&self.context)?;
+        let mut words = vec![options];
+        for &flag in &self.flags {
+            if linker_takes(flag, stage, driver)? && targets.iter().all(|d| flag.applies_to(d)) {
+                words.push(flag.option());
+            }
+        }
+        // PoCL describes parameters only if it is asked again here, and Intel refuses that.
+        if driver == Driver::Pocl {
+            words.push(ARG_INFO);
+        }
+        let inputs: Vec<_> = self.inputs.iter().map(|input| &input.0.raw).collect();
+        let (raw, log) = link(&self.context, &targets, &inputs, words.join(" ").trim())?;
+        let mut inner = Inner {
+            log,
+            ..Inner::new(raw, &self.context, &targets, stage)
+        };
+        if self.inputs.iter().all(|input| !input.0.recipes.is_empty()) {
+            inner.recipes = self
+                .inputs
+                .iter()
+                .flat_map(|input| input.0.recipes.clone())
+                .collect();
+        }
+        Ok(inner.publish())
+    }
+
+    /// Checks the inputs, and gives the devices that they share.
+    fn targets(&self) -> Res<Vec<Device>> {
+        self.context
+            .support()
+            .require("clLinkProgram", Version::V1_2)?;
+        if self.inputs.is_empty() {
+            return Err(fault!(
+                InvalidInput,
+                "there is nothing to link: add an input"
+            ));
+        }
+        let mut targets = self.context.members().to_vec();
+        for (index, input) in self.inputs.iter().enumerate() {
+            self.context
+                .require_same(input.owner(), &format!("input {index} of the link"))?;
+            if !matches!(input.0.stage, Stage::Object | Stage::Library) {
+                return Err(fault!(
+                    InvalidInput,
+                    "input {index} of the link is not an object or a library; make it with \
+                     `compile`, not `build`"
+                ));
+            }
+            targets.retain(|device| input.targets().contains(device));
+        }
+        if targets.is_empty() {
+            return Err(fault!(
+                InvalidInput,
+                "the inputs of the link have no device in common"
+            ));
+        }
+        Ok(targets)
+    }
+}
+
+/// Whether to pass `flag` on. A flag only permits, so one that a linker would refuse is left out.
+fn linker_takes(flag: BuildFlag, stage: Stage, driver: Driver) -> Res<bool> {
+    use BuildFlag::*;
+    let option = flag.option();
+    match flag {
+        _ if stage == Stage::Library => Err(fault!(
+            InvalidInput,
+            "`{option}` is for linking an executable, not a library"
+        )),
+        DenormsAreZero | UnsafeMathOptimizations | FiniteMathOnly | FastRelaxedMath => {
+            Ok(driver != Driver::Pocl)
+        }
+        NoSignedZeros | NoSubGroupIfp => Ok(driver == Driver::Other),
+        _ => Err(fault!(
+            InvalidInput,
+            "`{option}` is for compiling, not for linking"
+        )),
+    }
+}
+
+/// `inputs` are objects and libraries of `context`, each compiled for all of `targets`.
+pub(super) fn link(
+    context: &Context,
+    targets: &[Device],
+    inputs: &[&Owned<cl_program>],
+    options: &str,
+) -> Res<(Owned<cl_program>, BuildLog)> {
+    let (devices, text) = (driver::handles(targets), driver::c_string(options)?);
+    let inputs: Vec<cl_program> = inputs.iter().map(|input| input.raw()).collect();
+    let mut status = CL_SUCCESS;
+    // SAFETY: the handles are live and of one context, which has the call, since it has compiled
+    // or loaded objects. The options are terminated, and there is no callback.
+    let raw = unsafe {
+        invoke!(clLinkProgram(
+            context.as_raw(),
+            devices.len() as cl_uint,
+            devices.as_ptr(),
+            text.as_ptr(),
+            inputs.len() as cl_uint,
+            inputs.as_ptr(),
+            None,
+            null_mut(),
+            &mut status,
+        ))?
+    };
+    // SAFETY: a link gives its caller a reference, on some drivers also when it fails.
+    let program = unsafe { Owned::adopt_checked(raw) };
+    let log = program
+        .as_ref()
+        .map(|program| driver::log(program, targets))
+        .unwrap_or_default();
+    let log = BuildLog::new(log, &Default::default());
+    match non_null("clLinkProgram", raw, status) {
+        Ok(_) => Ok((program?, log)),
+        Err(mut fault) => {
+            if fault.kind() == ErrorKind::Build {
+                fault = fault.with_message("look for a function that is defined twice, or nowhere");
+            }
+            Err(driver::explain(fault, "link", targets, options, log))
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! Programs: code that has been compiled for the devices of a context.
+
+mod binary;
+mod builder;
+mod cache;
+mod driver;
+mod link;
+mod log;
+mod options;
+mod probe;
+mod recipe;
+mod source;
+mod spirv;
+
+/// What the crate root exports.
+pub(crate) mod public {
+    pub use super::Program;
+    pub use super::binary::ProgramBinary;
+    pub use super::builder::ProgramBuilder;
+    pub use super::cache::ProgramCache;
+    pub use super::link::ProgramLinker;
+    pub use super::log::{BuildLog, Diagnostic, Severity};
+    pub use super::options::{BuildFlag, Language};
+    pub use super::spirv::SpecConstant;
+}
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use cl_sys::info::ProgramBuildInfo;
+use cl_sys::*;
+
+use self::public::*;
+use self::recipe::Recipe;
+use crate::context::Context;
+use crate::device::Device;
+use crate::enums::BuildStatus;
+use crate::error::{Res, Result, fault};
+use crate::ffi::{Owned, call, identity, raw_constructors};
+use crate::kernel::Signature;
+use crate::query::source::{Answer, Retain, Source, source};
+use crate::support::Support;
+use crate::sync::Wrappers;
+use crate::version::Version;
+
+/// Compiled code: an executable that has kernels, or an object or library to link into one.
+///
+/// A program never changes once it is made. Clones are the same program.
+#[derive(Clone)]
+#[doc(alias = "cl_program")]
+pub struct Program(Arc<Inner>);
+
+/// The handle drops before the context that it belongs to.
+struct Inner {
+    raw: Owned<cl_program>,
+    context: Context,
+    /// The devices that it was built for, in the context's order.
+    targets: Vec<Device>,
+    stage: Stage,
+    log: BuildLog,
+    /// How each of its translation units was compiled; empty unless all came from source.
+    recipes: Vec<Arc<Recipe>>,
+    /// The signatures of its kernels, if it came from a cache.
+    stored: Option<Vec<(String, Signature)>>,
+    type_sizes: Mutex<BTreeMap<String, Option<usize>>>,
+}
+
+/// How far a program has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stage {
+    /// Only a handle from other code can be in this state.
+    Unbuilt,
+    Object,
+    Library,
+    Executable,
+}
+
+static PROGRAMS: Wrappers<Inner> = Wrappers::new();
+
+impl Inner {
+    fn new(raw: Owned<cl_program>, context: &Context, targets: &[Device], stage: Stage) -> Self {
+        Self {
+            raw,
+            context: context.clone(),
+            targets: targets.to_vec(),
+            stage,
+            log: BuildLog::default(),
+            recipes: Vec::new(),
+            stored: None,
+            type_sizes: Mutex::default(),
+        }
+    }
+
+    /// Registers the program, so that its handle leads back to this state.
+    fn publish(self) -> Program {
+        Program(PROGRAMS.insert(self.raw.raw().addr(), &Arc::new(self)))
+    }
+}
+
+impl Program {
+    /// Builds OpenCL C text for every device of `context`.
+    #[doc(alias = "clCreateProgramWithSource")]
+    #[track_caller]
+    pub fn from_source(context: &Context, source: impl AsRef<str>) -> Result<Self> {
+        Self::builder(context).source(source).build()
+    }
+
+    /// Builds a file of OpenCL C for every device of `context`.
+    #[track_caller]
+    pub fn from_file(context: &Context, path: impl AsRef<Path>) -> Result<Self> {
+        Self::builder(context).file(path).build()
+    }
+
+    /// Starts a program with several sources, headers, macros, options or SPIR-V.
+    pub fn builder(context: &Context) -> ProgramBuilder {
+        ProgramBuilder::new(context)
+    }
+
+    /// Starts to link objects from [`ProgramBuilder::compile`] and libraries.
+    pub fn linker(context: &Context) -> ProgramLinker {
+        ProgramLinker::new(context)
+    }
+
+    /// What the compiler said, with its warnings. A program from a cache has the log of the build
+    /// that was stored.
+    pub fn log(&self) -> &BuildLog {
+        &self.0.log
+    }
+
+    /// Whether the program was loaded from a [`ProgramCache`] and not compiled.
+    pub fn is_from_cache(&self) -> bool {
+        self.0.stored.is_some()
+    }
+
+    /// The handle, valid while `self` lives. It must not be built or compiled again.
+    pub fn as_raw(&self) -> cl_program {
+        self.0.raw.raw()
+    }
+
+    /// The handle, with a reference for the caller to release.
+    #[track_caller]
+    pub fn into_raw(self) -> Result<cl_program> {
+        Ok(self.0.raw.share()?)
+    }
+
+    raw_constructors!(
+        cl_program,
+        "clRetainProgram",
+        "clReleaseProgram",
+        "Nothing builds or compiles it while the wrapper lives."
+    );
+
+    pub(crate) fn owner(&self) -> &Context {
+        &self.0.context
+    }
+
+    pub(crate) fn handle(&self) -> cl_program {
+        self.as_raw()
+    }
+
+    /// The devices that the program was built for. Its kernels run on no other.
+    pub(crate) fn targets(&self) -> &[Device] {
+        &self.0.targets
+    }
+
+    /// Refuses a program that has no kernels to launch yet. Oclgrind would hand them out.
+    pub(crate) fn require_executable(&self) -> Res<()> {
+        let what = match self.0.stage {
+            Stage::Executable => return Ok(()),
+            Stage::Unbuilt => return Err(fault!(InvalidInput, "this program has not been built")),
+            Stage::Object => "a compiled object",
+            Stage::Library => "a library",
+        };
+        Err(fault!(
+            InvalidInput,
+            "this program is {what}, whose kernels cannot be launched; link it into an executable \
+             with `Program::linker`"
+        ))
+    }
+
+    /// The signature that was cached with the binary. Intel's driver has none for a binary.
+    pub(crate) fn stored_signature(&self, kernel: &str) -> Option<Signature> {
+        let (_, signature) = self
+            .0
+            .stored
+            .as_ref()?
+            .iter()
+            .find(|(name, _)| name == kernel)?;
+        Some(signature.clone())
+    }
+
+    /// Finds out from the driver which devices have code, and of which kind.
+    fn survey(&self) -> Res<(Vec<Device>, Stage)> {
+        let (mut targets, mut stage) = (Vec::new(), Stage::Unbuilt);
+        for device in self.owner().members() {
+            if self
+                .build_status(device)
+                .is_ok_and(|status| status == BuildStatus::SUCCESS)
+            {
+                stage = driver::stage(&self.0.raw, device)?;
+                targets.push(device.clone());
+            }
+        }
+        Ok((targets, stage))
+    }
+}
+
+impl Retain for Program {
+    type Raw = cl_program;
+
+    unsafe fn retain(raw: cl_program) -> Res<Self> {
+        if let Some(known) = PROGRAMS.find(raw.addr()) {
+            return Ok(Self(known));
+        }
+        // SAFETY: the caller vouches for the handle.
+        let (first, second) = unsafe { (Owned::retain(raw)?, Owned::retain(raw)?) };
+        let context = driver::context(&first)?;
+        let bare = Self(Arc::new(Inner::new(first, &context, &[], Stage::Unbuilt)));
+        let (targets, stage) = bare.survey()?;
+        let log = BuildLog::new(driver::log(&second, &targets), &Default::default());
+        Ok(Inner {
+            log,
+            ..Inner::new(second, &context, &targets, stage)
+        }
+        .publish())
+    }
+}
+
+source!(for Program: ProgramInfo, clGetProgramInfo, |this| this.as_raw(), this.owner().support());
+identity!(Program, |this| this.as_raw());
+
+impl Source<ProgramBuildInfo> for Program {
+    type Extra<'a> = &'a Device;
+
+    unsafe fn fetch(&self, device: &Device, query: cl_uint, answer: Answer) -> Res<()> {
+        self.owner().require_member(device)?;
+        let Answer {
+            size,
+            value,
+            size_ret,
+        } = answer;
+        let (program, device) = (self.as_raw(), device.as_raw());
+        // SAFETY: both handles are live and of one context, and the caller vouches for `answer`.
+        unsafe {
+            call!(clGetProgramBuildInfo(
+                program, device, query, size, value, size_ret
+            ))
+        }
+    }
+
+    fn support(&self) -> &Support {
+        self.owner().support()
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut out = f.debug_struct("Program");
+        out.field("stage", &self.0.stage);
+        if self.0.stage == Stage::Executable
+            && self.owner().support().version >= Version::V1_2
+            && let Ok(names) = self.kernel_names()
+        {
+            out.field("kernels", &names);
+        }
+        let devices: Vec<&str> = self
+            .targets()
+            .iter()
+            .map(|d| d.facts().name.as_str())
+            .collect();
+        out.field("devices", &devices)
+            .field("warnings", &self.log().warnings().count())
+            .finish()
+    }
+}

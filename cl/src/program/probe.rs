@@ -1,0 +1,103 @@
+//! Asks the compiler for the size of one of a program's types, which no query gives.
+
+use std::ptr::null_mut;
+
+use cl_sys::*;
+
+use super::cache::Slot;
+use super::link::link;
+use super::recipe::Recipe;
+use super::{Program, Stage};
+use crate::ffi::{Owned, call, create};
+use crate::sync::lock;
+
+impl Program {
+    /// The size of `c_type`, a typedef or `struct Name`, or `None` if it cannot be known.
+    ///
+    /// The first answer for a type costs a build of the source, unless the cache has it.
+    pub(crate) fn size_of_type(&self, c_type: &str) -> Option<usize> {
+        if let Some(&known) = lock(&self.0.type_sizes).get(c_type) {
+            return known;
+        }
+        let size = self.measure(c_type);
+        lock(&self.0.type_sizes).insert(c_type.to_owned(), size);
+        size
+    }
+
+    fn measure(&self, c_type: &str) -> Option<usize> {
+        let name = c_type.split(' ').next_back()?;
+        let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        if name.is_empty() || !c_type.chars().all(|c| in_word(c) || c == ' ') {
+            return None;
+        }
+        // A macro of the type's name, defined further down, would have another type measured.
+        let probe = format!(
+            "\n#undef {name}\n__kernel \
+             __attribute__((reqd_work_group_size(sizeof({c_type}), 1, 1))) void __cl_probe() {{}}\n"
+        );
+        if let [recipe] = &self.0.recipes[..] {
+            let slot = Slot::new(recipe, &probe);
+            return slot.as_ref().and_then(Slot::load_size).or_else(|| {
+                let size = self.read(&run(recipe, &probe, Stage::Executable)?)?;
+                slot.inspect(|slot| slot.store_size(size));
+                Some(size)
+            });
+        }
+        // Each unit of a link can give the name another meaning: all that use it must agree.
+        let recipes = &self.0.recipes;
+        let objects = recipes.iter().map(|recipe| run(recipe, "", Stage::Object));
+        let objects: Vec<_> = objects.collect::<Option<_>>()?;
+        let mentions =
+            |recipe: &Recipe| recipe.map.text().split(|c| !in_word(c)).any(|w| w == name);
+        agreed(
+            (0..recipes.len())
+                .filter(|&index| mentions(&recipes[index]))
+                .map(|index| {
+                    let probed = run(&recipes[index], &probe, Stage::Object)?;
+                    let mut inputs: Vec<_> = objects.iter().collect();
+                    inputs[index] = &probed;
+                    self.read(&link(self.owner(), self.targets(), &inputs, "").ok()?.0)
+                }),
+        )
+    }
+
+    /// The size that the probe kernel of `program` carries as its work-group size.
+    fn read(&self, program: &Owned<cl_program>) -> Option<usize> {
+        // SAFETY: the program is a live executable, and the name is terminated.
+        let kernel =
+            unsafe { create!(clCreateKernel(program.raw(), c"__cl_probe".as_ptr())) }.ok()?;
+        agreed(self.targets().iter().map(|device| {
+            let mut group = [0usize; 3];
+            let (kernel, device) = (kernel.raw(), device.as_raw());
+            let (size, value) = (size_of_val(&group), group.as_mut_ptr().cast());
+            let query = CL_KERNEL_COMPILE_WORK_GROUP_SIZE;
+            // SAFETY: the kernel is live and built for the device; `value` has room for `size`.
+            unsafe {
+                call!(clGetKernelWorkGroupInfo(
+                    kernel,
+                    device,
+                    query,
+                    size,
+                    value,
+                    null_mut()
+                ))
+            }
+            .ok()?;
+            Some(group[0]).filter(|&size| size > 0)
+        }))
+    }
+}
+
+/// Compiles the recipe again with `probe` at its end, and without repeating its warnings.
+fn run(recipe: &Recipe, probe: &str, stage: Stage) -> Option<Owned<cl_program>> {
+    let (text, options) = (
+        [recipe.map.text(), probe].concat(),
+        format!("{} -w", recipe.options),
+    );
+    Some(recipe.run(&text, &options, stage).ok()?.0)
+}
+
+fn agreed(mut sizes: impl Iterator<Item = Option<usize>>) -> Option<usize> {
+    let first = sizes.next()??;
+    sizes.all(|size| size == Some(first)).then_some(first)
+}

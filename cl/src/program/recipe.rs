@@ -1,0 +1,106 @@
+//! A build from source with everything settled, which can be run, cached and run again.
+
+use std::sync::Arc;
+
+use cl_sys::cl_program;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::cache::{ProgramCache, Slot};
+use super::driver::{self, Driver};
+use super::log::BuildLog;
+use super::options::{Options, search_option};
+use super::source::{Inputs, SourceMap};
+use super::{Inner, Program, Stage};
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::Res;
+use crate::ffi::Owned;
+
+pub(super) struct Recipe {
+    pub context: Context,
+    pub targets: Vec<Device>,
+    pub map: SourceMap,
+    pub options: String,
+    /// `None` also when the text and options do not say everything about the build.
+    pub cache: Option<ProgramCache>,
+    /// Why the driver may miss a header.
+    unsearched: Vec<String>,
+}
+
+impl Recipe {
+    pub fn new(
+        context: Context,
+        targets: Vec<Device>,
+        inputs: &Inputs,
+        options: &Options,
+        cache: Option<ProgramCache>,
+    ) -> Res<Self> {
+        let unit = inputs.assemble()?;
+        let driver = Driver::of(&context)?;
+        let (mut words, mut unsearched) = (options.render(&targets), Vec::new());
+        for folder in &unit.search {
+            match search_option(folder, driver, &targets[0]) {
+                Ok(option) => words.push(option),
+                Err(problem) => unsearched.push(problem),
+            }
+        }
+        // PoCL's own cache ignores comments and layout, and would answer with the warnings of a
+        // text whose lines were elsewhere.
+        if driver == Driver::Pocl {
+            words.push(format!(
+                "-D __cl_text_{:x}",
+                xxh3_64(unit.map.text().as_bytes())
+            ));
+        }
+        let cache = cache.filter(|_| unit.self_contained && options.are_self_contained());
+        Ok(Self {
+            context,
+            targets,
+            map: unit.map,
+            options: words.join(" "),
+            cache,
+            unsearched,
+        })
+    }
+
+    pub fn make(self: Arc<Self>, stage: Stage) -> Res<Program> {
+        let slot = if stage == Stage::Executable {
+            Slot::new(&self, "executable")
+        } else {
+            None
+        };
+        if let Some(program) = slot.as_ref().and_then(|slot| slot.load_program(&self)) {
+            return Ok(program);
+        }
+        let (raw, log) = self.run(self.map.text(), &self.options, stage)?;
+        let inner = Inner::new(raw, &self.context, &self.targets, stage);
+        let program = Inner {
+            log,
+            recipes: vec![self],
+            ..inner
+        }
+        .publish();
+        if let Some(slot) = slot {
+            slot.store_program(&program);
+        }
+        Ok(program)
+    }
+
+    /// Hands `text`, which starts with this recipe's, to the compiler.
+    pub fn run(
+        &self,
+        text: &str,
+        options: &str,
+        stage: Stage,
+    ) -> Res<(Owned<cl_program>, BuildLog)> {
+        let raw = driver::from_text(&self.context, text)?;
+        match driver::translate(&raw, &self.targets, stage, options, &self.map) {
+            Ok(log) => Ok((raw, log)),
+            Err(fault) if self.unsearched.is_empty() => Err(fault),
+            Err(fault) => {
+                let message = format!("{fault}\nnote: {}", self.unsearched.join("\nnote: "));
+                Err(fault.with_message(message))
+            }
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! Shared virtual memory: arrays that have the same address on the host and on the devices.
+
+use std::alloc::Layout;
+use std::ffi::c_void;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+use cl_sys::*;
+
+use crate::buffer::{BufferSlice, fill_bytes, write_bytes};
+use crate::context::Context;
+use crate::error::{Bytes, Res, Result, fault};
+use crate::ffi::invoke;
+use crate::flags::DeviceSvmCapabilities;
+use crate::memory::{Memory, Window, allocation_size};
+use crate::order::Role;
+use crate::queue::Queue;
+use crate::version::Version;
+
+/// The alignment of the largest OpenCL C type.
+const ALIGNMENT: usize = 128;
+
+/// How closely the host and the devices share an [`Svm`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SvmKind {
+    /// Mapping may copy. Every device with SVM has this.
+    Coarse,
+    /// Mapping only waits.
+    Fine,
+    /// As `Fine`, and atomic operations are shared while a kernel runs.
+    FineAtomics,
+    /// Memory from the ordinary allocator, on devices that can reach all of it.
+    System,
+}
+
+impl SvmKind {
+    fn needs(self) -> DeviceSvmCapabilities {
+        match self {
+            Self::Coarse => DeviceSvmCapabilities::COARSE_GRAIN_BUFFER,
+            Self::Fine => DeviceSvmCapabilities::FINE_GRAIN_BUFFER,
+            Self::FineAtomics => {
+                DeviceSvmCapabilities::FINE_GRAIN_BUFFER | DeviceSvmCapabilities::ATOMICS
+            }
+            Self::System => DeviceSvmCapabilities::FINE_GRAIN_SYSTEM,
+        }
+    }
+
+    /// Whether every device of `context` has this kind.
+    pub fn is_supported(self, context: &Context) -> bool {
+        self.require(context).is_ok()
+    }
+
+    fn require(self, context: &Context) -> Res<()> {
+        context.support().require("clSVMAlloc", Version::V2_0)?;
+        for device in context.members() {
+            let offered = device.svm_capabilities()?;
+            if !offered.contains(self.needs()) {
+                let name = &device.facts().name;
+                return Err(fault!(
+                    Unsupported,
+                    "device `{name}` has no {self:?} SVM; it offers {offered:?}"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The allocation behind an [`Svm`]. It is dropped only after the last command that uses it.
+pub(crate) struct SvmBlock {
+    pointer: *mut c_void,
+    kind: SvmKind,
+    layout: Layout,
+    context: Context,
+}
+
+// SAFETY: the block owns its bytes, and any thread may free them.
+unsafe impl Send for SvmBlock {}
+// SAFETY: `&SvmBlock` gives only a raw pointer.
+unsafe impl Sync for SvmBlock {}
+
+impl SvmBlock {
+    fn new(context: &Context, kind: SvmKind, size: usize, alignment: usize) -> Res<Self> {
+        kind.require(context)?;
+        let layout = Layout::from_size_align(size.max(1), alignment.max(ALIGNMENT))
+            .map_err(|error| fault!(InvalidInput, "{error}"))?;
+        let flags = CL_MEM_READ_WRITE
+            | match kind {
+                SvmKind::Fine => CL_MEM_SVM_FINE_GRAIN_BUFFER,
+                SvmKind::FineAtomics => CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS,
+                SvmKind::Coarse | SvmKind::System => 0,
+            };
+        // SAFETY: the size is not 0, and the context is live and has the call.
+        let pointer = unsafe {
+            match kind {
+                SvmKind::System => std::alloc::alloc(layout).cast(),
+                _ => invoke!(clSVMAlloc(
+                    context.as_raw(),
+                    flags,
+                    layout.size(),
+                    layout.align() as cl_uint
+                ))?,
+            }
+        };
+        if pointer.is_null() {
+            let (size, alignment) = (Bytes(size as u64), layout.align());
+            return Err(fault!(
+                OutOfMemory,
+                "cannot allocate {size} of SVM aligned to {alignment} bytes"
+            )
+            .with_call("clSVMAlloc"));
+        }
+        Ok(Self {
+            pointer,
+            kind,
+            layout,
+            context: context.clone(),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn pointer(&self) -> *mut c_void {
+        self.pointer
+    }
+
+    pub(crate) fn needs_map(&self) -> bool {
+        self.kind == SvmKind::Coarse
+    }
+
+    /// Whether the driver made the allocation, and so knows it.
+    pub(crate) fn is_known_to_driver(&self) -> bool {
+        self.kind != SvmKind::System
+    }
+}
+
+impl Drop for SvmBlock {
+    fn drop(&mut self) {
+        // SAFETY: this is how the block was allocated, and `Memory` drops it after its last use.
+        unsafe {
+            match self.kind {
+                SvmKind::System => std::alloc::dealloc(self.pointer.cast(), self.layout),
+                _ => drop(invoke!(clSVMFree(self.context.as_raw(), self.pointer))),
+            }
+        }
+    }
+}
+
+/// An array whose elements have the same addresses on the host and on the devices, so that they can
+/// point to each other. Needs OpenCL 2.0.
+///
+/// It dereferences to a [`BufferSlice`]: it is mapped, filled, copied and passed to kernels as a
+/// buffer is. Memory that a kernel reaches only through pointers is declared with
+/// [`Indirect`](crate::Indirect). It is freed after the last command that uses it.
+#[doc(alias = "clSVMAlloc", alias = "clSVMFree")]
+pub struct Svm<T> {
+    window: Window,
+    kind: SvmKind,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> Svm<T> {
+    /// A copy of `data`.
+    #[track_caller]
+    pub fn from_slice(queue: &Queue, kind: SvmKind, data: &[T]) -> Result<Self> {
+        let svm = Self::allocate(queue, kind, data.len())?;
+        write_bytes(queue, &svm.window, bytemuck::cast_slice(data), Role::Upkeep)?;
+        Ok(svm)
+    }
+
+    /// `len` elements whose bytes are all 0.
+    #[track_caller]
+    pub fn zeros(queue: &Queue, kind: SvmKind, len: usize) -> Result<Self> {
+        let svm = Self::allocate(queue, kind, len)?;
+        fill_bytes(queue, &svm.window, &[0], Role::Upkeep)?;
+        Ok(svm)
+    }
+
+    fn allocate(queue: &Queue, kind: SvmKind, len: usize) -> Res<Self> {
+        let context = queue.owner();
+        let size = allocation_size::<T>(context, len)?;
+        let block = SvmBlock::new(context, kind, size, align_of::<T>())?;
+        Ok(Self {
+            window: Window::whole(Memory::svm(context, block, size)),
+            kind,
+            element: PhantomData,
+        })
+    }
+
+    /// How it is shared.
+    pub fn kind(&self) -> SvmKind {
+        self.kind
+    }
+
+    /// The address of element `index`, to store where a kernel expects a `global T*`.
+    #[track_caller]
+    pub fn address_of(&self, index: usize) -> Result<usize> {
+        if index >= self.len() {
+            return Err(fault!(
+                InvalidInput,
+                "there is no element {index} in {} elements",
+                self.len()
+            )
+            .into());
+        }
+        Ok(self.as_raw().expose_provenance() + index * size_of::<T>())
+    }
+
+    /// The element that starts at `address`, if it is one of these.
+    pub fn index_of(&self, address: usize) -> Option<usize> {
+        let offset = address.checked_sub(self.as_raw().addr())?;
+        (offset < self.window.size() && offset.is_multiple_of(size_of::<T>()))
+            .then(|| offset / size_of::<T>())
+    }
+
+    /// The first element, valid while `self` lives. Accesses through it are not ordered.
+    pub fn as_raw(&self) -> *mut T {
+        self.window
+            .svm_pointer()
+            .map_or(std::ptr::null_mut(), <*mut c_void>::cast)
+    }
+}
+
+impl<T> Deref for Svm<T> {
+    type Target = BufferSlice<T>;
+
+    #[inline]
+    fn deref(&self) -> &BufferSlice<T> {
+        BufferSlice::of(&self.window)
+    }
+}
+
+impl<T> DerefMut for Svm<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut BufferSlice<T> {
+        BufferSlice::of_mut(&mut self.window)
+    }
+}
+
+impl<T> fmt::Debug for Svm<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.describe("Svm", f).field("kind", &self.kind).finish()
+    }
+}

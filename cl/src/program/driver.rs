@@ -34,6 +34,18 @@ impl Driver {
     }
 }
 
+/// Whether `device` may have the faults that PoCL 3.1 has and PoCL 7.1 does not.
+pub(super) fn is_old_pocl(driver: Driver, device: &Device) -> bool {
+    driver == Driver::Pocl && {
+        let version = device.driver_version().unwrap_or_default();
+        let major = version
+            .split('.')
+            .next()
+            .and_then(|major| major.parse::<u32>().ok());
+        major.is_none_or(|major| major < 7)
+    }
+}
+
 /// The devices that were asked for, or else all: in the context's order, and each once.
 pub(super) fn targets(context: &Context, wanted: &[Device]) -> Res<Vec<Device>> {
     wanted

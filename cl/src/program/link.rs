@@ -75,6 +75,17 @@ impl ProgramLinker {
     fn finish(self, stage: Stage, options: &str) -> Res<Program> {
         let targets = self.targets()?;
         let driver = Driver::of(&self.context)?;
+        // PoCL 3.1 pairs the inputs' devices by position, and aborts if they differ.
+        let aligned = self
+            .inputs
+            .iter()
+            .all(|input| input.targets().starts_with(&targets));
+        if !aligned && driver::is_old_pocl(driver, &targets[0]) {
+            return Err(fault!(
+                Unsupported,
+                "this version of PoCL links only inputs that were compiled for the same devices"
+            ));
+        }
         let mut words = vec![options];
         for &flag in &self.flags {
             if linker_takes(flag, stage, driver)? && targets.iter().all(|d| flag.applies_to(d)) {

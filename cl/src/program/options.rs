@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::driver::Driver;
+use super::driver::{Driver, is_old_pocl};
 use super::source::Inputs;
 use crate::device::Device;
 use crate::version::Version;
@@ -246,14 +246,8 @@ pub(super) fn search_option(
 ) -> Result<String, String> {
     // Collecting drops a final separator, which on Windows would escape the closing quote.
     let path: std::path::PathBuf = Path::new(".").join(folder).components().collect();
-    // Before version 4, PoCL keeps the quotes as part of the path.
-    let takes_quotes = || {
-        let version = device.driver_version().unwrap_or_default();
-        driver != Driver::Pocl
-            || !["0.", "1.", "2.", "3."]
-                .iter()
-                .any(|old| version.starts_with(old))
-    };
+    // PoCL 3.1 keeps the quotes as part of the path.
+    let takes_quotes = || !is_old_pocl(driver, device);
     match path.to_str() {
         Some(path) if !path.contains(is_special) && !path.contains('\'') => {
             Ok(format!("-I {path}"))

@@ -154,8 +154,6 @@ impl Reader<'_> {
                     self.block_comment(start);
                     line.push(b' ');
                 }
-                // Pasted code has no-break spaces, which compilers pass over.
-                0xC2 if self.eat(0xA0) => line.push(b' '),
                 0x0B => line.push(b' '),
                 b'"' | b'<' if after_hash(line).is_some_and(|w| w.trim_ascii() == b"include") => {
                     self.literal(line, byte, false);

@@ -55,6 +55,9 @@ pub(super) fn clean(text: &str) -> Result<String, String> {
     } else {
         text.to_owned()
     };
+    if !text.is_ascii() {
+        text = with_plain_spaces(&text);
+    }
     // Drivers stop reading at a NUL, and would build half a program without a word.
     if let Some(at) = text.find('\0') {
         let line = text[..at].matches('\n').count() + 1;
@@ -71,6 +74,23 @@ pub(super) fn clean(text: &str) -> Result<String, String> {
         text.push('\n');
     }
     Ok(text)
+}
+
+/// Code pasted from a page has no-break spaces, and joined files have byte-order marks inside. Both
+/// give errors that point at nothing visible. Strings keep theirs.
+fn with_plain_spaces(text: &str) -> String {
+    let (mut in_string, mut escaped) = (false, false);
+    let plain = |c: char| {
+        match c {
+            '"' if !escaped => in_string = !in_string,
+            '\n' if !escaped => in_string = false,
+            _ => {}
+        }
+        escaped = c == '\\' && !escaped;
+        let blank = !c.is_ascii() && c.is_whitespace() || c == '\u{FEFF}';
+        if blank && !in_string { ' ' } else { c }
+    };
+    text.chars().map(plain).collect()
 }
 
 #[cfg(test)]
@@ -100,6 +120,12 @@ mod tests {
         ] {
             assert_eq!(load(bytes).unwrap(), text);
         }
+    }
+
+    #[test]
+    fn invisible_spaces_become_plain_ones_except_in_strings() {
+        let text = clean("a\u{A0}\"\\\"\u{A0}\"\u{202F}b // \"\n\u{FEFF}c\n").unwrap();
+        assert_eq!(text, "a \"\\\"\u{A0}\" b // \"\n c\n");
     }
 
     #[test]

@@ -24,8 +24,32 @@ pub struct Facts {
 pub struct Item {
     /// Its line.
     pub line: Line,
+    /// The line of each of its members or parameters, with that one's C text. Only for messages.
+    pub parts: Parts,
     /// What it defines.
     pub definition: Definition,
+}
+
+/// The lines and C text of the parts of a definition. Like lines, all of them compare equal.
+#[derive(Clone, Debug, Default)]
+pub struct Parts(pub Vec<(Line, String)>);
+
+impl PartialEq for Parts {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Item {
+    /// The line of the first part that uses the name `word`, or else the item's own.
+    pub fn line_of(&self, word: &str) -> Line {
+        let uses = |text: &str| {
+            text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .any(|w| w == word)
+        };
+        let part = self.parts.0.iter().find(|(_, text)| uses(text));
+        part.map_or(self.line, |(line, _)| *line)
+    }
 }
 
 /// What a name means.

@@ -10,6 +10,7 @@
 //! This library returns files and writes nothing; `cargo xtask regen` puts them in place.
 
 pub mod c;
+pub mod diff;
 pub mod emit;
 mod error;
 pub mod facts;
@@ -19,6 +20,7 @@ pub mod model;
 pub mod parse;
 pub mod resolve;
 pub mod rules;
+pub mod surface;
 pub mod text;
 
 use std::path::Path;

@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use crate::c::{self, Expression, Macro, Parsed, is_identifier};
 use crate::error::{Error, Line, Result, excerpt};
-use crate::facts::{self, Definition, Facts, Item, Provider, Requirement, Version};
+use crate::facts::{self, Definition, Facts, Item, Parts, Provider, Requirement, Version};
 
 /// The version of the format that this generator reads and writes.
 pub const FORMAT: u32 = 1;
@@ -33,7 +33,8 @@ fn non_empty(text: String) -> Option<String> {
     (!text.is_empty()).then_some(text)
 }
 
-fn item_line(name: &str, definition: &Definition) -> String {
+/// A definition on one line, in C as far as C can say it.
+pub(crate) fn c_text(name: &str, definition: &Definition) -> String {
     let braced = |members: &[c::Member]| {
         let members: String = members.iter().map(|member| format!("{member}; ")).collect();
         format!("{name} {{ {members}}}")
@@ -52,27 +53,79 @@ fn item_line(name: &str, definition: &Definition) -> String {
         }
         Definition::Struct(members) => format!("struct {}", braced(members)),
         Definition::Union(members) => format!("union {}", braced(members)),
-        Definition::Macro(definition) => format!("macro {}", definition.define(name)),
-        Definition::Constant { value, group } => line(
-            format!("constant {name} {value}"),
+        Definition::Macro(definition) => definition.define(name),
+        Definition::Constant { value, .. } => format!("{name} {value}"),
+        Definition::Command { signature, .. } => signature.declare(name),
+    }
+}
+
+fn item_line(name: &str, definition: &Definition) -> String {
+    let text = c_text(name, definition);
+    match definition {
+        Definition::Macro(_) => format!("macro {text}"),
+        Definition::Constant { group, .. } => line(
+            format!("constant {text}"),
             &[("group", non_empty(group.clone()))],
         ),
-        Definition::Command {
-            signature,
-            deprecated,
-        } => line(
-            format!("command {}", signature.declare(name)),
+        Definition::Command { deprecated, .. } => line(
+            format!("command {text}"),
             &[("deprecated-after", deprecated.map(|v| v.to_string()))],
+        ),
+        _ => text,
+    }
+}
+
+/// Puts the banner and the format before `lines`, and the end mark after.
+pub(crate) fn frame(lines: impl Iterator<Item = String>) -> String {
+    let body: String = lines.map(|line| line + "\n").collect();
+    format!("# {}\nformat {FORMAT}\n{body}{END}\n", crate::emit::BANNER)
+}
+
+/// Checks what [`frame`] adds, and hands every other line to `read`.
+pub(crate) fn unframe(
+    file: &str,
+    bytes: &[u8],
+    mut read: impl FnMut(Line, &str) -> Result<()>,
+) -> Result<()> {
+    let text = crate::text::decode(file, bytes)?;
+    let lines: Vec<_> = (1..)
+        .zip(text.lines())
+        .map(|(number, text)| (Line(number), text.trim()))
+        .filter(|(_, text)| !text.is_empty() && !text.starts_with('#'))
+        .collect();
+    let fail = |line, cause: &str| Err(Error::at(file, line, cause));
+    if let Some(&(line, _)) = lines.iter().find(|(_, text)| text.starts_with("<<<<<<<")) {
+        return fail(
+            line,
+            "a merge conflict is left here; take either side and regenerate",
+        );
+    }
+    let (line, first) = lines.first().copied().unwrap_or((Line(1), ""));
+    match first.strip_prefix("format ") {
+        Some(format) if format == FORMAT.to_string() => {}
+        Some(format) => {
+            return fail(
+                line,
+                &format!(
+                    "this generator reads format {FORMAT}, not {}",
+                    excerpt(format)
+                ),
+            );
+        }
+        None => return fail(line, "not a lock: it does not start with `format`"),
+    }
+    match &lines[1..] {
+        [body @ .., (_, END)] => body.iter().try_for_each(|&(line, text)| read(line, text)),
+        _ => fail(
+            lines[lines.len() - 1].0,
+            "the file is cut short: its last line is not `end`",
         ),
     }
 }
 
 /// The text of the lock.
 pub fn write(facts: &Facts) -> String {
-    let mut lines = vec![
-        format!("# {}", crate::emit::BANNER),
-        format!("format {FORMAT}"),
-    ];
+    let mut lines = Vec::new();
     for (name, item) in &facts.items {
         lines.push(item_line(name, &item.definition));
     }
@@ -96,55 +149,28 @@ pub fn write(facts: &Facts) -> String {
             lines.push(line(format!("require {name} {item}"), &notes));
         }
     }
-    lines.push(format!("{END}\n"));
-    lines.join("\n")
+    frame(lines.into_iter())
 }
 
 /// Reads a lock. `file` is its name in messages.
 pub fn read(file: &str, bytes: &[u8]) -> Result<Facts> {
-    let text = crate::text::decode(file, bytes)?;
-    let mut lines = (1..)
-        .zip(text.lines())
-        .map(|(number, text)| (Line(number), text.trim()))
-        .filter(|(_, text)| !text.is_empty() && !text.starts_with('#'));
-    let (mut last, first) = lines.next().unwrap_or((Line(1), ""));
-    match first.strip_prefix("format ") {
-        Some(format) if format == FORMAT.to_string() => {}
-        Some(format) => {
-            let cause = format!(
-                "this generator reads format {FORMAT}, not {}",
-                excerpt(format)
-            );
-            return Err(Error::at(file, last, cause));
-        }
-        None => {
-            return Err(Error::at(
-                file,
-                last,
-                "not a lock: it does not start with `format`",
-            ));
-        }
-    }
     let mut facts = Facts::default();
-    while let Some((line, text)) = lines.next() {
-        if text == END {
-            return match lines.next() {
-                Some((line, _)) => Err(Error::at(file, line, "there is more after `end`")),
-                None => Ok(facts),
-            };
-        }
+    unframe(file, bytes, |line, text| {
         match read_line(text, line, &mut facts).map_err(|cause| Error::at(file, line, cause))? {
-            Fact::Item(name, definition) => facts.define(file, &name, Item { line, definition })?,
-            Fact::Provider(name, provider) => facts.provide(file, &name, provider)?,
-            Fact::Requirement => {}
+            Fact::Item(name, definition) => facts.define(
+                file,
+                &name,
+                Item {
+                    line,
+                    parts: Parts::default(),
+                    definition,
+                },
+            ),
+            Fact::Provider(name, provider) => facts.provide(file, &name, provider),
+            Fact::Requirement => Ok(()),
         }
-        last = line;
-    }
-    Err(Error::at(
-        file,
-        last,
-        "the file is cut short: its last line is not `end`",
-    ))
+    })?;
+    Ok(facts)
 }
 
 enum Fact {
@@ -222,11 +248,6 @@ fn read_line(text: &str, line: Line, facts: &mut Facts) -> Parsed<Fact> {
             };
             provider.requires.insert(item, requirement);
             Fact::Requirement
-        }
-        _ if kind.starts_with(['<', '=', '>']) => {
-            return Err(
-                "a merge conflict is left in the lock; take either side and regenerate".into(),
-            );
         }
         _ => return Err(format!("unknown kind of line {}", excerpt(kind))),
     };

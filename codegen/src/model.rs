@@ -133,6 +133,20 @@ pub enum Value {
     F64(f64),
 }
 
+impl std::fmt::Display for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self::Int(value @ 256..) => write!(f, "{value:#X}"),
+            Self::Int(value) => write!(f, "{value}"),
+            Self::PerTarget { narrow, wide } => {
+                write!(f, "{} or {}", Self::Int(narrow), Self::Int(wide))
+            }
+            Self::F32(value) => write!(f, "{value:?}"),
+            Self::F64(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
 /// A macro with parameters, as a function whose parameters and result share one integer type.
 #[derive(Clone, Debug)]
 pub struct MacroFunction {

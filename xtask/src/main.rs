@@ -1,7 +1,11 @@
 //! The project's command line, `cargo xtask`: picks a command and reports its failure.
 
+mod checkout;
 mod demo;
+mod diff;
 mod drivers;
+mod fetch;
+mod pin;
 mod portability;
 mod regen;
 mod report;
@@ -24,6 +28,16 @@ const TASKS: &[Task] = &[
         "regen [--xml FILE] [--check] [--allow-breaking]",
         "Generates the bindings from FILE, else registry/cl.xml, else the lock.",
         regen::run,
+    ),
+    (
+        "fetch [TAG] [--base-url URL]",
+        "Downloads the pinned cl.xml, or another release, to registry/cl.xml.",
+        fetch::run,
+    ),
+    (
+        "diff [OLD.xml] NEW.xml",
+        "Lists what changes in the API, as Markdown. OLD defaults to the lock.",
+        diff::run,
     ),
     (
         "demo",

@@ -26,6 +26,7 @@ pub const FOR_TESTS: &[Package] = &[
     Package("gcc", Probe::Program("cc")),
     Package("opencl-c-headers", Probe::File("/usr/include/CL/cl.h")),
     Package("clinfo", Probe::Program("clinfo")),
+    Package("curl", Probe::Program("curl")),
     Package("libclblast1", Probe::Library("libclblast.so.1")),
 ];
 

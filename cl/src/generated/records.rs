@@ -4,7 +4,7 @@
 
 use crate::error::Res;
 use crate::info::Value;
-use crate::query::element::{Element, IntoValue, field};
+use crate::query::element::{Element, IntoValue, Kind, field};
 
 /// The content of a `cl_device_integer_dot_product_acceleration_properties`.
 /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_integer_dot_product_acceleration_properties)
@@ -30,6 +30,17 @@ impl Element for DeviceIntegerDotProductAccelerationProperties {
     const SIZE: usize = size_of::<
         cl_sys::cl_device_integer_dot_product_acceleration_properties,
     >();
+    const KIND: Kind = Kind::of_struct(
+        "cl_device_integer_dot_product_acceleration_properties",
+        &[
+            <bool>::KIND,
+            <bool>::KIND,
+            <bool>::KIND,
+            <bool>::KIND,
+            <bool>::KIND,
+            <bool>::KIND,
+        ],
+    );
 
     #[inline]
     unsafe fn decode(bytes: &[u8]) -> Res<Self> {
@@ -110,6 +121,17 @@ impl Element for DeviceIntegerDotProductAccelerationPropertiesKhr {
     const SIZE: usize = size_of::<
         cl_sys::cl_device_integer_dot_product_acceleration_properties_khr,
     >();
+    const KIND: Kind = Kind::of_struct(
+        "cl_device_integer_dot_product_acceleration_properties_khr",
+        &[
+            <bool>::KIND,
+            <bool>::KIND,
+            <bool>::KIND,
+            <bool>::KIND,
+            <bool>::KIND,
+            <bool>::KIND,
+        ],
+    );
 
     #[inline]
     unsafe fn decode(bytes: &[u8]) -> Res<Self> {
@@ -184,6 +206,10 @@ pub struct DevicePciBusInfoKhr {
 
 impl Element for DevicePciBusInfoKhr {
     const SIZE: usize = size_of::<cl_sys::cl_device_pci_bus_info_khr>();
+    const KIND: Kind = Kind::of_struct(
+        "cl_device_pci_bus_info_khr",
+        &[<u32>::KIND, <u32>::KIND, <u32>::KIND, <u32>::KIND],
+    );
 
     #[inline]
     unsafe fn decode(bytes: &[u8]) -> Res<Self> {
@@ -228,6 +254,10 @@ pub struct Dx9SurfaceInfoKhr {
 
 impl Element for Dx9SurfaceInfoKhr {
     const SIZE: usize = size_of::<cl_sys::cl_dx9_surface_info_khr>();
+    const KIND: Kind = Kind::of_struct(
+        "cl_dx9_surface_info_khr",
+        &[<*mut core::ffi::c_void>::KIND, <*mut core::ffi::c_void>::KIND],
+    );
 
     #[inline]
     unsafe fn decode(bytes: &[u8]) -> Res<Self> {
@@ -272,6 +302,15 @@ pub struct KernelAllocationInfoIntel {
 
 impl Element for KernelAllocationInfoIntel {
     const SIZE: usize = size_of::<cl_sys::cl_kernel_allocation_info_intel>();
+    const KIND: Kind = Kind::of_struct(
+        "cl_kernel_allocation_info_intel",
+        &[
+            <*mut core::ffi::c_void>::KIND,
+            <usize>::KIND,
+            <crate::enums::UnifiedSharedMemoryTypeIntel>::KIND,
+            <i32>::KIND,
+        ],
+    );
 
     #[inline]
     unsafe fn decode(bytes: &[u8]) -> Res<Self> {
@@ -320,6 +359,15 @@ pub struct QueueFamilyPropertiesIntel {
 
 impl Element for QueueFamilyPropertiesIntel {
     const SIZE: usize = size_of::<cl_sys::cl_queue_family_properties_intel>();
+    const KIND: Kind = Kind::of_struct(
+        "cl_queue_family_properties_intel",
+        &[
+            <crate::flags::CommandQueueProperties>::KIND,
+            <crate::flags::CommandQueueCapabilitiesIntel>::KIND,
+            <u32>::KIND,
+            <String>::KIND,
+        ],
+    );
 
     #[inline]
     unsafe fn decode(bytes: &[u8]) -> Res<Self> {

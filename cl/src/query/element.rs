@@ -21,6 +21,17 @@ pub(crate) enum Kind {
     Other,
 }
 
+impl Kind {
+    /// A struct that holds a handle needs the same care as the handle.
+    pub(crate) const fn of_struct(c_type: &'static str, fields: &[Self]) -> Self {
+        match fields {
+            [] => Self::Other,
+            [Self::Pointer(_), ..] => Self::Pointer(c_type),
+            [_, rest @ ..] => Self::of_struct(c_type, rest),
+        }
+    }
+}
+
 /// A type that is decoded from a fixed number of bytes.
 pub(crate) trait Element: Sized {
     /// The size of the C type.

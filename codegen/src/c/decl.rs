@@ -23,7 +23,8 @@ pub fn parse_typedef(text: &str) -> Parsed<(Param, Option<u64>)> {
             align = Some(bytes);
             (0..3).try_for_each(|_| cursor.expect(")"))?;
         }
-        cursor.expect(";")?;
+        // Some releases forget it.
+        cursor.eat(";");
         Ok((alias, align))
     })
 }

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::quote;
 
 use crate::c::{Length, Primitive, Signature, Type};
-use crate::model::Origin;
+use crate::model::{Origin, Value};
 use crate::resolve::names;
 pub use crate::resolve::names::{field_name, union_field_name};
 
@@ -15,11 +15,7 @@ pub fn ident(name: &str) -> Ident {
 
 /// An integer with no suffix, in hexadecimal if it is likely a code or a mask.
 pub fn integer(value: i128) -> TokenStream {
-    let text = if value > 255 {
-        format!("{value:#X}")
-    } else {
-        value.to_string()
-    };
+    let text = Value::Int(value).to_string();
     text.parse().expect("an integer is a token")
 }
 

@@ -5,15 +5,14 @@ mod xml;
 
 use crate::c::{self, Expression, Macro, Parsed, Primitive, is_identifier};
 use crate::error::{Error, Result, Todos, excerpt};
-use crate::facts::{self, Definition, Facts, Item, Provider, Requirement, Version};
+use crate::facts::{self, Definition, Facts, Item, Parts, Provider, Requirement, Version};
 use xml::{Element, Node};
 
 const API: &str = "opencl";
 
 /// Reads a registry. `file` is its name in messages.
 pub fn parse(file: &str, bytes: &[u8], todos: &mut Todos) -> Result<Facts> {
-    let root = xml::parse(file, &crate::text::decode(file, bytes)?)?;
-    check_api(file, &root)?;
+    let root = document(file, bytes)?;
     schema::report_unknown(file, &root, todos);
     let facts = Facts::default();
     let mut reader = Reader { file, facts, todos };
@@ -33,6 +32,17 @@ pub fn parse(file: &str, bytes: &[u8], todos: &mut Todos) -> Result<Facts> {
         .chain(all("extensions", "extension"));
     providers.try_for_each(|element| reader.read_provider(element))?;
     Ok(reader.facts)
+}
+
+/// Checks only that `bytes` are a whole OpenCL registry, whatever is in it.
+pub fn check_is_registry(file: &str, bytes: &[u8]) -> Result<()> {
+    document(file, bytes).map(drop)
+}
+
+fn document(file: &str, bytes: &[u8]) -> Result<Element> {
+    let root = xml::parse(file, &crate::text::decode(file, bytes)?)?;
+    check_api(file, &root)?;
+    Ok(root)
 }
 
 fn is_for_opencl(apis: &str) -> bool {
@@ -85,8 +95,8 @@ fn name_of(element: &Element) -> String {
 /// What the free text of a `<require comment>` says.
 fn read_comment(comment: &str) -> Requirement {
     let words = comment.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    let hints = words.filter_map(|word| match word {
-        "Error" => Some(facts::ERROR_HINT.to_owned()),
+    let hints = words.enumerate().filter_map(|(at, word)| match word {
+        "Error" | "Errors" | "error" | "errors" if at == 0 => Some(facts::ERROR_HINT.to_owned()),
         _ if word.starts_with("cl_") && is_identifier(word) => Some(word.to_owned()),
         _ => None,
     });
@@ -127,8 +137,19 @@ impl Reader<'_> {
 
     fn define(&mut self, element: &Element, name: &str, definition: Definition) -> Result<()> {
         let line = element.line;
-        self.facts
-            .define(self.file, name, Item { line, definition })
+        let parts = element
+            .elements()
+            .filter(|part| ["member", "proto", "param"].contains(&&*part.name));
+        let parts = Parts(parts.map(|part| (part.line, c_text(part))).collect());
+        self.facts.define(
+            self.file,
+            name,
+            Item {
+                line,
+                parts,
+                definition,
+            },
+        )
     }
 
     fn todo(&mut self, element: &Element, what: String) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Input;
 use super::order::{Graph, sorted};
-use super::types::Scalars;
+use super::scalars::Scalars;
 use crate::c::eval::{Number, Scope};
 use crate::c::{Expr, Parsed, Scalar};
 use crate::error::{Result, Todos};

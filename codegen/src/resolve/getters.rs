@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::names::{self, Namer};
 use super::rust_types::{self, RustTypes};
-use super::types::Scalars;
+use super::scalars::Scalars;
 use crate::error::{Result, Todos};
 use crate::model::{Getter, Getters, Model, Record};
 use crate::rules::{File, Getters as Rows};

@@ -1,7 +1,8 @@
 //! Turns macros with parameters into functions.
 
 use super::constants::{Values, value_of};
-use super::types::{Scalars, distinct};
+use super::scalars::Scalars;
+use super::types::distinct;
 use super::{Input, names};
 use crate::c::eval::Number;
 use crate::c::{BinaryOp, Expr, Macro, Parsed, Scalar};

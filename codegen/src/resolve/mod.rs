@@ -9,6 +9,7 @@ mod order;
 pub(crate) mod origins;
 mod queries;
 mod rust_types;
+mod scalars;
 mod sets;
 mod types;
 
@@ -31,9 +32,16 @@ struct Input<'a> {
 }
 
 impl Input<'_> {
-    /// An error in the definition of `name`.
+    /// An error in the definition of `name`. If the cause quotes a word that one of its members
+    /// or parameters uses, the line is that one's.
     fn error(&self, name: &str, cause: impl Display) -> Error {
-        let line = self.facts.items.get(name).map_or(Line(1), |item| item.line);
+        let cause = cause.to_string();
+        let quoted = cause.split('`').nth(1).unwrap_or(name);
+        let line = self
+            .facts
+            .items
+            .get(name)
+            .map_or(Line(1), |item| item.line_of(quoted));
         Error::at(self.file, line, format!("in `{name}`: {cause}"))
     }
 
@@ -56,7 +64,7 @@ pub fn resolve(file: &str, facts: &Facts, rules: &Rules, todos: &mut Todos) -> R
         former: names::former_names(facts, rules)?,
     };
     names::check(input)?;
-    let scalars = types::scalars(input)?;
+    let scalars = scalars::scalars(input)?;
     let values = constants::evaluate(input, &scalars)?;
     let mut types = types::Types::new(input, &scalars, &values);
     let mut model = Model::default();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::names::Namer;
-use super::types::Scalars;
+use super::scalars::Scalars;
 use crate::c::{Length, Member, Parsed, Scalar, Type};
 use crate::model::{Answer, Model, Reading, Record, Set, TypeItem, TypeKind};
 

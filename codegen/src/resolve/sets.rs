@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::names::{self, Namer};
-use super::types::Scalars;
+use super::scalars::Scalars;
 use crate::c::{Primitive, Scalar};
 use crate::error::{Result, Todos};
 use crate::facts::ERROR_HINT;

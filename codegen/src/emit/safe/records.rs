@@ -13,7 +13,7 @@ pub fn emit(model: &Model) -> Module {
     module.push(quote! {
         use crate::error::Res;
         use crate::info::Value;
-        use crate::query::element::{Element, IntoValue, field};
+        use crate::query::element::{Element, IntoValue, Kind, field};
     });
     for Record {
         name: rust_name,
@@ -28,7 +28,7 @@ pub fn emit(model: &Model) -> Module {
         let keys = fields.iter().map(|(field, _)| &field.name);
         let names: Vec<_> = keys.clone().map(|name| ident(&field_name(name))).collect();
         let field_docs = fields.iter().map(|(field, _)| docs(&format!("`{field}`")));
-        let types = fields.iter().map(|(_, ty)| code(ty));
+        let types: Vec<_> = fields.iter().map(|(_, ty)| code(ty)).collect();
         module.push(aliases(
             former,
             rust_name,
@@ -42,6 +42,7 @@ pub fn emit(model: &Model) -> Module {
             pub struct #name { #(#field_docs pub #names: #types),* }
             impl Element for #name {
                 const SIZE: usize = size_of::<cl_sys::#raw>();
+                const KIND: Kind = Kind::of_struct(#c_name, &[#(<#types>::KIND),*]);
                 #[inline]
                 unsafe fn decode(bytes: &[u8]) -> Res<Self> {
                     type Raw = cl_sys::#raw;

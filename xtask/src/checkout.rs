@@ -1,0 +1,165 @@
+//! What `regen`, `diff` and `fetch` share: their options, and reading and replacing files.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use codegen::facts::Facts;
+use codegen::{LOCK, Rules, Todos, lock, parse, text};
+
+/// Where a downloaded registry goes.
+pub const XML: &str = "registry/cl.xml";
+
+/// The words after a command's name.
+pub struct Options {
+    values: BTreeMap<String, String>,
+    pub operands: Vec<String>,
+}
+
+impl Options {
+    /// `switches` stand alone and `valued` options take a value. Every command takes `--root DIR`.
+    pub fn parse(args: &[String], switches: &[&str], valued: &[&str]) -> Result<Self> {
+        let (mut values, mut operands) = (BTreeMap::new(), Vec::new());
+        let mut args = args.iter().map(String::as_str);
+        while let Some(arg) = args.next() {
+            let (name, attached) = arg
+                .split_once('=')
+                .map_or((arg, None), |(a, b)| (a, Some(b)));
+            if !arg.starts_with('-') {
+                operands.push(arg.to_owned());
+            } else if switches.contains(&arg) {
+                values.insert(arg.to_owned(), String::new());
+            } else if name == "--root" || valued.contains(&name) {
+                let value = attached.or_else(|| args.next());
+                let value = value.with_context(|| format!("`{name}` needs a value"))?;
+                values.insert(name.to_owned(), value.to_owned());
+            } else {
+                bail!("there is no option `{arg}`; `cargo xtask help` lists them");
+            }
+        }
+        Ok(Self { values, operands })
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(String::as_str)
+    }
+
+    pub fn checkout(&self) -> Checkout {
+        Checkout(
+            self.get("--root")
+                .map_or(crate::root().into(), PathBuf::from),
+        )
+    }
+}
+
+/// A registry that has been read.
+pub struct Registry {
+    /// Its name in messages.
+    pub name: String,
+    pub facts: Facts,
+    /// The file as it is on disk, unless it is the lock.
+    pub xml: Option<Vec<u8>>,
+}
+
+impl Registry {
+    pub fn from_xml(path: &Path, todos: &mut Todos) -> Result<Self> {
+        let (name, bytes) = (path.display().to_string(), text::read_bytes(path)?);
+        let facts = parse::parse(&name, &bytes, todos)?;
+        Ok(Self {
+            name,
+            facts,
+            xml: Some(bytes),
+        })
+    }
+}
+
+/// The root of a checkout.
+pub struct Checkout(PathBuf);
+
+impl Checkout {
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.0.join(relative)
+    }
+
+    /// The content of a file, or `None` if there is none.
+    pub fn read(&self, relative: &str) -> Result<Option<Vec<u8>>> {
+        let path = self.path(relative);
+        Ok(path.exists().then(|| text::read_bytes(&path)).transpose()?)
+    }
+
+    pub fn rules(&self) -> Result<Rules> {
+        Ok(Rules::load(&self.path("registry"))?)
+    }
+
+    pub fn lock(&self) -> Result<Registry> {
+        let bytes = self.read(LOCK)?.with_context(|| {
+            format!("{LOCK} is missing; restore it from git, or run `cargo xtask fetch` and then `regen`")
+        })?;
+        let facts = lock::read(LOCK, &bytes)?;
+        Ok(Registry {
+            name: LOCK.into(),
+            facts,
+            xml: None,
+        })
+    }
+
+    /// Every file under `folder`, by its path from the root. Links are not followed.
+    pub fn list(&self, folder: &str) -> Result<Vec<String>> {
+        let mut files = Vec::new();
+        if !self.path(folder).is_dir() {
+            return Ok(files);
+        }
+        for entry in
+            fs::read_dir(self.path(folder)).with_context(|| format!("cannot list {folder}"))?
+        {
+            let entry = entry?;
+            let path = format!("{folder}/{}", entry.file_name().to_string_lossy());
+            match entry.file_type()?.is_dir() {
+                true => files.extend(self.list(&path)?),
+                false => files.push(path),
+            }
+        }
+        files.sort();
+        Ok(files)
+    }
+
+    /// Replaces files. All are written beside their places first, so a full disk changes none.
+    pub fn replace(&self, files: &[(&str, &[u8])]) -> Result<()> {
+        let staged = |file: &str| self.path(&format!("{file}.{}.tmp", std::process::id()));
+        let stage = |&(file, content): &(&str, &[u8])| {
+            let path = staged(file);
+            let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+            let written = folder.and_then(|()| fs::File::create(&path)?.write_all(content));
+            anyhow::ensure!(
+                !self.path(file).is_dir(),
+                "cannot write {file}: a folder is in its place"
+            );
+            written.with_context(|| format!("cannot write {file}"))
+        };
+        let commit = |&(file, _): &(&str, _)| {
+            fs::rename(staged(file), self.path(file))
+                .with_context(|| format!("cannot replace {file}"))
+        };
+        let outcome = files
+            .iter()
+            .try_for_each(stage)
+            .and_then(|()| files.iter().try_for_each(commit));
+        if outcome.is_err() {
+            for (file, _) in files {
+                // It may never have been made, and the first failure is the one to report.
+                let _ = fs::remove_file(staged(file));
+            }
+        }
+        outcome
+    }
+}
+
+/// Prints a report. A reader that stops early, as `head` does, is no failure.
+pub fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

@@ -42,7 +42,7 @@ unsafe impl Send for Inner {}
 unsafe impl Sync for Inner {}
 
 /// What is read once, because commands are checked against it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Facts {
     pub name: String,
     /// Never newer than the platform's.
@@ -210,16 +210,20 @@ impl Retain for Device {
         if let Some(known) = DEVICES.find(raw.addr()) {
             return Ok(Self(known));
         }
-        let bare = Self(Arc::new(Inner {
-            raw,
-            facts: Facts::default(),
-            sub: None,
-            platform: None,
-        }));
+        // Each query is gated on what the ones before it have found.
+        let with = |facts| {
+            Self(Arc::new(Inner {
+                raw,
+                facts,
+                sub: None,
+                platform: None,
+            }))
+        };
+        let bare = with(Facts::default());
         let platform = bare.platform()?;
         let facts = bare.read_facts(&platform)?;
         let parent = match facts.support.version >= Version::V1_2 {
-            true => bare.parent_device()?,
+            true => with(facts.clone()).parent_device()?,
             false => None,
         };
         let sub = match parent {

@@ -2,6 +2,7 @@
 
 use std::ffi::CString;
 use std::ptr::null_mut;
+use std::sync::{Mutex, MutexGuard};
 
 use cl_sys::*;
 
@@ -13,6 +14,7 @@ use crate::device::Device;
 use crate::error::{ErrorKind, Fault, Res, fault};
 use crate::ffi::{Owned, call, create};
 use crate::query::source::Retain;
+use crate::sync::lock;
 use crate::version::Version;
 
 /// The drivers whose compilers need something of their own.
@@ -44,6 +46,15 @@ pub(super) fn is_old_pocl(driver: Driver, device: &Device) -> bool {
             .and_then(|major| major.parse::<u32>().ok());
         major.is_none_or(|major| major < 7)
     }
+}
+
+/// Waits for other threads to leave Oclgrind's compiler, which crashes with two inside.
+pub(super) fn take_turn(targets: &[Device]) -> Option<MutexGuard<'static, ()>> {
+    static COMPILER: Mutex<()> = Mutex::new(());
+    let shared = targets
+        .iter()
+        .any(|device| device.facts().name.starts_with("Oclgrind"));
+    shared.then(|| lock(&COMPILER))
 }
 
 /// The devices that were asked for, or else all: in the context's order, and each once.
@@ -93,6 +104,7 @@ pub(super) fn translate(
 ) -> Res<BuildLog> {
     let (options, devices) = (c_string(options)?, handles(targets));
     let (raw, count, list) = (program.raw(), devices.len() as cl_uint, devices.as_ptr());
+    let _turn = take_turn(targets);
     let result = if stage == Stage::Executable {
         // SAFETY: the handles are live, the options are terminated, and there is no callback.
         unsafe {

@@ -19,12 +19,22 @@ pub fn run(args: &[String]) -> Result<()> {
     let cargo_test = |option| shell::cargo(&["test", "--workspace", "--all-features", option]);
     let binaries = suite::build(&mut cargo_test("--no-run"))?;
 
-    let variables = if options.full { &[FULL][..] } else { &[] };
+    let mut variables = Vec::from_iter(options.full.then_some(FULL));
+    let headers;
+    if options.all_drivers() {
+        // Debian's headers predate a tenth of the registry.
+        headers = setup::conda(
+            "headers",
+            &["--no-deps", "opencl-headers=2025.06.13"],
+            "include",
+        )?;
+        variables.extend(headers.to_str().map(|path| ("CL_HEADERS_DIR", path)));
+    }
     let mut report = Report::default();
     for binary in &binaries {
         let per_driver = !binary.is_example && PER_DRIVER.contains(&binary.name.as_str());
         for driver in if per_driver { &drivers } else { &drivers[..1] } {
-            let outcome = binary.run(driver, &options.filters, variables)?;
+            let outcome = binary.run(driver, &options.filters, &variables)?;
             report.add(&binary.name, &driver.name, outcome);
         }
     }

@@ -562,15 +562,18 @@ impl crate::ErrorCode {
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
     pub const INVALID_SEMAPHORE_KHR: Self = Self(-1142);
 
-    /// `CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG`.
+    /// `CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG`: Android's gralloc still holds the memory; acquire it on the queue first
+    ///
     /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
     pub const GRALLOC_RESOURCE_NOT_ACQUIRED_IMG: Self = Self(16596);
 
-    /// `CL_INVALID_GRALLOC_OBJECT_IMG`.
+    /// `CL_INVALID_GRALLOC_OBJECT_IMG`: the memory object was not made from a gralloc allocation
+    ///
     /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
     pub const INVALID_GRALLOC_OBJECT_IMG: Self = Self(16597);
 
-    /// `CL_ECC_RECOVERED_IMG`.
+    /// `CL_ECC_RECOVERED_IMG`: the device found a memory error while the command ran, and corrected it
+    ///
     /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
     pub const ECC_RECOVERED_IMG: Self = Self(16605);
 }
@@ -1101,9 +1104,21 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
         "the handle is not a mutable command of this command buffer",
     ),
     (-1142, "CL_INVALID_SEMAPHORE_KHR", "the handle is not a live semaphore"),
-    (16596, "CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG", ""),
-    (16597, "CL_INVALID_GRALLOC_OBJECT_IMG", ""),
-    (16605, "CL_ECC_RECOVERED_IMG", ""),
+    (
+        16596,
+        "CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG",
+        "Android's gralloc still holds the memory; acquire it on the queue first",
+    ),
+    (
+        16597,
+        "CL_INVALID_GRALLOC_OBJECT_IMG",
+        "the memory object was not made from a gralloc allocation",
+    ),
+    (
+        16605,
+        "CL_ECC_RECOVERED_IMG",
+        "the device found a memory error while the command ran, and corrected it",
+    ),
 ];
 
 /// A code, a command, and what the one means from the other.

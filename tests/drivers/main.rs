@@ -1,1 +1,24 @@
 //! The safe crate on a real driver. Inputs are embedded, so the program can be copied to any machine.
+
+/// Launches a kernel whose range and arguments the test has chosen to keep it in bounds.
+macro_rules! launch {
+    ($kernel:expr, $queue:expr, $range:expr, $args:expr) => {{
+        // SAFETY: each test's kernel stays within the memory that the test gives it.
+        unsafe { $kernel.launch($queue, $range, $args) }
+    }};
+}
+
+mod buffers;
+mod command_buffers;
+mod devices;
+mod events;
+mod launches;
+mod ordering;
+mod raw_handles;
+mod svm;
+mod timeline;
+
+use pollster::block_on;
+
+/// How long a test waits for something that has to happen.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);

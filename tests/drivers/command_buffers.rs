@@ -1,0 +1,128 @@
+//! Recording and replaying.
+
+use cl::{Buffer, CommandBuffer, Grid, Queue, UserEvent};
+use cl_tests::require;
+
+use crate::buffers::add_kernel;
+
+/// Each replay adds 11 to `total`, through a buffer and a kernel that only the recording holds.
+fn counter(queue: &Queue, total: &mut Buffer<i32>) -> CommandBuffer {
+    let add = add_kernel(queue);
+    let record = |queue: &Queue| {
+        let mut scratch = Buffer::<i32>::zeros(queue, 4)?;
+        scratch.fill(queue, -1)?;
+        scratch.copy_from(queue, total)?;
+        launch!(add, queue, 4, (&mut scratch, 1))?;
+        queue.barrier()?;
+        launch!(add, queue, 4, (&mut scratch, 10))?;
+        total.copy_rect_from(
+            queue,
+            [2, 2],
+            Grid::new([2, 2]),
+            &scratch,
+            Grid::new([2, 2]),
+        )
+    };
+    CommandBuffer::record(queue, record).unwrap()
+}
+
+#[test]
+fn replays_are_ordered_with_other_commands_on_any_queue() {
+    let queue = cl_tests::queue();
+    let context = queue.context().unwrap();
+    let mut total = Buffer::<i32>::zeros(&queue, 4).unwrap();
+    let commands = counter(&queue, &mut total);
+    assert_eq!(total.to_vec(&queue).unwrap(), [0; 4]);
+    (0..5).for_each(|_| commands.replay(&queue).unwrap());
+    assert_eq!(total.to_vec(&queue).unwrap(), [55; 4]);
+
+    let (other, gate) = (
+        Queue::new(&context).unwrap(),
+        UserEvent::new(&context).unwrap(),
+    );
+    total.fill(&other, 100).unwrap();
+    commands.replay(&queue).unwrap();
+    commands.replay(&other).unwrap();
+    let event = queue
+        .after([gate.event()])
+        .event_for(|queue| commands.replay(queue))
+        .unwrap();
+    drop(commands);
+    gate.complete().unwrap();
+    event.wait().unwrap();
+    assert_eq!(total.to_vec(&other).unwrap(), [133; 4]);
+}
+
+#[test]
+fn the_drivers_command_buffer_is_used_if_its_signatures_match() {
+    let queue = cl_tests::queue();
+    let extensions = queue
+        .device()
+        .unwrap()
+        .extensions_with_version()
+        .unwrap_or_default();
+    let revision = extensions
+        .iter()
+        .find(|extension| extension.name == "cl_khr_command_buffer");
+    let matches = revision.is_some_and(|extension| extension.version >= cl::Version::new(0, 9, 5));
+    assert_eq!(
+        counter(&queue, &mut Buffer::zeros(&queue, 4).unwrap()).is_native(),
+        matches
+    );
+    require!(matches, "no matching cl_khr_command_buffer");
+}
+
+#[test]
+fn a_recording_can_hold_another() {
+    let queue = cl_tests::queue();
+    let mut total = Buffer::<i32>::zeros(&queue, 4).unwrap();
+    let once = counter(&queue, &mut total);
+    let twice =
+        CommandBuffer::record(&queue, |queue| once.replay(queue).and(once.replay(queue))).unwrap();
+    twice.replay(&queue).unwrap();
+    assert_eq!(total.to_vec(&queue).unwrap(), [22; 4]);
+}
+
+#[test]
+fn a_replay_is_refused_while_its_memory_is_mapped() {
+    let queue = cl_tests::queue();
+    let mut total = Buffer::<i32>::zeros(&queue, 4).unwrap();
+    let commands = counter(&queue, &mut total);
+    let mapping = total.map(&queue).unwrap();
+    assert!(
+        commands
+            .replay(&queue)
+            .unwrap_err()
+            .message()
+            .contains("is mapped")
+    );
+    assert_eq!(*mapping, [0; 4]);
+}
+
+#[test]
+fn what_cannot_be_replayed_cannot_be_recorded() {
+    let queue = cl_tests::queue();
+    let mut buffer = Buffer::<i32>::zeros(&queue, 1).unwrap();
+    let mut escaped = None;
+    let recorded = CommandBuffer::record(&queue, |queue| {
+        let message = "a transfer between host and device cannot be part of a command buffer";
+        assert_eq!(buffer.to_vec(queue).unwrap_err().message(), message);
+        assert_eq!(buffer.map(queue).unwrap_err().message(), message);
+        assert!(
+            buffer.write_async(queue, vec![1]).is_err()
+                && queue.marker().is_err()
+                && queue.finish().is_err()
+        );
+        escaped = Some(queue.clone());
+        Ok(())
+    });
+    recorded.unwrap().replay(&queue).unwrap();
+    assert!(
+        buffer
+            .fill(&escaped.unwrap(), 1)
+            .unwrap_err()
+            .message()
+            .ends_with("has ended")
+    );
+    assert_eq!(buffer.to_vec(&queue).unwrap(), [0]);
+}

@@ -20,6 +20,8 @@ mod extensions;
 mod generated;
 pub mod info;
 mod loader;
+#[cfg(test)]
+mod tests;
 
 pub use error_code::ErrorCode;
 pub use extensions::extension_revision;

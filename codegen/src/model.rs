@@ -188,6 +188,17 @@ pub struct Command {
     pub origin: Origin,
     /// Its parameters and result.
     pub signature: Signature,
+    /// What `cl` has for it, if `registry/wrappers.toml` says.
+    pub coverage: Option<Coverage>,
+}
+
+/// What the safe crate has for a command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Coverage {
+    /// The items that call it, as paths in `cl` such as `Queue::finish`.
+    Wrapped(Vec<String>),
+    /// Why nothing does.
+    Unwrapped(String),
 }
 
 /// A constant as it appears inside a Rust type, with a shorter name.

@@ -25,6 +25,7 @@ pub struct Rules {
     pub(crate) queries: File<Queries>,
     pub(crate) getters: File<Getters>,
     pub(crate) errors: File<Errors>,
+    pub(crate) wrappers: File<Wrappers>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -87,6 +88,14 @@ pub(crate) struct GetterFamily {
     #[serde(default)]
     pub takes: Takes,
     pub targets: Vec<Row>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Wrappers {
+    format: IgnoredAny,
+    pub wrapped: Table,
+    pub unwrapped: Table,
 }
 
 /// A row's value, with its place in the file.
@@ -208,6 +217,7 @@ impl Rules {
             names: file("names.toml", source)?,
             queries: file("queries.toml", source)?,
             getters: file("getters.toml", source)?,
+            wrappers: file("wrappers.toml", source)?,
             errors: file("errors.toml", source)?,
         })
     }
@@ -219,6 +229,7 @@ impl Rules {
             queries,
             getters,
             errors,
+            wrappers,
         } = self;
         let tables = [
             &types.foreign,
@@ -234,6 +245,7 @@ impl Rules {
             todos,
         );
         getters.report_stale([&getters.by_hand], todos);
+        wrappers.report_stale([&wrappers.wrapped, &wrappers.unwrapped], todos);
         errors.report_stale(errors.commands.values().chain([&errors.codes]), todos);
     }
 }

@@ -6,6 +6,8 @@ pub(crate) mod read;
 mod results;
 pub(crate) mod sets;
 pub(crate) mod source;
+#[cfg(test)]
+mod tests;
 mod value;
 
 use cl_sys::info::Query;

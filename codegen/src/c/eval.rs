@@ -31,14 +31,16 @@ impl Number {
         }
     }
 
-    /// Converts as a cast does. A negative number may become unsigned, but no bit may be cut off.
+    /// Converts as a cast does. The sign bit may change its meaning, but no bit may be cut off.
     pub fn convert(self, to: Scalar, pointer_bits: u32, name: &str) -> Parsed<Self> {
         match (self, to) {
             (_, Scalar::F32) => Ok(Self::F32(self.as_f64() as f32)),
             (_, Scalar::F64) => Ok(Self::F64(self.as_f64())),
-            (Self::Int { value, .. }, Scalar::Int { bits, signed }) => {
+            (Self::Int { value, unsigned }, Scalar::Int { bits, signed }) => {
                 let bits = bits.unwrap_or(pointer_bits);
                 let end = 1i128 << (bits - u32::from(signed));
+                let wraps = unsigned == Some(bits) && value >= end;
+                let value = if wraps { value - (1 << bits) } else { value };
                 if !(-(1i128 << (bits - 1))..end).contains(&value) {
                     return Err(format!("{value} overflows `{name}` ({bits} bits)"));
                 }

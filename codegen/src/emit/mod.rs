@@ -1,5 +1,6 @@
 //! Prints a [`Model`] as Rust. Emitters never see XML and never test for a particular name.
 
+mod coverage;
 mod safe;
 mod shim;
 pub mod source;
@@ -31,5 +32,6 @@ pub fn emit(model: &Model) -> Result<Files> {
     sys::emit(model).render("cl-sys/src/generated", &mut files)?;
     safe::emit(model).render("cl/src/generated", &mut files)?;
     shim::emit(model).render("tests/shim/src/generated/commands", &mut files)?;
+    files.insert("docs/coverage.md".into(), coverage::emit(model));
     Ok(files)
 }

@@ -1,5 +1,6 @@
 //! Reads XML text into a tree whose elements know their lines.
 
+use quick_xml::errors::{Error as XmlError, SyntaxError};
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
@@ -53,12 +54,16 @@ pub fn parse(file: &str, text: &str) -> Result<Element> {
         let line = advance(reader.buffer_position());
         let event = reader.read_event().map_err(|error| {
             let line = advance(reader.error_position());
-            let error: String = error.to_string().escape_debug().take(200).collect();
-            let cut = match reader.buffer_position() as usize >= text.len() {
-                true => "the file is cut short: ",
-                false => "",
+            let rest = text.get(reader.error_position() as usize..).unwrap_or("");
+            // Every syntax error but one is something left open at the end of the text.
+            let is_open =
+                matches!(&error, XmlError::Syntax(kind) if *kind != SyntaxError::InvalidBangMarkup);
+            let cut = if is_open || !rest.contains('>') {
+                "the file is cut short, or has "
+            } else {
+                ""
             };
-            Error::at(file, line, format!("{cut}malformed XML: {error}"))
+            Error::at(file, line, format!("{cut}{}", malformed(&error)))
         })?;
         let outcome = match event {
             Event::Start(tag) => tree.open(&tag, line),
@@ -75,6 +80,12 @@ pub fn parse(file: &str, text: &str) -> Result<Element> {
         };
         outcome.map_err(|cause| Error::at(file, line, cause))?;
     }
+}
+
+fn malformed(error: &dyn std::error::Error) -> String {
+    let cause = error.source().unwrap_or(error).to_string();
+    let printable = cause.chars().filter(|c| !c.is_control());
+    format!("malformed XML: {}", printable.take(200).collect::<String>())
 }
 
 /// Entities from a DTD are never expanded, so none can fetch a file or grow without bound.
@@ -126,9 +137,6 @@ impl Tree {
                 limits::DEPTH
             ));
         }
-        let malformed = |error: &dyn std::fmt::Display| {
-            format!("malformed XML: {}", excerpt(&error.to_string()))
-        };
         let mut attributes = Vec::new();
         for (index, attribute) in tag.attributes().enumerate() {
             if index == limits::ATTRIBUTES {

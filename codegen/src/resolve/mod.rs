@@ -1,5 +1,6 @@
 //! Joins the [`Facts`] with the [`Rules`] into a [`Model`], and finds what is wrong with them.
 
+mod commands;
 mod constants;
 mod errors;
 mod getters;
@@ -18,7 +19,7 @@ use std::fmt::Display;
 
 use crate::error::{Error, Line, Result, Todos};
 use crate::facts::{Definition, Facts};
-use crate::model::{Command, Extension, Model};
+use crate::model::{Extension, Model};
 use crate::rules::Rules;
 
 /// What every pass reads.
@@ -67,17 +68,10 @@ pub fn resolve(file: &str, facts: &Facts, rules: &Rules, todos: &mut Todos) -> R
     let scalars = scalars::scalars(input)?;
     let values = constants::evaluate(input, &scalars)?;
     let mut types = types::Types::new(input, &scalars, &values);
-    let mut model = Model::default();
-    for (name, item) in &facts.items {
-        if let Definition::Command { signature, .. } = &item.definition {
-            model.commands.push(Command {
-                name: name.clone(),
-                former: input.former(name),
-                origin: input.origin(name),
-                signature: signature.clone(),
-            });
-        }
-    }
+    let mut model = Model {
+        commands: commands::resolve(input, todos)?,
+        ..Model::default()
+    };
     model.types = types.resolve(&model.commands, todos)?;
     model.constants = constants::resolve(input, &scalars, &values, todos)?;
     model.macros = macros::resolve(input, &scalars, &values, todos)?;

@@ -99,6 +99,7 @@ fn method(command: &Command) -> TokenStream {
         former,
         origin,
         signature,
+        ..
     } = command;
     let (name, docs) = (ident(c_name), item_docs("", origin));
     let (params, types) = parameters(signature);

@@ -1,0 +1,11 @@
+//! The generator, tested on small registries written here and on real ones where they are at hand.
+
+mod broken;
+mod fuzz;
+mod output;
+mod real;
+mod releases;
+mod saved;
+mod scale;
+mod support;
+mod updates;

@@ -228,7 +228,8 @@ macro_rules! raw_constructors {
     ($raw:ident, $retain:literal, $release:literal $(, $contract:literal)?) => {
         /// Wraps a handle from other code, and takes over one reference to it.
         ///
-        /// After an error the reference is still the caller's.
+        /// After an error the reference is still the caller's. Intel's driver gives an error once
+        /// every reference to the object's context, or to a kernel's program, has been released.
         ///
         /// # Safety
         #[doc = concat!("`raw` is null or a live `", stringify!($raw), "` of the loaded library, and")]

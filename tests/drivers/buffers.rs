@@ -307,6 +307,31 @@ fn kernels_run_on_splits_and_misalignment_is_explained() {
 }
 
 #[test]
+fn a_window_can_slide_over_a_buffer_between_commands_on_all_of_it() {
+    let queue = queue();
+    let add = add_kernel(&queue);
+    let step = Buffer::<i32>::zeros(&queue, 0).unwrap().split_step();
+    let mut buffer = Buffer::<i32>::zeros(&queue, 100 * step).unwrap();
+    for start in (0..100).map(|index| index * step) {
+        launch!(
+            add,
+            &queue,
+            step,
+            (&mut buffer.slice_mut(start..start + step).unwrap(), 1000)
+        )
+        .unwrap();
+        launch!(add, &queue, step, (&mut buffer, 1)).unwrap();
+        if start % (7 * step) == 0 {
+            queue.finish().unwrap();
+        }
+    }
+    assert_eq!(
+        buffer.to_vec(&queue).unwrap(),
+        [vec![1100; step], vec![1000; 99 * step]].concat()
+    );
+}
+
+#[test]
 fn a_cast_keeps_the_bytes_or_hands_the_buffer_back() {
     let queue = queue();
     let floats = Buffer::from_slice(&queue, &[1f32, 2.0, 3.0]).unwrap();

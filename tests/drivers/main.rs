@@ -20,5 +20,14 @@ mod timeline;
 
 use pollster::block_on;
 
+/// Whether the driver is Oclgrind, which runs commands inside the calls that wait, and is not thread-safe.
+fn is_oclgrind() -> bool {
+    cl::Device::auto()
+        .unwrap()
+        .name()
+        .unwrap()
+        .contains("Oclgrind")
+}
+
 /// How long a test waits for something that has to happen.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);

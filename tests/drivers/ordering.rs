@@ -227,6 +227,10 @@ fn random_commands_on_svm_equal_the_host_model() {
 
 #[test]
 fn with_ordering_switched_off_the_same_commands_go_wrong() {
+    require!(
+        !crate::is_oclgrind(),
+        "the driver reports each wrong access"
+    );
     let rig = one_device();
     // Each wrapper has a history of its own, so commands through different ones are not ordered.
     // SAFETY: this breaks the contract on purpose, but only the contents of live buffers can suffer.

@@ -59,11 +59,14 @@ fn a_handle_that_is_given_up_and_adopted_is_the_same_object() {
 #[test]
 fn objects_work_when_only_their_handles_were_left() {
     let queue = cl_tests::queue();
-    let kernel = add_kernel(&queue).into_raw().unwrap();
+    let kernel = add_kernel(&queue);
+    let program = kernel.program().unwrap().into_raw().unwrap();
+    let kernel = kernel.into_raw().unwrap();
     let buffer = Buffer::from_slice(&queue, &[1i32, 2, 3])
         .unwrap()
         .into_raw()
         .unwrap();
+    let context = queue.context().unwrap().into_raw().unwrap();
     let queue = queue.into_raw().unwrap();
     // SAFETY: each handle is live, and nothing else has it.
     let (queue, kernel, mut buffer) = unsafe {
@@ -74,6 +77,16 @@ fn objects_work_when_only_their_handles_were_left() {
             Buffer::<i32>::from_raw(buffer).unwrap(),
         )
     };
+    // SAFETY: the handle is live, with the reference that `into_raw` added.
+    assert_eq!(
+        unsafe { Context::from_raw(context) }.unwrap(),
+        queue.context().unwrap()
+    );
+    // SAFETY: as for the context.
+    assert_eq!(
+        unsafe { Program::from_raw(program) }.unwrap(),
+        kernel.program().unwrap()
+    );
     launch!(kernel, &queue, 3, (&mut buffer, 1)).unwrap();
     assert_eq!(buffer.to_vec(&queue).unwrap(), [2, 3, 4]);
 }

@@ -5,7 +5,7 @@ use super::{Kernel, NdRange};
 use crate::device::Device;
 use crate::error::{Res, Result};
 use crate::ffi::{call, list};
-use crate::queue::Queue;
+use crate::queue::{Core, Queue};
 use crate::version::Version;
 
 /// Larger groups rarely help, and leave a GPU fewer to schedule.
@@ -37,40 +37,48 @@ impl Kernel {
         if !required.contains(&0) {
             return Ok(required);
         }
-        let in_core = core.support().version >= Version::V3_1;
         // Without a signature nothing vouches for the arguments, which the driver has to be given.
-        if items > 0
-            && self.signature().is_some()
-            && (in_core || core.support().has("cl_khr_suggested_local_work_size"))
-        {
+        if items > 0 && self.signature().is_some() {
             crate::worker::refuse_in_driver()?;
-            let mut local = [1; 3];
-            let (raw, count, offset) =
-                (self.handle(), global.len() as u32, list(range.offset.get()));
-            let (global, out) = (global.as_ptr(), local.as_mut_ptr());
-            // SAFETY: the arguments are checked, the device has the call, and each list is null or has
-            // `count` numbers.
-            unsafe {
-                let _bound = self.bind(args)?;
-                match in_core {
-                    true => call!(clGetKernelSuggestedLocalWorkSize(
-                        core.raw(),
-                        raw,
-                        count,
-                        offset,
-                        global,
-                        out
-                    ))?,
-                    false => {
-                        call!(core.device.functions()? => clGetKernelSuggestedLocalWorkSizeKHR(core.raw(), raw, count, offset, global, out))?
-                    }
-                }
-            }
-            if !local.contains(&0) {
+            // SAFETY: the arguments have passed the checks.
+            let _bound = unsafe { self.bind(args)? };
+            if let Some(local) = self
+                .ask_driver(core, range)?
+                .filter(|local| !local.contains(&0))
+            {
                 return Ok(local);
             }
         }
         self.largest_dividing(&core.device, global)
+    }
+
+    /// The driver's choice for the arguments that are set, if it can be asked.
+    fn ask_driver(&self, core: &Core, range: &NdRange) -> Res<Option<[usize; 3]>> {
+        let mut local = [1; 3];
+        let (queue, kernel, out) = (core.raw(), self.handle(), local.as_mut_ptr());
+        let (global, offset) = (range.global.get(), list(range.offset.get()));
+        let (count, global) = (global.len() as u32, global.as_ptr());
+        if core.support().version >= Version::V3_1 {
+            // SAFETY: the device has the call, and each list is null or has `count` numbers.
+            match unsafe {
+                call!(clGetKernelSuggestedLocalWorkSize(
+                    queue, kernel, count, offset, global, out
+                ))
+            } {
+                // The loader may be older than the driver, and lack the function.
+                Err(fault) if fault.code().is_none() => {}
+                result => return result.map(|()| Some(local)),
+            }
+        }
+        if !core.support().has("cl_khr_suggested_local_work_size") {
+            return Ok(None);
+        }
+        let functions = core.device.functions()?;
+        // SAFETY: as above.
+        unsafe {
+            call!(functions => clGetKernelSuggestedLocalWorkSizeKHR(queue, kernel, count, offset, global, out))?
+        };
+        Ok(Some(local))
     }
 
     fn largest_dividing(&self, device: &Device, global: &[usize]) -> Res<[usize; 3]> {

@@ -2,6 +2,7 @@
 
 mod maps;
 mod object;
+mod sub_buffers;
 mod window;
 
 use std::sync::{Arc, Mutex};
@@ -11,6 +12,7 @@ use cl_sys::*;
 pub(crate) use self::maps::MapGuard;
 use self::maps::Maps;
 pub use self::object::MemObject;
+use self::sub_buffers::SubBuffers;
 pub(crate) use self::window::Window;
 use crate::context::Context;
 use crate::error::{Bytes, Res, fault};
@@ -25,6 +27,8 @@ use crate::worker;
 
 /// An allocation. Its one owner, its views and the commands that are held or recorded share it.
 pub(crate) struct Memory {
+    /// Released before their parent.
+    sub_buffers: Mutex<SubBuffers>,
     storage: Storage,
     pub id: usize,
     /// The bytes in use. The driver's object may be larger.
@@ -63,6 +67,7 @@ impl Memory {
     fn new(context: &Context, storage: Storage, size: usize, flags: MemFlags) -> Arc<Self> {
         let (id, history, maps) = (unique(), Mutex::default(), Maps::default());
         Arc::new(Self {
+            sub_buffers: Mutex::default(),
             storage,
             id,
             size,

@@ -7,11 +7,9 @@ use std::sync::{Arc, OnceLock};
 use cl_sys::*;
 
 use super::Memory;
-use crate::error::{Res, fault};
-use crate::ffi::{Owned, create};
+use super::sub_buffers::SubBuffer;
+use crate::error::Res;
 use crate::order::{Touch, TouchRef, Usage};
-use crate::sync::unique;
-use crate::version::Version;
 
 #[derive(Clone)]
 pub(crate) struct Window {
@@ -19,11 +17,6 @@ pub(crate) struct Window {
     pub bytes: Range<usize>,
     /// Made when first needed. Only kernels need one: other commands take offsets.
     sub: OnceLock<Arc<SubBuffer>>,
-}
-
-pub(crate) struct SubBuffer {
-    pub raw: Owned<cl_mem>,
-    pub id: usize,
 }
 
 impl Window {
@@ -95,6 +88,8 @@ impl Window {
     }
 
     /// An object that is exactly this window, with its identity. Not for SVM; null if empty.
+    ///
+    /// The first call for a part takes the context's lock.
     #[inline]
     pub(crate) fn handle(&self) -> Res<(cl_mem, usize)> {
         if self.is_whole() {
@@ -103,38 +98,13 @@ impl Window {
         if self.size() == 0 {
             return Ok((std::ptr::null_mut(), 0));
         }
-        self.sub_buffer().map(|sub| (sub.raw.raw(), sub.id))
-    }
-
-    fn sub_buffer(&self) -> Res<&SubBuffer> {
-        if let Some(sub) = self.sub.get() {
-            return Ok(sub);
-        }
-        let context = &self.memory.context;
-        context
-            .support()
-            .require("clCreateSubBuffer", Version::V1_1)?;
-        // Only some drivers check this, and the others may crash in the kernel.
-        let (offset, alignment) = (self.bytes.start, context.sub_buffer_alignment());
-        if offset % alignment != 0 {
-            let below = offset - offset % alignment;
-            return Err(fault!(
-                InvalidInput,
-                "a view that goes to a kernel must start at a multiple of {alignment} bytes on this \
-                 device, but starts at byte {offset}; the nearest are {below} and {}",
-                below + alignment
-            )
-            .with_call("clCreateSubBuffer"));
-        }
-        let region = cl_buffer_region {
-            origin: offset,
-            size: self.size(),
+        let sub = match self.sub.get() {
+            Some(sub) => sub,
+            None => {
+                let found = self.memory.sub_buffer(&self.bytes)?;
+                self.sub.get_or_init(|| found)
+            }
         };
-        let (kind, region) = (CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast());
-        // SAFETY: the buffer is live, its driver has the call, and the region lies inside it.
-        let raw = unsafe { create!(clCreateSubBuffer(self.memory.raw(), 0, kind, region))? };
-        Ok(self
-            .sub
-            .get_or_init(|| Arc::new(SubBuffer { raw, id: unique() })))
+        Ok((sub.raw.raw(), sub.id))
     }
 }

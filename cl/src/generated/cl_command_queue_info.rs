@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::CommandQueueInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Queue {
     /// Answers any [`CommandQueueInfo`] query with a value that can be printed.
@@ -13,7 +13,7 @@ impl crate::Queue {
     #[track_caller]
     pub fn info(&self, query: impl Borrow<CommandQueueInfo>) -> Result<Value> {
         let query = *query.borrow();
-        get(self, (), query, reader(query))
+        get_value(self, (), query, read_any)
     }
 
     /// Queries `CL_QUEUE_CONTEXT`.
@@ -81,28 +81,20 @@ impl crate::Queue {
 }
 
 #[inline]
-fn reader(query: CommandQueueInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: CommandQueueInfo) -> Res<Value> {
     match query {
-        CommandQueueInfo::PropertiesArray => {
-            |question| read::untyped(read::list::<u64>(question))
-        }
-        CommandQueueInfo::Context => {
-            |question| read::untyped(read::one::<crate::Context>(question))
-        }
-        CommandQueueInfo::Device => {
-            |question| read::untyped(read::one::<crate::Device>(question))
-        }
+        CommandQueueInfo::PropertiesArray => read::untyped(question, read::list::<u64>),
+        CommandQueueInfo::Context => read::untyped(question, read::one::<crate::Context>),
+        CommandQueueInfo::Device => read::untyped(question, read::one::<crate::Device>),
         CommandQueueInfo::Properties => {
-            |question| read::untyped(
-                read::one::<crate::flags::CommandQueueProperties>(question),
-            )
+            read::untyped(question, read::one::<crate::flags::CommandQueueProperties>)
         }
         CommandQueueInfo::ReferenceCount | CommandQueueInfo::Size => {
-            |question| read::untyped(read::one::<u32>(question))
+            read::untyped(question, read::one::<u32>)
         }
         CommandQueueInfo::DeviceDefault => {
-            |question| read::untyped(read::optional::<crate::Queue>(question))
+            read::untyped(question, read::optional::<crate::Queue>)
         }
-        _ => |question| read::untyped(read::bytes(question)),
+        _ => read::untyped(question, read::bytes),
     }
 }

@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::ContextInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Context {
     /// Answers any [`ContextInfo`] query with a value that can be printed.
@@ -13,7 +13,7 @@ impl crate::Context {
     #[track_caller]
     pub fn info(&self, query: impl Borrow<ContextInfo>) -> Result<Value> {
         let query = *query.borrow();
-        get(self, (), query, reader(query))
+        get_value(self, (), query, read_any)
     }
 
     /// Queries `CL_CONTEXT_REFERENCE_COUNT`.
@@ -81,24 +81,20 @@ impl crate::Context {
 }
 
 #[inline]
-fn reader(query: ContextInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: ContextInfo) -> Res<Value> {
     match query {
-        ContextInfo::Devices => {
-            |question| read::untyped(read::list::<crate::Device>(question))
-        }
-        ContextInfo::Properties => {
-            |question| read::untyped(read::list::<isize>(question))
-        }
+        ContextInfo::Devices => read::untyped(question, read::list::<crate::Device>),
+        ContextInfo::Properties => read::untyped(question, read::list::<isize>),
         ContextInfo::D3d10PreferSharedResourcesKhr
         | ContextInfo::D3d11PreferSharedResourcesKhr => {
-            |question| read::untyped(read::one::<bool>(question))
+            read::untyped(question, read::one::<bool>)
         }
         ContextInfo::PerfHintQcom => {
-            |question| read::untyped(read::one::<crate::enums::PerfHintQcom>(question))
+            read::untyped(question, read::one::<crate::enums::PerfHintQcom>)
         }
         ContextInfo::ReferenceCount | ContextInfo::NumDevices => {
-            |question| read::untyped(read::one::<u32>(question))
+            read::untyped(question, read::one::<u32>)
         }
-        _ => |question| read::untyped(read::bytes(question)),
+        _ => read::untyped(question, read::bytes),
     }
 }

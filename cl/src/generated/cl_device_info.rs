@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::DeviceInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Device {
     /// Answers any [`DeviceInfo`] query with a value that can be printed.
@@ -13,7 +13,7 @@ impl crate::Device {
     #[track_caller]
     pub fn info(&self, query: impl Borrow<DeviceInfo>) -> Result<Value> {
         let query = *query.borrow();
-        get(self, (), query, reader(query))
+        get_value(self, (), query, read_any)
     }
 
     /// Queries `CL_DEVICE_TYPE`.
@@ -2210,32 +2210,30 @@ impl crate::Device {
 }
 
 #[inline]
-fn reader(query: DeviceInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: DeviceInfo) -> Res<Value> {
     match query {
         DeviceInfo::CommandBufferSyncDevicesKhr => {
-            |question| read::untyped(read::list::<crate::Device>(question))
+            read::untyped(question, read::list::<crate::Device>)
         }
         DeviceInfo::ExternalMemoryImportHandleTypesKhr
         | DeviceInfo::ExternalMemoryImportAssumeLinearImagesHandleTypesKhr => {
-            |question| read::untyped(
-                read::list::<crate::enums::ExternalMemoryHandleTypeKhr>(question),
+            read::untyped(
+                question,
+                read::list::<crate::enums::ExternalMemoryHandleTypeKhr>,
             )
         }
         DeviceInfo::SemaphoreImportHandleTypesKhr
         | DeviceInfo::SemaphoreExportHandleTypesKhr => {
-            |question| read::untyped(
-                read::list::<crate::enums::ExternalSemaphoreHandleTypeKhr>(question),
+            read::untyped(
+                question,
+                read::list::<crate::enums::ExternalSemaphoreHandleTypeKhr>,
             )
         }
         DeviceInfo::SemaphoreTypesKhr => {
-            |question| read::untyped(
-                read::list::<crate::enums::SemaphoreTypeKhr>(question),
-            )
+            read::untyped(question, read::list::<crate::enums::SemaphoreTypeKhr>)
         }
         DeviceInfo::SvmTypeCapabilitiesKhr => {
-            |question| read::untyped(
-                read::list::<crate::flags::SvmCapabilitiesKhr>(question),
-            )
+            read::untyped(question, read::list::<crate::flags::SvmCapabilitiesKhr>)
         }
         DeviceInfo::ExtensionsWithVersion
         | DeviceInfo::ExtensionsWithVersionKhr
@@ -2245,38 +2243,35 @@ fn reader(query: DeviceInfo) -> Untyped {
         | DeviceInfo::BuiltInKernelsWithVersionKhr
         | DeviceInfo::OpenclCAllVersions
         | DeviceInfo::OpenclCFeatures => {
-            |question| read::untyped(read::list::<crate::info::NameVersion>(question))
+            read::untyped(question, read::list::<crate::info::NameVersion>)
         }
         DeviceInfo::QueueFamilyPropertiesIntel => {
-            |question| read::untyped(
-                read::list::<crate::info::QueueFamilyPropertiesIntel>(question),
+            read::untyped(
+                question,
+                read::list::<crate::info::QueueFamilyPropertiesIntel>,
             )
         }
         DeviceInfo::SupportedRegisterAllocationsArm => {
-            |question| read::untyped(read::list::<i32>(question))
+            read::untyped(question, read::list::<i32>)
         }
         DeviceInfo::PartitionProperties | DeviceInfo::PartitionType => {
-            |question| read::untyped(read::list::<isize>(question))
+            read::untyped(question, read::list::<isize>)
         }
         DeviceInfo::SpirvCapabilities
         | DeviceInfo::SpirvCapabilitiesKhr
         | DeviceInfo::SimultaneousInteropsIntel => {
-            |question| read::untyped(read::list::<u32>(question))
+            read::untyped(question, read::list::<u32>)
         }
         DeviceInfo::PartitionTypesExt
         | DeviceInfo::AffinityDomainsExt
-        | DeviceInfo::PartitionStyleExt => {
-            |question| read::untyped(read::list::<u64>(question))
-        }
+        | DeviceInfo::PartitionStyleExt => read::untyped(question, read::list::<u64>),
         DeviceInfo::MaxWorkGroupSizes
         | DeviceInfo::MaxWorkItemSizes
         | DeviceInfo::GlobalFreeMemoryAmd
-        | DeviceInfo::SubGroupSizesIntel => {
-            |question| read::untyped(read::list::<usize>(question))
-        }
-        DeviceInfo::BuiltInKernels => |question| read::untyped(read::names(question)),
+        | DeviceInfo::SubGroupSizesIntel => read::untyped(question, read::list::<usize>),
+        DeviceInfo::BuiltInKernels => read::untyped(question, read::names),
         DeviceInfo::Luid | DeviceInfo::LuidKhr => {
-            |question| read::untyped(read::one::<[u8; 8]>(question))
+            read::untyped(question, read::one::<[u8; 8]>)
         }
         DeviceInfo::ImageSupport
         | DeviceInfo::ErrorCorrectionSupport
@@ -2299,184 +2294,162 @@ fn reader(query: DeviceInfo) -> Untyped {
         | DeviceInfo::ThreadTraceSupportedAmd
         | DeviceInfo::AvcMeSupportsTextureSamplerUseIntel
         | DeviceInfo::AvcMeSupportsPreemptionIntel => {
-            |question| read::untyped(read::one::<bool>(question))
+            read::untyped(question, read::one::<bool>)
         }
-        DeviceInfo::Platform => {
-            |question| read::untyped(read::one::<crate::Platform>(question))
-        }
+        DeviceInfo::Platform => read::untyped(question, read::one::<crate::Platform>),
         DeviceInfo::NumericVersion
         | DeviceInfo::NumericVersionKhr
         | DeviceInfo::OpenclCNumericVersionKhr
         | DeviceInfo::CxxForOpenclNumericVersionExt
         | DeviceInfo::IpVersionIntel => {
-            |question| read::untyped(read::one::<crate::Version>(question))
+            read::untyped(question, read::one::<crate::Version>)
         }
         DeviceInfo::LocalMemType => {
-            |question| read::untyped(
-                read::one::<crate::enums::DeviceLocalMemType>(question),
-            )
+            read::untyped(question, read::one::<crate::enums::DeviceLocalMemType>)
         }
         DeviceInfo::GlobalMemCacheType => {
-            |question| read::untyped(
-                read::one::<crate::enums::DeviceMemCacheType>(question),
-            )
+            read::untyped(question, read::one::<crate::enums::DeviceMemCacheType>)
         }
         DeviceInfo::QueueOnHostProperties
         | DeviceInfo::QueueProperties
         | DeviceInfo::QueueOnDeviceProperties
         | DeviceInfo::CommandBufferSupportedQueuePropertiesKhr
         | DeviceInfo::CommandBufferRequiredQueuePropertiesKhr => {
-            |question| read::untyped(
-                read::one::<crate::flags::CommandQueueProperties>(question),
-            )
+            read::untyped(question, read::one::<crate::flags::CommandQueueProperties>)
         }
         DeviceInfo::PartitionAffinityDomain => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceAffinityDomain>(question),
-            )
+            read::untyped(question, read::one::<crate::flags::DeviceAffinityDomain>)
         }
         DeviceInfo::AtomicMemoryCapabilities | DeviceInfo::AtomicFenceCapabilities => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceAtomicCapabilities>(question),
-            )
+            read::untyped(question, read::one::<crate::flags::DeviceAtomicCapabilities>)
         }
         DeviceInfo::CommandBufferCapabilitiesKhr => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceCommandBufferCapabilitiesKhr>(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceCommandBufferCapabilitiesKhr>,
             )
         }
         DeviceInfo::ControlledTerminationCapabilitiesArm => {
-            |question| read::untyped(
-                read::one::<
-                    crate::flags::DeviceControlledTerminationCapabilitiesArm,
-                >(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceControlledTerminationCapabilitiesArm>,
             )
         }
         DeviceInfo::DeviceEnqueueCapabilities
         | DeviceInfo::WorkgroupProtectionDeviceEnqueueCapabilitiesImg => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceDeviceEnqueueCapabilities>(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceDeviceEnqueueCapabilities>,
             )
         }
         DeviceInfo::ExecutionCapabilities => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceExecCapabilities>(question),
-            )
+            read::untyped(question, read::one::<crate::flags::DeviceExecCapabilities>)
         }
         DeviceInfo::FeatureCapabilitiesIntel => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceFeatureCapabilitiesIntel>(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceFeatureCapabilitiesIntel>,
             )
         }
         DeviceInfo::SingleFpAtomicCapabilitiesExt
         | DeviceInfo::DoubleFpAtomicCapabilitiesExt
         | DeviceInfo::HalfFpAtomicCapabilitiesExt => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceFpAtomicCapabilitiesExt>(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceFpAtomicCapabilitiesExt>,
             )
         }
         DeviceInfo::SingleFpConfig
         | DeviceInfo::DoubleFpConfig
         | DeviceInfo::HalfFpConfig => {
-            |question| read::untyped(read::one::<crate::flags::DeviceFpConfig>(question))
+            read::untyped(question, read::one::<crate::flags::DeviceFpConfig>)
         }
         DeviceInfo::IntegerDotProductCapabilities => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceIntegerDotProductCapabilities>(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceIntegerDotProductCapabilities>,
             )
         }
         DeviceInfo::IntegerDotProductCapabilitiesKhr => {
-            |question| read::untyped(
-                read::one::<
-                    crate::flags::DeviceIntegerDotProductCapabilitiesKhr,
-                >(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceIntegerDotProductCapabilitiesKhr>,
             )
         }
         DeviceInfo::KernelClockCapabilitiesKhr => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceKernelClockCapabilitiesKhr>(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceKernelClockCapabilitiesKhr>,
             )
         }
         DeviceInfo::SchedulingControlsCapabilitiesArm => {
-            |question| read::untyped(
-                read::one::<
-                    crate::flags::DeviceSchedulingControlsCapabilitiesArm,
-                >(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceSchedulingControlsCapabilitiesArm>,
             )
         }
         DeviceInfo::SchedulingControlsCapabilitiesImg => {
-            |question| read::untyped(
-                read::one::<
-                    crate::flags::DeviceSchedulingControlsCapabilitiesImg,
-                >(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceSchedulingControlsCapabilitiesImg>,
             )
         }
         DeviceInfo::SvmCapabilities
         | DeviceInfo::WorkgroupProtectionSvmCapabilitiesImg => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceSvmCapabilities>(question),
-            )
+            read::untyped(question, read::one::<crate::flags::DeviceSvmCapabilities>)
         }
         DeviceInfo::SvmCapabilitiesArm => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceSvmCapabilitiesArm>(question),
-            )
+            read::untyped(question, read::one::<crate::flags::DeviceSvmCapabilitiesArm>)
         }
         DeviceInfo::TerminateCapabilityKhr => {
-            |question| read::untyped(
-                read::one::<crate::flags::DeviceTerminateCapabilityKhr>(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceTerminateCapabilityKhr>,
             )
         }
         DeviceInfo::Type => {
-            |question| read::untyped(read::one::<crate::flags::DeviceType>(question))
+            read::untyped(question, read::one::<crate::flags::DeviceType>)
         }
         DeviceInfo::HostMemCapabilitiesIntel
         | DeviceInfo::DeviceMemCapabilitiesIntel
         | DeviceInfo::SingleDeviceSharedMemCapabilitiesIntel
         | DeviceInfo::CrossDeviceSharedMemCapabilitiesIntel
         | DeviceInfo::SharedSystemMemCapabilitiesIntel => {
-            |question| read::untyped(
-                read::one::<
-                    crate::flags::DeviceUnifiedSharedMemoryCapabilitiesIntel,
-                >(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::DeviceUnifiedSharedMemoryCapabilitiesIntel>,
             )
         }
         DeviceInfo::MemoryCapabilitiesImg => {
-            |question| read::untyped(
-                read::one::<crate::flags::MemAllocFlagsImg>(question),
-            )
+            read::untyped(question, read::one::<crate::flags::MemAllocFlagsImg>)
         }
         DeviceInfo::MutableDispatchCapabilitiesKhr => {
-            |question| read::untyped(
-                read::one::<crate::flags::MutableDispatchFieldsKhr>(question),
-            )
+            read::untyped(question, read::one::<crate::flags::MutableDispatchFieldsKhr>)
         }
         DeviceInfo::IntegerDotProductAccelerationProperties8bit
         | DeviceInfo::IntegerDotProductAccelerationProperties4x8bitPacked => {
-            |question| read::untyped(
-                read::one::<
-                    crate::info::DeviceIntegerDotProductAccelerationProperties,
-                >(question),
+            read::untyped(
+                question,
+                read::one::<crate::info::DeviceIntegerDotProductAccelerationProperties>,
             )
         }
         DeviceInfo::IntegerDotProductAccelerationProperties8bitKhr
         | DeviceInfo::IntegerDotProductAccelerationProperties4x8bitPackedKhr => {
-            |question| read::untyped(
+            read::untyped(
+                question,
                 read::one::<
                     crate::info::DeviceIntegerDotProductAccelerationPropertiesKhr,
-                >(question),
+                >,
             )
         }
         DeviceInfo::PciBusInfoKhr => {
-            |question| read::untyped(
-                read::one::<crate::info::DevicePciBusInfoKhr>(question),
-            )
+            read::untyped(question, read::one::<crate::info::DevicePciBusInfoKhr>)
         }
         DeviceInfo::Uuid
         | DeviceInfo::UuidKhr
         | DeviceInfo::DriverUuid
         | DeviceInfo::DriverUuidKhr => {
-            |question| read::untyped(read::one::<crate::info::Uuid>(question))
+            read::untyped(question, read::one::<crate::info::Uuid>)
         }
         DeviceInfo::VendorId
         | DeviceInfo::MaxComputeUnits
@@ -2553,9 +2526,7 @@ fn reader(query: DeviceInfo) -> Untyped {
         | DeviceInfo::NumSlicesIntel
         | DeviceInfo::NumSubSlicesPerSliceIntel
         | DeviceInfo::NumEusPerSubSliceIntel
-        | DeviceInfo::NumThreadsPerEuIntel => {
-            |question| read::untyped(read::one::<u32>(question))
-        }
+        | DeviceInfo::NumThreadsPerEuIntel => read::untyped(question, read::one::<u32>),
         DeviceInfo::MaxMemAllocSize
         | DeviceInfo::GlobalMemCacheSize
         | DeviceInfo::GlobalMemSize
@@ -2563,9 +2534,7 @@ fn reader(query: DeviceInfo) -> Untyped {
         | DeviceInfo::LocalMemSize
         | DeviceInfo::ProfilingTimerOffsetAmd
         | DeviceInfo::ComputeUnitsBitfieldArm
-        | DeviceInfo::SafetyMemSizeImg => {
-            |question| read::untyped(read::one::<u64>(question))
-        }
+        | DeviceInfo::SafetyMemSizeImg => read::untyped(question, read::one::<u64>),
         DeviceInfo::MaxWorkGroupSize
         | DeviceInfo::Image2dMaxWidth
         | DeviceInfo::Image2dMaxHeight
@@ -2587,17 +2556,15 @@ fn reader(query: DeviceInfo) -> Untyped {
         | DeviceInfo::PageSizeQcom
         | DeviceInfo::PlanarYuvMaxWidthIntel
         | DeviceInfo::PlanarYuvMaxHeightIntel => {
-            |question| read::untyped(read::one::<usize>(question))
+            read::untyped(question, read::one::<usize>)
         }
         DeviceInfo::ParentDevice | DeviceInfo::ParentDeviceExt => {
-            |question| read::untyped(read::optional::<crate::Device>(question))
+            read::untyped(question, read::optional::<crate::Device>)
         }
         DeviceInfo::SpirvExtendedInstructionSets
         | DeviceInfo::SpirvExtendedInstructionSetsKhr
         | DeviceInfo::SpirvExtensions
-        | DeviceInfo::SpirvExtensionsKhr => {
-            |question| read::untyped(read::strings(question))
-        }
+        | DeviceInfo::SpirvExtensionsKhr => read::untyped(question, read::strings),
         DeviceInfo::Name
         | DeviceInfo::Vendor
         | DeviceInfo::DriverVersion
@@ -2605,11 +2572,11 @@ fn reader(query: DeviceInfo) -> Untyped {
         | DeviceInfo::Version
         | DeviceInfo::OpenclCVersion
         | DeviceInfo::LatestConformanceVersionPassed
-        | DeviceInfo::BoardNameAmd => |question| read::untyped(read::text(question)),
+        | DeviceInfo::BoardNameAmd => read::untyped(question, read::text),
         DeviceInfo::Extensions
         | DeviceInfo::IlVersion
         | DeviceInfo::IlVersionKhr
-        | DeviceInfo::SpirVersions => |question| read::untyped(read::words(question)),
-        _ => |question| read::untyped(read::bytes(question)),
+        | DeviceInfo::SpirVersions => read::untyped(question, read::words),
+        _ => read::untyped(question, read::bytes),
     }
 }

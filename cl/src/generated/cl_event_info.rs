@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::EventInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Event {
     /// Answers any [`EventInfo`] query with a value that can be printed.
@@ -16,7 +16,7 @@ impl crate::Event {
         if query == EventInfo::CommandExecutionStatus {
             return crate::query::by_hand(self.status());
         }
-        get(self, (), query, reader(query))
+        get_value(self, (), query, read_any)
     }
 
     /// Queries `CL_EVENT_COMMAND_QUEUE`.
@@ -68,23 +68,22 @@ impl crate::Event {
 }
 
 #[inline]
-fn reader(query: EventInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: EventInfo) -> Res<Value> {
     match query {
-        EventInfo::Context => {
-            |question| read::untyped(read::one::<crate::Context>(question))
-        }
+        EventInfo::Context => read::untyped(question, read::one::<crate::Context>),
         EventInfo::CommandTerminationReasonArm => {
-            |question| read::untyped(
-                read::one::<crate::enums::CommandTerminationReasonArm>(question),
+            read::untyped(
+                question,
+                read::one::<crate::enums::CommandTerminationReasonArm>,
             )
         }
         EventInfo::CommandType => {
-            |question| read::untyped(read::one::<crate::enums::CommandType>(question))
+            read::untyped(question, read::one::<crate::enums::CommandType>)
         }
-        EventInfo::ReferenceCount => |question| read::untyped(read::one::<u32>(question)),
+        EventInfo::ReferenceCount => read::untyped(question, read::one::<u32>),
         EventInfo::CommandQueue => {
-            |question| read::untyped(read::optional::<crate::Queue>(question))
+            read::untyped(question, read::optional::<crate::Queue>)
         }
-        _ => |question| read::untyped(read::bytes(question)),
+        _ => read::untyped(question, read::bytes),
     }
 }

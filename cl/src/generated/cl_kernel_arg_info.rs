@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::KernelArgInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Kernel {
     /// Answers any [`KernelArgInfo`] query with a value that can be printed.
@@ -17,7 +17,7 @@ impl crate::Kernel {
         query: impl Borrow<KernelArgInfo>,
     ) -> Result<Value> {
         let query = *query.borrow();
-        get(self, index, query, reader(query))
+        get_value(self, index, query, read_any)
     }
 
     /// Queries `CL_KERNEL_ARG_ADDRESS_QUALIFIER`.
@@ -76,26 +76,20 @@ impl crate::Kernel {
 }
 
 #[inline]
-fn reader(query: KernelArgInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: KernelArgInfo) -> Res<Value> {
     match query {
         KernelArgInfo::AccessQualifier => {
-            |question| read::untyped(
-                read::one::<crate::enums::KernelArgAccessQualifier>(question),
-            )
+            read::untyped(question, read::one::<crate::enums::KernelArgAccessQualifier>)
         }
         KernelArgInfo::AddressQualifier => {
-            |question| read::untyped(
-                read::one::<crate::enums::KernelArgAddressQualifier>(question),
-            )
+            read::untyped(question, read::one::<crate::enums::KernelArgAddressQualifier>)
         }
         KernelArgInfo::TypeQualifier => {
-            |question| read::untyped(
-                read::one::<crate::flags::KernelArgTypeQualifier>(question),
-            )
+            read::untyped(question, read::one::<crate::flags::KernelArgTypeQualifier>)
         }
         KernelArgInfo::TypeName | KernelArgInfo::Name => {
-            |question| read::untyped(read::text(question))
+            read::untyped(question, read::text)
         }
-        _ => |question| read::untyped(read::bytes(question)),
+        _ => read::untyped(question, read::bytes),
     }
 }

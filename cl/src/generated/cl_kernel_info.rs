@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::KernelInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Kernel {
     /// Answers any [`KernelInfo`] query with a value that can be printed.
@@ -16,7 +16,7 @@ impl crate::Kernel {
         if query == KernelInfo::Program {
             return crate::query::by_hand(self.program());
         }
-        get(self, (), query, reader(query))
+        get_value(self, (), query, read_any)
     }
 
     /// Queries `CL_KERNEL_FUNCTION_NAME`.
@@ -75,19 +75,15 @@ impl crate::Kernel {
 }
 
 #[inline]
-fn reader(query: KernelInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: KernelInfo) -> Res<Value> {
     match query {
-        KernelInfo::Context => {
-            |question| read::untyped(read::one::<crate::Context>(question))
-        }
+        KernelInfo::Context => read::untyped(question, read::one::<crate::Context>),
         KernelInfo::NumArgs
         | KernelInfo::ReferenceCount
-        | KernelInfo::MaxWarpCountArm => {
-            |question| read::untyped(read::one::<u32>(question))
-        }
+        | KernelInfo::MaxWarpCountArm => read::untyped(question, read::one::<u32>),
         KernelInfo::FunctionName | KernelInfo::Attributes => {
-            |question| read::untyped(read::text(question))
+            read::untyped(question, read::text)
         }
-        _ => |question| read::untyped(read::bytes(question)),
+        _ => read::untyped(question, read::bytes),
     }
 }

@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::KernelSubGroupInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Kernel {
     /// Answers any [`KernelSubGroupInfo`] query with a value that can be printed.
@@ -20,7 +20,7 @@ impl crate::Kernel {
         input: &[usize],
     ) -> Result<Value> {
         let query = *query.borrow();
-        get(self, (device, input), query, reader(query))
+        get_value(self, (device, input), query, read_any)
     }
 
     /// Queries `CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT`.
@@ -147,10 +147,10 @@ impl crate::Kernel {
 }
 
 #[inline]
-fn reader(query: KernelSubGroupInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: KernelSubGroupInfo) -> Res<Value> {
     match query {
         KernelSubGroupInfo::LocalSizeForSubGroupCount => {
-            |question| read::untyped(read::one::<[usize; 3]>(question))
+            read::untyped(question, read::one::<[usize; 3]>)
         }
         KernelSubGroupInfo::MaxNumSubGroups
         | KernelSubGroupInfo::CompileNumSubGroups
@@ -159,8 +159,8 @@ fn reader(query: KernelSubGroupInfo) -> Untyped {
         | KernelSubGroupInfo::SubGroupCountForNdrange
         | KernelSubGroupInfo::SubGroupCountForNdrangeKhr
         | KernelSubGroupInfo::CompileSubGroupSizeIntel => {
-            |question| read::untyped(read::one::<usize>(question))
+            read::untyped(question, read::one::<usize>)
         }
-        _ => |question| read::untyped(read::bytes(question)),
+        _ => read::untyped(question, read::bytes),
     }
 }

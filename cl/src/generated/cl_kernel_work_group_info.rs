@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::KernelWorkGroupInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Kernel {
     /// Answers any [`KernelWorkGroupInfo`] query with a value that can be printed.
@@ -17,7 +17,7 @@ impl crate::Kernel {
         query: impl Borrow<KernelWorkGroupInfo>,
     ) -> Result<Value> {
         let query = *query.borrow();
-        get(self, device, query, reader(query))
+        get_value(self, device, query, read_any)
     }
 
     /// Queries `CL_KERNEL_WORK_GROUP_SIZE`.
@@ -100,26 +100,24 @@ impl crate::Kernel {
 }
 
 #[inline]
-fn reader(query: KernelWorkGroupInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: KernelWorkGroupInfo) -> Res<Value> {
     match query {
         KernelWorkGroupInfo::AllocationsInfoIntel => {
-            |question| read::untyped(
-                read::list::<crate::info::KernelAllocationInfoIntel>(question),
-            )
+            read::untyped(question, read::list::<crate::info::KernelAllocationInfoIntel>)
         }
         KernelWorkGroupInfo::CompileWorkGroupSize
         | KernelWorkGroupInfo::GlobalWorkSize => {
-            |question| read::untyped(read::one::<[usize; 3]>(question))
+            read::untyped(question, read::one::<[usize; 3]>)
         }
         KernelWorkGroupInfo::LocalMemSize
         | KernelWorkGroupInfo::PrivateMemSize
         | KernelWorkGroupInfo::SpillMemSizeIntel => {
-            |question| read::untyped(read::one::<u64>(question))
+            read::untyped(question, read::one::<u64>)
         }
         KernelWorkGroupInfo::WorkGroupSize
         | KernelWorkGroupInfo::PreferredWorkGroupSizeMultiple => {
-            |question| read::untyped(read::one::<usize>(question))
+            read::untyped(question, read::one::<usize>)
         }
-        _ => |question| read::untyped(read::bytes(question)),
+        _ => read::untyped(question, read::bytes),
     }
 }

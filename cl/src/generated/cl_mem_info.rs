@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::MemInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::MemObject {
     /// Answers any [`MemInfo`] query with a value that can be printed.
@@ -13,7 +13,7 @@ impl crate::MemObject {
     #[track_caller]
     pub fn info(&self, query: impl Borrow<MemInfo>) -> Result<Value> {
         let query = *query.borrow();
-        get(self, (), query, reader(query))
+        get_value(self, (), query, read_any)
     }
 
     /// Queries `CL_MEM_TYPE`.
@@ -205,7 +205,7 @@ impl<T> crate::Buffer<T> {
     #[track_caller]
     pub fn info(&self, query: impl Borrow<MemInfo>) -> Result<Value> {
         let query = *query.borrow();
-        get(self, (), query, reader(query))
+        get_value(self, (), query, read_any)
     }
 
     /// Queries `CL_MEM_TYPE`.
@@ -392,10 +392,10 @@ impl<T> crate::Buffer<T> {
 }
 
 #[inline]
-fn reader(query: MemInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: MemInfo) -> Res<Value> {
     match query {
         MemInfo::Properties | MemInfo::DeviceAddressExt => {
-            |question| read::untyped(read::list::<u64>(question))
+            read::untyped(question, read::list::<u64>)
         }
         MemInfo::HostPtr
         | MemInfo::D3d10ResourceKhr
@@ -403,39 +403,29 @@ fn reader(query: MemInfo) -> Untyped {
         | MemInfo::Dx9ResourceIntel
         | MemInfo::Dx9SharedHandleIntel
         | MemInfo::VaApiMediaSurfaceIntel => {
-            |question| read::untyped(read::one::<*mut core::ffi::c_void>(question))
+            read::untyped(question, read::one::<*mut core::ffi::c_void>)
         }
         MemInfo::UsesSvmPointer | MemInfo::UsesSvmPointerArm => {
-            |question| read::untyped(read::one::<bool>(question))
+            read::untyped(question, read::one::<bool>)
         }
-        MemInfo::Context => {
-            |question| read::untyped(read::one::<crate::Context>(question))
-        }
+        MemInfo::Context => read::untyped(question, read::one::<crate::Context>),
         MemInfo::Dx9MediaAdapterTypeKhr => {
-            |question| read::untyped(
-                read::one::<crate::enums::Dx9MediaAdapterTypeKhr>(question),
-            )
+            read::untyped(question, read::one::<crate::enums::Dx9MediaAdapterTypeKhr>)
         }
         MemInfo::Type => {
-            |question| read::untyped(read::one::<crate::enums::MemObjectType>(question))
+            read::untyped(question, read::one::<crate::enums::MemObjectType>)
         }
-        MemInfo::Flags => {
-            |question| read::untyped(read::one::<crate::flags::MemFlags>(question))
-        }
+        MemInfo::Flags => read::untyped(question, read::one::<crate::flags::MemFlags>),
         MemInfo::Dx9MediaSurfaceInfoKhr => {
-            |question| read::untyped(
-                read::one::<crate::info::Dx9SurfaceInfoKhr>(question),
-            )
+            read::untyped(question, read::one::<crate::info::Dx9SurfaceInfoKhr>)
         }
         MemInfo::MapCount | MemInfo::ReferenceCount => {
-            |question| read::untyped(read::one::<u32>(question))
+            read::untyped(question, read::one::<u32>)
         }
-        MemInfo::Size | MemInfo::Offset => {
-            |question| read::untyped(read::one::<usize>(question))
-        }
+        MemInfo::Size | MemInfo::Offset => read::untyped(question, read::one::<usize>),
         MemInfo::AssociatedMemobject => {
-            |question| read::untyped(read::optional::<crate::MemObject>(question))
+            read::untyped(question, read::optional::<crate::MemObject>)
         }
-        _ => |question| read::untyped(read::bytes(question)),
+        _ => read::untyped(question, read::bytes),
     }
 }

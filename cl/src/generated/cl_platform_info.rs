@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::PlatformInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Platform {
     /// Answers any [`PlatformInfo`] query with a value that can be printed.
@@ -13,7 +13,7 @@ impl crate::Platform {
     #[track_caller]
     pub fn info(&self, query: impl Borrow<PlatformInfo>) -> Result<Value> {
         let query = *query.borrow();
-        get(self, (), query, reader(query))
+        get_value(self, (), query, read_any)
     }
 
     /// Queries `CL_PLATFORM_PROFILE`.
@@ -190,52 +190,47 @@ impl crate::Platform {
 }
 
 #[inline]
-fn reader(query: PlatformInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: PlatformInfo) -> Res<Value> {
     match query {
         PlatformInfo::ExternalMemoryImportHandleTypesKhr => {
-            |question| read::untyped(
-                read::list::<crate::enums::ExternalMemoryHandleTypeKhr>(question),
+            read::untyped(
+                question,
+                read::list::<crate::enums::ExternalMemoryHandleTypeKhr>,
             )
         }
         PlatformInfo::SemaphoreImportHandleTypesKhr
         | PlatformInfo::SemaphoreExportHandleTypesKhr => {
-            |question| read::untyped(
-                read::list::<crate::enums::ExternalSemaphoreHandleTypeKhr>(question),
+            read::untyped(
+                question,
+                read::list::<crate::enums::ExternalSemaphoreHandleTypeKhr>,
             )
         }
         PlatformInfo::SemaphoreTypesKhr => {
-            |question| read::untyped(
-                read::list::<crate::enums::SemaphoreTypeKhr>(question),
-            )
+            read::untyped(question, read::list::<crate::enums::SemaphoreTypeKhr>)
         }
         PlatformInfo::SvmTypeCapabilitiesKhr => {
-            |question| read::untyped(
-                read::list::<crate::flags::SvmCapabilitiesKhr>(question),
-            )
+            read::untyped(question, read::list::<crate::flags::SvmCapabilitiesKhr>)
         }
         PlatformInfo::ExtensionsWithVersion | PlatformInfo::ExtensionsWithVersionKhr => {
-            |question| read::untyped(read::list::<crate::info::NameVersion>(question))
+            read::untyped(question, read::list::<crate::info::NameVersion>)
         }
-        PlatformInfo::UnloadableKhr => {
-            |question| read::untyped(read::one::<bool>(question))
-        }
+        PlatformInfo::UnloadableKhr => read::untyped(question, read::one::<bool>),
         PlatformInfo::NumericVersion | PlatformInfo::NumericVersionKhr => {
-            |question| read::untyped(read::one::<crate::Version>(question))
+            read::untyped(question, read::one::<crate::Version>)
         }
         PlatformInfo::CommandBufferCapabilitiesKhr => {
-            |question| read::untyped(
-                read::one::<crate::flags::PlatformCommandBufferCapabilitiesKhr>(question),
+            read::untyped(
+                question,
+                read::one::<crate::flags::PlatformCommandBufferCapabilitiesKhr>,
             )
         }
-        PlatformInfo::HostTimerResolution => {
-            |question| read::untyped(read::one::<u64>(question))
-        }
+        PlatformInfo::HostTimerResolution => read::untyped(question, read::one::<u64>),
         PlatformInfo::Profile
         | PlatformInfo::Version
         | PlatformInfo::Name
         | PlatformInfo::Vendor
-        | PlatformInfo::IcdSuffixKhr => |question| read::untyped(read::text(question)),
-        PlatformInfo::Extensions => |question| read::untyped(read::words(question)),
-        _ => |question| read::untyped(read::bytes(question)),
+        | PlatformInfo::IcdSuffixKhr => read::untyped(question, read::text),
+        PlatformInfo::Extensions => read::untyped(question, read::words),
+        _ => read::untyped(question, read::bytes),
     }
 }

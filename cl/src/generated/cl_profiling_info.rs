@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::ProfilingInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Event {
     /// Answers any [`ProfilingInfo`] query with a value that can be printed.
@@ -13,7 +13,7 @@ impl crate::Event {
     #[track_caller]
     pub fn profiling_info(&self, query: impl Borrow<ProfilingInfo>) -> Result<Value> {
         let query = *query.borrow();
-        get(self, (), query, reader(query))
+        get_value(self, (), query, read_any)
     }
 
     /// Queries `CL_PROFILING_COMMAND_QUEUED`.
@@ -63,13 +63,13 @@ impl crate::Event {
 }
 
 #[inline]
-fn reader(query: ProfilingInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: ProfilingInfo) -> Res<Value> {
     match query {
         ProfilingInfo::Queued
         | ProfilingInfo::Submit
         | ProfilingInfo::Start
         | ProfilingInfo::End
-        | ProfilingInfo::Complete => |question| read::untyped(read::one::<u64>(question)),
-        _ => |question| read::untyped(read::bytes(question)),
+        | ProfilingInfo::Complete => read::untyped(question, read::one::<u64>),
+        _ => read::untyped(question, read::bytes),
     }
 }

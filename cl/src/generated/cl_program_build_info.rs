@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::ProgramBuildInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Program {
     /// Answers any [`ProgramBuildInfo`] query with a value that can be printed.
@@ -17,7 +17,7 @@ impl crate::Program {
         query: impl Borrow<ProgramBuildInfo>,
     ) -> Result<Value> {
         let query = *query.borrow();
-        get(self, device, query, reader(query))
+        get_value(self, device, query, read_any)
     }
 
     /// Queries `CL_PROGRAM_BUILD_STATUS`.
@@ -76,21 +76,19 @@ impl crate::Program {
 }
 
 #[inline]
-fn reader(query: ProgramBuildInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: ProgramBuildInfo) -> Res<Value> {
     match query {
-        ProgramBuildInfo::BuildLog => |question| read::untyped(read::log(question)),
+        ProgramBuildInfo::BuildLog => read::untyped(question, read::log),
         ProgramBuildInfo::BuildStatus => {
-            |question| read::untyped(read::one::<crate::enums::BuildStatus>(question))
+            read::untyped(question, read::one::<crate::enums::BuildStatus>)
         }
         ProgramBuildInfo::BinaryType => {
-            |question| read::untyped(
-                read::one::<crate::enums::ProgramBinaryType>(question),
-            )
+            read::untyped(question, read::one::<crate::enums::ProgramBinaryType>)
         }
         ProgramBuildInfo::BuildGlobalVariableTotalSize => {
-            |question| read::untyped(read::one::<usize>(question))
+            read::untyped(question, read::one::<usize>)
         }
-        ProgramBuildInfo::BuildOptions => |question| read::untyped(read::text(question)),
-        _ => |question| read::untyped(read::bytes(question)),
+        ProgramBuildInfo::BuildOptions => read::untyped(question, read::text),
+        _ => read::untyped(question, read::bytes),
     }
 }

@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::ProgramInfo;
-use crate::Result;
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Untyped, get, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Program {
     /// Answers any [`ProgramInfo`] query with a value that can be printed.
@@ -16,7 +16,7 @@ impl crate::Program {
         if query == ProgramInfo::Binaries {
             return crate::query::by_hand(self.binaries());
         }
-        get(self, (), query, reader(query))
+        get_value(self, (), query, read_any)
     }
 
     /// Queries `CL_PROGRAM_REFERENCE_COUNT`.
@@ -147,30 +147,24 @@ impl crate::Program {
 }
 
 #[inline]
-fn reader(query: ProgramInfo) -> Untyped {
+fn read_any(question: &dyn Question, query: ProgramInfo) -> Res<Value> {
     match query {
-        ProgramInfo::Devices => {
-            |question| read::untyped(read::list::<crate::Device>(question))
-        }
-        ProgramInfo::BinarySizes => {
-            |question| read::untyped(read::list::<usize>(question))
-        }
+        ProgramInfo::Devices => read::untyped(question, read::list::<crate::Device>),
+        ProgramInfo::BinarySizes => read::untyped(question, read::list::<usize>),
         ProgramInfo::KernelNames | ProgramInfo::HostPipeNamesIntel => {
-            |question| read::untyped(read::names(question))
+            read::untyped(question, read::names)
         }
         ProgramInfo::ScopeGlobalCtorsPresent | ProgramInfo::ScopeGlobalDtorsPresent => {
-            |question| read::untyped(read::one::<bool>(question))
+            read::untyped(question, read::one::<bool>)
         }
-        ProgramInfo::Context => {
-            |question| read::untyped(read::one::<crate::Context>(question))
-        }
+        ProgramInfo::Context => read::untyped(question, read::one::<crate::Context>),
         ProgramInfo::ReferenceCount | ProgramInfo::NumDevices => {
-            |question| read::untyped(read::one::<u32>(question))
+            read::untyped(question, read::one::<u32>)
         }
         ProgramInfo::NumKernels | ProgramInfo::NumHostPipesIntel => {
-            |question| read::untyped(read::one::<usize>(question))
+            read::untyped(question, read::one::<usize>)
         }
-        ProgramInfo::Source => |question| read::untyped(read::verbatim(question)),
-        _ => |question| read::untyped(read::bytes(question)),
+        ProgramInfo::Source => read::untyped(question, read::verbatim),
+        _ => read::untyped(question, read::bytes),
     }
 }

@@ -13,7 +13,8 @@ mod value;
 use cl_sys::info::Query;
 
 use self::element::IntoValue;
-use self::question::{Bound, Question};
+use self::question::Bound;
+pub(crate) use self::question::Question;
 pub use self::results::ImageFormat;
 use self::source::Source;
 use self::value::Value;
@@ -27,9 +28,6 @@ pub(crate) mod public {
     pub use super::value::Value;
     pub use crate::generated::records::*;
 }
-
-/// Reads an answer into a [`Value`].
-pub(crate) type Untyped = fn(&dyn Question) -> Res<Value>;
 
 /// Asks `source` the `query`, and reads the answer with one of the functions in [`read`].
 #[inline]
@@ -45,6 +43,24 @@ pub(crate) fn get<'a, S: Source<Q>, Q: Query, T>(
         extra,
         query,
     })?)
+}
+
+/// As [`get`], with a reader that is told the query.
+#[track_caller]
+pub(crate) fn get_value<'a, S: Source<Q>, Q: Query>(
+    source: &'a S,
+    extra: S::Extra<'a>,
+    query: Q,
+    read: fn(&dyn Question, Q) -> Res<Value>,
+) -> Result<Value> {
+    Ok(read(
+        &Bound {
+            source,
+            extra,
+            query,
+        },
+        query,
+    )?)
 }
 
 /// The answer of a getter that is written by hand, for the untyped method.

@@ -84,6 +84,7 @@ impl Whole {
 /// Gives `false` if the driver says that it is empty.
 #[inline]
 fn fetch_fixed(question: &dyn Question, buffer: &mut [u8], kind: Kind) -> Res<bool> {
+    admit(question, kind)?;
     match question.fetch_into(buffer) {
         Ok(size) if size == buffer.len() => Ok(true),
         outcome => mend(question, buffer, kind, outcome),
@@ -121,10 +122,10 @@ fn mend(question: &dyn Question, buffer: &mut [u8], kind: Kind, outcome: Res<usi
     }
 }
 
-/// Makes sure that an answer may be taken for `T`s, which matters if they are followed.
+/// Makes sure that an answer may be taken for a `kind` of value, which matters if it is followed.
 #[inline]
-fn admit<T: Element>(question: &dyn Question) -> Res<()> {
-    match T::KIND {
+fn admit(question: &dyn Question, kind: Kind) -> Res<()> {
+    match kind {
         Kind::Pointer(c_type) => admit_pointers(question, c_type),
         _ => Ok(()),
     }
@@ -142,52 +143,66 @@ fn admit_pointers(question: &dyn Question, c_type: &str) -> Res<()> {
     question.require_offered()
 }
 
-/// One value. `nullable` takes zeroes for none, as an empty answer always is.
+/// Fetches a list, and makes sure that it is a whole number of items.
+fn fetch_items(question: &dyn Question, each: usize, kind: Kind) -> Res<Whole> {
+    admit(question, kind)?;
+    match Whole::fetch(question)? {
+        whole if whole.size % each == 0 => Ok(whole),
+        Whole { size, .. } => {
+            Err(question.nonsense(format_args!("with {size} bytes for items of {each}")))
+        }
+    }
+}
+
+// What follows is compiled once for every type of answer, so it is kept short and free of closures.
+
+/// # Safety
+/// The driver wrote `bytes` in answer to `question`, which [`admit`] passed for this type.
 #[inline]
-fn fixed<T: Element>(question: &dyn Question, nullable: bool) -> Res<Option<T>> {
-    admit::<T>(question)?;
+unsafe fn decode<T: Element>(question: &dyn Question, bytes: &[u8]) -> Res<T> {
+    // SAFETY: the caller vouches that any handle here is one that the driver gave.
+    match unsafe { T::decode(bytes) } {
+        Err(fault) => Err(fault.about(question.about().name)),
+        decoded => decoded,
+    }
+}
+
+/// A value of a fixed size: one call, and no allocation unless it is a very large struct.
+#[inline]
+pub(crate) fn one<T: Element>(question: &dyn Question) -> Res<T> {
     let (mut small, mut large);
-    let buffer = if T::SIZE <= SMALL {
+    let buffer = if const { T::SIZE <= SMALL } {
         small = Room([0; SMALL]);
         &mut small.0[..T::SIZE]
     } else {
         large = Whole::zeroed(T::SIZE)?;
         large.bytes()
     };
-    if !fetch_fixed(question, buffer, T::KIND)?
-        || (nullable && buffer.iter().all(|&byte| byte == 0))
-    {
-        return Ok(None);
+    match fetch_fixed(question, buffer, T::KIND) {
+        // SAFETY: `fetch_fixed` has admitted the query and fetched its answer.
+        Ok(true) => unsafe { decode(question, buffer) },
+        Ok(false) => Err(question.nonsense(format_args!("with nothing"))),
+        Err(fault) => Err(fault),
     }
-    // SAFETY: the driver wrote these bytes, for a query that `admit` knows to give this type.
-    unsafe { T::decode(buffer) }
-        .map(Some)
-        .map_err(|fault| fault.about(question.about().name))
-}
-
-/// A value of a fixed size: one call, and no allocation.
-#[inline]
-pub(crate) fn one<T: Element>(question: &dyn Question) -> Res<T> {
-    fixed(question, false)?.ok_or_else(|| question.nonsense(format_args!("with nothing")))
 }
 
 /// A handle that may be null.
 pub(crate) fn optional<T: Element>(question: &dyn Question) -> Res<Option<T>> {
-    fixed(question, true)
+    let mut room = Room([0; SMALL]);
+    let buffer = &mut room.0[..T::SIZE];
+    if !fetch_fixed(question, buffer, T::KIND)? || *buffer == [0; SMALL][..buffer.len()] {
+        return Ok(None);
+    }
+    // SAFETY: `fetch_fixed` has admitted the query and fetched its answer.
+    Ok(Some(unsafe { decode(question, buffer)? }))
 }
 
 pub(crate) fn list<T: Element>(question: &dyn Question) -> Res<Vec<T>> {
-    admit::<T>(question)?;
-    let mut whole = Whole::fetch(question)?;
-    let (size, each) = (whole.size, T::SIZE);
-    if size % each != 0 {
-        return Err(question.nonsense(format_args!("with {size} bytes for items of {each}")));
-    }
-    let mut items = Vec::with_capacity(size / each);
-    for bytes in whole.bytes().chunks_exact(each) {
-        // SAFETY: the driver wrote these bytes, for a query that `admit` knows to give this type.
-        items
-            .push(unsafe { T::decode(bytes) }.map_err(|fault| fault.about(question.about().name))?);
+    let mut whole = fetch_items(question, T::SIZE, T::KIND)?;
+    let mut items = Vec::with_capacity(whole.size / T::SIZE);
+    for bytes in whole.bytes().chunks_exact(T::SIZE) {
+        // SAFETY: `fetch_items` has admitted the query and fetched its answer.
+        items.push(unsafe { decode(question, bytes)? });
     }
     Ok(items)
 }
@@ -248,6 +263,10 @@ pub(crate) fn strings(question: &dyn Question) -> Res<Vec<String>> {
     Ok(texts.collect())
 }
 
-pub(crate) fn untyped(answer: Res<impl IntoValue>) -> Res<Value> {
-    answer.map(IntoValue::into_value)
+/// Any of the readers above, giving a [`Value`].
+pub(crate) fn untyped<T: IntoValue>(
+    question: &dyn Question,
+    read: fn(&dyn Question) -> Res<T>,
+) -> Res<Value> {
+    Ok(read(question)?.into_value())
 }

@@ -6,12 +6,22 @@ macro_rules! flags {
         $(#[$attribute:meta])*
         $name:ident: $raw:ident { $($(#[doc = $doc:literal])* $member:ident = $constant:ident,)* }
     ) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+        #[repr(transparent)]
+        pub struct $name(cl_sys::$raw);
+
+        // This form of the macro makes no hidden twin of the type, which halves its compile time.
         bitflags::bitflags! {
-            $(#[$attribute])*
-            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-            #[repr(transparent)]
-            pub struct $name: cl_sys::$raw {
+            impl $name: cl_sys::$raw {
                 $($(#[doc = $doc])* const $member = cl_sys::$constant;)*
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            #[inline]
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(self, f)
             }
         }
 

@@ -82,6 +82,7 @@ impl<'a, 'n> RustTypes<'a, 'n> {
         };
         Ok(match (answer.list, word) {
             (true, Some("optional")) => return Err(misplaced()),
+            (_, Some("optional")) if !self.is_handle(&answer.ty) => return Err(misplaced()),
             (true, _) if element == "u8" => bytes(),
             (true, _) => reading(format!("Vec<{element}>"), &format!("list::<{element}>")),
             (false, Some("optional")) => reading(
@@ -90,6 +91,20 @@ impl<'a, 'n> RustTypes<'a, 'n> {
             ),
             (false, _) => reading(&element, &format!("one::<{element}>")),
         })
+    }
+
+    fn is_handle(&self, ty: &Type) -> bool {
+        let kind = ty
+            .name()
+            .and_then(|name| self.types.get(name))
+            .map(|item| &item.kind);
+        matches!(
+            kind,
+            Some(TypeKind::Alias {
+                ty: Type::Pointer { .. },
+                ..
+            })
+        )
     }
 
     /// A Rust type that implements `Element` and is read from one `ty`.

@@ -16,9 +16,9 @@ pub fn emit(family: &Family, getters: &Getters) -> Module {
     module.push(quote! {
         use core::borrow::Borrow;
         use cl_sys::info::#name;
-        use crate::Result;
+        use crate::error::{Res, Result};
         use crate::info::Value;
-        use crate::query::{Untyped, get, read};
+        use crate::query::{Question, get, get_value, read};
     });
     let pairs = || family.queries.iter().zip(&getters.methods);
     let mut methods = untyped(family, getters);
@@ -42,14 +42,14 @@ pub fn emit(family: &Family, getters: &Getters) -> Module {
     }
     let arms = readers.iter().map(|(reader, variants)| {
         let reader = code(reader);
-        quote!(#(#name::#variants)|* => |question| read::untyped(read::#reader(question)),)
+        quote!(#(#name::#variants)|* => read::untyped(question, read::#reader),)
     });
     module.push(quote! {
         #[inline]
-        fn reader(query: #name) -> Untyped {
+        fn read_any(question: &dyn Question, query: #name) -> Res<Value> {
             match query {
                 #(#arms)*
-                _ => |question| read::untyped(read::bytes(question)),
+                _ => read::untyped(question, read::bytes),
             }
         }
     });
@@ -94,7 +94,7 @@ fn untyped(family: &Family, getters: &Getters) -> TokenStream {
         pub fn #method(&self #params, query: impl Borrow<#name> #input) -> Result<Value> {
             let query = *query.borrow();
             #(#by_hand)*
-            get(self, #extra, query, reader(query))
+            get_value(self, #extra, query, read_any)
         }
     }
 }

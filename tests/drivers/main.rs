@@ -9,11 +9,14 @@ macro_rules! launch {
 }
 
 mod buffers;
+mod clinfo;
 mod command_buffers;
 mod devices;
 mod events;
 mod launches;
 mod ordering;
+mod program;
+mod queries;
 mod raw_handles;
 mod svm;
 mod timeline;

@@ -1,10 +1,13 @@
 //! What the test programs share.
 
+mod child;
 pub mod isolate;
 
 use std::io::Write;
 
 use cl::{Context, Queue};
+
+pub use child::command;
 
 /// A new context on the device that `Device::auto` picks.
 pub fn context() -> Context {

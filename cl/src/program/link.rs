@@ -7,6 +7,7 @@ use cl_sys::*;
 use super::driver::{self, Driver};
 use super::log::BuildLog;
 use super::options::{ARG_INFO, BuildFlag};
+use super::recipe::is_caused_by_arg_info;
 use super::{Inner, Program, Stage};
 use crate::context::Context;
 use crate::device::Device;
@@ -96,20 +97,29 @@ impl ProgramLinker {
         if driver == Driver::Pocl {
             words.push(ARG_INFO);
         }
-        let inputs: Vec<_> = self.inputs.iter().map(|input| &input.0.raw).collect();
-        let (raw, log) = link(&self.context, &targets, &inputs, words.join(" ").trim())?;
-        let mut inner = Inner {
-            log,
-            ..Inner::new(raw, &self.context, &targets, stage)
-        };
+        let mut recipes = Vec::new();
         if self.inputs.iter().all(|input| !input.0.recipes.is_empty()) {
-            inner.recipes = self
-                .inputs
-                .iter()
-                .flat_map(|input| input.0.recipes.clone())
-                .collect();
+            recipes.extend(self.inputs.iter().flat_map(|input| input.0.recipes.clone()));
         }
-        Ok(inner.publish())
+        let run = |inputs: Vec<&Owned<cl_program>>| {
+            link(&self.context, &targets, &inputs, words.join(" ").trim())
+        };
+        let (raw, log) = match run(self.inputs.iter().map(|input| &input.0.raw).collect()) {
+            Err(fault) if is_caused_by_arg_info(&fault) && !recipes.is_empty() => {
+                let objects = recipes.iter().map(|recipe| {
+                    let options = recipe.options.replace(ARG_INFO, "");
+                    Ok(recipe.run(recipe.map.text(), &options, Stage::Object)?.0)
+                });
+                run(objects.collect::<Res<Vec<_>>>()?.iter().collect())?
+            }
+            result => result?,
+        };
+        Ok(Inner {
+            log,
+            recipes,
+            ..Inner::new(raw, &self.context, &targets, stage)
+        }
+        .publish())
     }
 
     /// Checks the inputs, and gives the devices that they share.

@@ -102,7 +102,13 @@ impl BuildFlag {
         let version = device.support().version;
         match self {
             Self::StrictAliasing => version < Version::V1_1,
-            Self::UniformWorkGroupSize | Self::Debug => version >= Version::V2_0,
+            // NVIDIA's compiler remembers it, and is silent for the rest of the process.
+            Self::NoWarnings => !Self::NvidiaVerbose.applies_to(device),
+            Self::Debug => version >= Version::V2_0,
+            Self::UniformWorkGroupSize if version >= Version::V3_0 => {
+                device.non_uniform_work_group_support().unwrap_or(false)
+            }
+            Self::UniformWorkGroupSize => version >= Version::V2_0,
             Self::NoSubGroupIfp => {
                 version >= Version::V2_1
                     && device
@@ -128,6 +134,14 @@ const TAKE_A_VALUE: [&str; 7] = [
     "-cl-nv-maxrregcount",
     "-cl-nv-opt-level",
 ];
+
+/// What becomes of warnings. It is applied to the log as well, since not every driver heeds it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Warnings {
+    Keep,
+    Drop,
+    Fail,
+}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Options {
@@ -157,6 +171,8 @@ impl Options {
                 }
                 Some(("-U", joined)) => inputs.set_macro(&value(joined)?, None),
                 Some(("-I", joined)) => inputs.include_dirs.push(value(joined)?.into()),
+                _ if word == "-w" => self.flags.push(BuildFlag::NoWarnings),
+                _ if word == "-Werror" => self.flags.push(BuildFlag::WarningsAsErrors),
                 _ if word == "-create-library" => {
                     return Err("`-create-library` is for the linker: use `Program::linker`".into());
                 }
@@ -180,7 +196,17 @@ impl Options {
                 .any(|start| word.starts_with(start))
         };
         let mut options = self.raw.iter().filter(|word| word.starts_with('-'));
-        options.all(|word| known(word) || word == "-w" || word == "-g")
+        options.all(|word| known(word) || word == "-g")
+    }
+
+    pub fn warnings(&self) -> Warnings {
+        if self.flags.contains(&BuildFlag::NoWarnings) {
+            Warnings::Drop
+        } else if self.flags.contains(&BuildFlag::WarningsAsErrors) {
+            Warnings::Fail
+        } else {
+            Warnings::Keep
+        }
     }
 
     pub fn render(&self, targets: &[Device]) -> Vec<String> {
@@ -190,6 +216,9 @@ impl Options {
         let flags = self
             .flags
             .iter()
+            .filter(|&&flag| {
+                flag != BuildFlag::WarningsAsErrors || self.warnings() == Warnings::Fail
+            })
             .filter(|flag| targets.iter().all(|d| flag.applies_to(d)));
         let typed = (described.then_some(ARG_INFO).into_iter())
             .chain(self.language.map(Language::option))

@@ -6,6 +6,7 @@ use cl_sys::*;
 
 use super::cache::Slot;
 use super::link::link;
+use super::options::BuildFlag;
 use super::recipe::Recipe;
 use super::{Program, Stage};
 use crate::ffi::{Owned, call, create};
@@ -33,7 +34,8 @@ impl Program {
         // A macro of the type's name, defined further down, would have another type measured.
         let probe = format!(
             "\n#undef {name}\n__kernel \
-             __attribute__((reqd_work_group_size(sizeof({c_type}), 1, 1))) void __cl_probe() {{}}\n"
+             __attribute__((reqd_work_group_size(sizeof({c_type}), 1, 1))) \
+             void __cl_probe(int __cl_unused) {{}}\n"
         );
         if let [recipe] = &self.0.recipes[..] {
             let slot = Slot::new(recipe, &probe);
@@ -90,10 +92,12 @@ impl Program {
 
 /// Compiles the recipe again with `probe` at its end, and without repeating its warnings.
 fn run(recipe: &Recipe, probe: &str, stage: Stage) -> Option<Owned<cl_program>> {
-    let (text, options) = (
-        [recipe.map.text(), probe].concat(),
-        format!("{} -w", recipe.options),
-    );
+    let quiet = recipe
+        .targets
+        .iter()
+        .all(|device| BuildFlag::NoWarnings.applies_to(device));
+    let options = [recipe.options.as_str(), if quiet { " -w" } else { "" }].concat();
+    let text = [recipe.map.text(), probe].concat();
     Some(recipe.run(&text, &options, stage).ok()?.0)
 }
 

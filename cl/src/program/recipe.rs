@@ -8,12 +8,12 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::cache::{ProgramCache, Slot};
 use super::driver::{self, Driver};
 use super::log::BuildLog;
-use super::options::{Options, search_option};
+use super::options::{ARG_INFO, Options, Warnings, search_option};
 use super::source::{Inputs, SourceMap};
 use super::{Inner, Program, Stage};
 use crate::context::Context;
 use crate::device::Device;
-use crate::error::Res;
+use crate::error::{ErrorKind, Fault, Res};
 use crate::ffi::Owned;
 
 pub(super) struct Recipe {
@@ -21,6 +21,7 @@ pub(super) struct Recipe {
     pub targets: Vec<Device>,
     pub map: SourceMap,
     pub options: String,
+    pub warnings: Warnings,
     /// `None` also when the text and options do not say everything about the build.
     pub cache: Option<ProgramCache>,
     /// Why the driver may miss a header.
@@ -58,6 +59,7 @@ impl Recipe {
             targets,
             map: unit.map,
             options: words.join(" "),
+            warnings: options.warnings(),
             cache,
             unsearched,
         })
@@ -73,6 +75,17 @@ impl Recipe {
             return Ok(program);
         }
         let (raw, log) = self.run(self.map.text(), &self.options, stage)?;
+        let log = log.with(self.warnings);
+        if self.warnings == Warnings::Fail && log.errors().next().is_some() {
+            let fault = Fault::new(ErrorKind::Build, "");
+            return Err(driver::explain(
+                fault,
+                "build",
+                &self.targets,
+                &self.options,
+                log,
+            ));
+        }
         let inner = Inner::new(raw, &self.context, &self.targets, stage);
         let program = Inner {
             log,
@@ -96,6 +109,9 @@ impl Recipe {
         let raw = driver::from_text(&self.context, text)?;
         match driver::translate(&raw, &self.targets, stage, options, &self.map) {
             Ok(log) => Ok((raw, log)),
+            Err(fault) if options.contains(ARG_INFO) && is_caused_by_arg_info(&fault) => {
+                self.run(text, &options.replace(ARG_INFO, ""), stage)
+            }
             Err(fault) if self.unsearched.is_empty() => Err(fault),
             Err(fault) => {
                 let message = format!("{fault}\nnote: {}", self.unsearched.join("\nnote: "));
@@ -103,4 +119,10 @@ impl Recipe {
             }
         }
     }
+}
+
+/// NVIDIA describes a kernel that has no parameters in assembly that it cannot read. Such a program
+/// has to do without signatures.
+pub(super) fn is_caused_by_arg_info(fault: &Fault) -> bool {
+    fault.to_string().contains("Parsing error near '}'")
 }

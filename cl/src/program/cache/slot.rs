@@ -43,7 +43,7 @@ impl Slot {
         let record = self.cache.folder.load(&self.key)?;
         let mut reader = Reader(&record);
         let binaries = reader.list(Reader::field)?;
-        let log = BuildLog::new(reader.text()?, &recipe.map);
+        let log = BuildLog::new(reader.text()?, &recipe.map).with(recipe.warnings);
         let stored = reader.list(|r| Some((r.text()?, read_signature(r)?)))?;
         // SAFETY: `Folder::load` gives only what this user stored, unchanged, under this very key,
         // which names the devices and the driver's version.

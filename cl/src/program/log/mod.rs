@@ -4,6 +4,7 @@ mod parse;
 
 use std::fmt;
 
+use super::options::Warnings;
 use super::source::SourceMap;
 use crate::Error;
 
@@ -48,6 +49,29 @@ impl BuildLog {
         self.diagnostics
             .iter()
             .filter(|d| d.severity == Severity::Warning)
+    }
+
+    /// Applies the warning options, which some drivers ignore, to the diagnostics.
+    pub(super) fn with(mut self, warnings: Warnings) -> Self {
+        let mut in_warning = false;
+        self.diagnostics.retain_mut(
+            |Diagnostic {
+                 severity, position, ..
+             }| {
+                if *severity != Severity::Note {
+                    in_warning = *severity == Severity::Warning;
+                }
+                // A warning with no position is about the driver, and not about the code.
+                if *severity == Severity::Warning
+                    && warnings == Warnings::Fail
+                    && position.is_some()
+                {
+                    *severity = Severity::Error;
+                }
+                !(in_warning && warnings == Warnings::Drop)
+            },
+        );
+        self
     }
 
     /// The text that best explains a failure. Linkers and option parsers write in no common

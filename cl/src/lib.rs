@@ -60,6 +60,8 @@ mod support;
 mod svm;
 mod sync;
 mod timeline;
+#[cfg(feature = "macros")]
+mod typed;
 pub mod vector;
 mod version;
 mod worker;
@@ -90,6 +92,8 @@ pub use self::query::ImageFormat;
 pub use self::queue::{Priority, Queue, QueueBuilder};
 pub use self::svm::{Svm, SvmKind};
 pub use self::timeline::Timeline;
+#[cfg(feature = "macros")]
+pub use self::typed::public::*;
 pub use self::version::Version;
 
 /// The info queries of every object, and the types of their answers.

@@ -20,6 +20,7 @@ mod queries;
 mod raw_handles;
 mod svm;
 mod timeline;
+mod typed;
 
 use pollster::block_on;
 

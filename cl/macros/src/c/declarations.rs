@@ -1,0 +1,269 @@
+//! Finds the kernels in preprocessed tokens, following typedefs and skipping all else.
+
+use super::lex::{self, Token};
+use super::types::{Kind, Type, Typedef};
+use super::{MAX_DEPTH, Position, Problem, expression};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+#[derive(Debug)]
+pub struct Kernel {
+    pub name: String,
+    pub at: Position,
+    pub parameters: Vec<Parameter>,
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub at: Position,
+    /// The declaration, macros expanded.
+    pub text: String,
+    pub ty: Type,
+}
+
+/// The kernels that have a body, in source order.
+pub fn kernels(mut tokens: &[Token]) -> Result<Vec<Kernel>, Problem> {
+    let mut scope = Scope::default();
+    let mut kernels: Vec<Kernel> = Vec::new();
+    while !tokens.is_empty() {
+        let item = Item::take(&mut tokens)?;
+        let says = |word| item.head.iter().any(|token| token.is(word));
+        if item.is_function && (says("kernel") || says("__kernel")) {
+            let kernel = scope.kernel(&item.head)?;
+            if kernels.iter().any(|earlier| earlier.name == kernel.name) {
+                return Err(kernel
+                    .at
+                    .problem(format!("the kernel `{}` is defined twice", kernel.name)));
+            }
+            kernels.push(kernel);
+        } else if says("typedef") {
+            // One that cannot be read matters only if a kernel uses it, and is reported there.
+            let _ = scope.typedef(&item);
+        }
+    }
+    Ok(kernels)
+}
+
+/// One declaration at file scope.
+#[derive(Default)]
+struct Item {
+    /// All but attributes, the final `;` and a function's body. Other braces are left empty.
+    head: Vec<Token>,
+    is_function: bool,
+    /// An attribute makes the type other than it is spelled.
+    is_reshaped: bool,
+}
+
+impl Item {
+    fn take(tokens: &mut &[Token]) -> Result<Item, Problem> {
+        let mut item = Item::default();
+        while let [token, rest @ ..] = *tokens {
+            match &*token.text {
+                "__attribute__" | "__attribute" | "_Pragma"
+                    if rest.first().is_some_and(|next| next.is("(")) =>
+                {
+                    let inside;
+                    (inside, *tokens) = lex::enclosed(rest)?;
+                    let reshapes = |word: &Token| {
+                        matches!(
+                            word.text.trim_matches('_'),
+                            "ext_vector_type" | "vector_size" | "mode"
+                        )
+                    };
+                    item.is_reshaped |= inside.iter().any(reshapes);
+                }
+                "{" => {
+                    *tokens = lex::enclosed(tokens)?.1;
+                    if item.head.last().is_some_and(|last| last.is(")")) {
+                        item.is_function = true;
+                        break;
+                    }
+                    item.head.extend([token.clone(), token.with_text("}")]);
+                }
+                "}" => return Err(token.at.problem("this `}` closes nothing")),
+                ";" => {
+                    *tokens = rest;
+                    break;
+                }
+                _ => {
+                    item.head.push(token.clone());
+                    *tokens = rest;
+                }
+            }
+        }
+        Ok(item)
+    }
+}
+
+/// The typedefs seen so far.
+#[derive(Default)]
+struct Scope(HashMap<Rc<str>, Type>);
+
+impl Scope {
+    fn kernel(&self, head: &[Token]) -> Result<Kernel, Problem> {
+        // Whatever precedes `void name(` is a qualifier, or a macro that only the driver knows.
+        let start = head
+            .windows(2)
+            .position(|pair| pair[0].is("void") && pair[1].is_name());
+        let open = start
+            .and_then(|start| Some(start + head[start..].iter().position(|token| token.is("("))?));
+        let Some(open) = open else {
+            return Err(head[0]
+                .at
+                .problem("expected a kernel of the form `kernel void name(parameters)`"));
+        };
+        let name = &head[open - 1];
+        let list = lex::enclosed(&head[open..])?.0;
+        let mut parameters = Vec::new();
+        if !list.iter().all(|token| token.is("void")) {
+            for tokens in lex::split_at_commas(list) {
+                let at = tokens.last().unwrap_or(name).at;
+                let text = lex::spell(tokens);
+                let mut rest = tokens;
+                let Some((declared, ty)) = self
+                    .specifiers(&mut rest)
+                    .and_then(|base| declarator(base, rest, 0))
+                else {
+                    return Err(at.problem(format!(
+                        "cannot read the parameter `{text}` of `{}`; if it uses a macro that is defined elsewhere, \
+                         give that in `defines(..)` or `assume(..)`",
+                        name.text
+                    )));
+                };
+                parameters.push(Parameter {
+                    name: declared.text.to_string(),
+                    at,
+                    text,
+                    ty,
+                });
+            }
+        }
+        Ok(Kernel {
+            name: name.text.to_string(),
+            at: name.at,
+            parameters,
+        })
+    }
+
+    fn typedef(&mut self, item: &Item) -> Option<()> {
+        let tokens: Vec<Token> = item
+            .head
+            .iter()
+            .filter(|token| !token.is("typedef"))
+            .cloned()
+            .collect();
+        let mut rest = &tokens[..];
+        let base = self.specifiers(&mut rest)?;
+        let specifiers = &tokens[..tokens.len() - rest.len()];
+        for tokens in lex::split_at_commas(rest) {
+            let (name, mut ty) = declarator(base.clone(), tokens, 0)?;
+            if item.is_reshaped {
+                ty = Type::new(Kind::Unknown, None).qualified_like(&ty);
+            } else if !specifiers.iter().any(|token| token.is("{")) {
+                let split = tokens.iter().position(|token| std::ptr::eq(token, name))?;
+                ty.typedefs.push(Rc::new(Typedef {
+                    name: name.text.to_string(),
+                    before: lex::spell(&[specifiers, &tokens[..split]].concat()),
+                    after: lex::spell(&tokens[split + 1..]),
+                }));
+            }
+            ty.names.insert(0, name.text.to_string());
+            self.0.insert(name.text.clone(), ty);
+        }
+        Some(())
+    }
+
+    /// Reads the qualifiers and the type's name from the front of `tokens`.
+    fn specifiers(&self, tokens: &mut &[Token]) -> Option<Type> {
+        let mut qualifiers = Type::new(Kind::Void, None);
+        let mut base = None;
+        let mut integer = Vec::new();
+        while let Some((token, mut rest)) = tokens.split_first() {
+            match &*token.text {
+                word if qualifiers.qualify(word) => {}
+                word @ ("signed" | "unsigned" | "char" | "short" | "int" | "long")
+                    if base.is_none() =>
+                {
+                    integer.push(word)
+                }
+                _ if base.is_some() || !integer.is_empty() || !token.is_name() => break,
+                word @ ("struct" | "union" | "enum") => {
+                    let tag = rest.first().filter(|tag| tag.is_name());
+                    rest = &rest[usize::from(tag.is_some())..];
+                    if rest.first().is_some_and(|next| next.is("{")) {
+                        rest = &rest[2..];
+                    }
+                    let kind = if word == "enum" {
+                        Kind::Enum
+                    } else {
+                        Kind::Record
+                    };
+                    base = Some(Type::new(
+                        kind,
+                        tag.map(|tag| format!("{word} {}", tag.text)),
+                    ));
+                }
+                word => base = Some(self.0.get(word).cloned().unwrap_or_else(|| built_in(word))),
+            }
+            *tokens = rest;
+        }
+        Some(
+            base.or_else(|| integer_type(&integer))?
+                .qualified_like(&qualifiers),
+        )
+    }
+}
+
+fn built_in(name: &str) -> Type {
+    Type::new(
+        Kind::named(name).unwrap_or(Kind::Unknown),
+        Some(name.to_string()),
+    )
+}
+
+/// `unsigned short int` is `ushort`. OpenCL C reserves `long long`.
+fn integer_type(words: &[&str]) -> Option<Type> {
+    let mut sizes = words
+        .iter()
+        .filter(|word| matches!(**word, "char" | "short" | "long"));
+    let size = sizes.next().unwrap_or(&"int");
+    let sign = if words.contains(&"unsigned") { "u" } else { "" };
+    (!words.is_empty() && sizes.next().is_none()).then(|| built_in(&format!("{sign}{size}")))
+}
+
+/// The name that `tokens` declare, and its type given the specifiers' `ty`.
+fn declarator(mut ty: Type, mut tokens: &[Token], depth: usize) -> Option<(&Token, Type)> {
+    if depth + tokens.len() > 10 * MAX_DEPTH {
+        return None;
+    }
+    while let [first, rest @ ..] = tokens {
+        if first.is("*") {
+            ty = Type::new(Kind::Pointer(Box::new(ty)), None);
+        } else if !ty.qualify(&first.text) {
+            break;
+        }
+        tokens = rest;
+    }
+    let first = tokens.first()?;
+    let (inner, mut rest) = if first.is("(") {
+        lex::enclosed(tokens).ok()?
+    } else {
+        tokens.split_at(1)
+    };
+    let mut lengths = Vec::new();
+    while let Some(open) = rest.first() {
+        let length;
+        (length, rest) = open.is("[").then(|| lex::enclosed(rest).ok())??;
+        lengths.push(expression::evaluate(length).and_then(|length| usize::try_from(length).ok()));
+    }
+    for length in lengths.into_iter().rev() {
+        // C qualifies an array by qualifying its elements.
+        ty = Type::new(Kind::Array(Box::new(ty.clone()), length), None).qualified_like(&ty);
+    }
+    if first.is("(") {
+        declarator(ty, inner, depth + 1)
+    } else {
+        first.is_name().then_some((first, ty))
+    }
+}

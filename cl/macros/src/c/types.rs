@@ -1,0 +1,196 @@
+//! OpenCL C types, and the words that name them.
+
+use std::rc::Rc;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Address {
+    Global,
+    Constant,
+    Local,
+    Private,
+}
+
+impl Address {
+    pub fn named(word: &str) -> Option<Address> {
+        match word.strip_prefix("__").unwrap_or(word) {
+            "global" => Some(Address::Global),
+            "constant" => Some(Address::Constant),
+            "local" => Some(Address::Local),
+            "private" | "generic" => Some(Address::Private),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Access {
+    ReadOnly,
+    WriteOnly,
+    ReadWrite,
+}
+
+impl Access {
+    pub fn named(word: &str) -> Option<Access> {
+        match word.strip_prefix("__").unwrap_or(word) {
+            "read_only" => Some(Access::ReadOnly),
+            "write_only" => Some(Access::WriteOnly),
+            "read_write" => Some(Access::ReadWrite),
+            _ => None,
+        }
+    }
+}
+
+/// A number type of fixed size.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scalar {
+    pub c: &'static str,
+    /// The Rust primitive, which `half` lacks.
+    pub rust: Option<&'static str>,
+}
+
+impl Scalar {
+    fn named(word: &str) -> Option<Scalar> {
+        const ALL: [(&str, Option<&str>); 11] = [
+            ("char", Some("i8")),
+            ("uchar", Some("u8")),
+            ("short", Some("i16")),
+            ("ushort", Some("u16")),
+            ("int", Some("i32")),
+            ("uint", Some("u32")),
+            ("long", Some("i64")),
+            ("ulong", Some("u64")),
+            ("half", None),
+            ("float", Some("f32")),
+            ("double", Some("f64")),
+        ];
+        ALL.into_iter()
+            .find(|(c, _)| *c == word)
+            .map(|(c, rust)| Scalar { c, rust })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Void,
+    /// A scalar has one lane.
+    Number(Scalar, u8),
+    Enum,
+    /// A struct or a union.
+    Record,
+    Image,
+    Sampler,
+    Queue,
+    /// `size_t`, `bool` and others whose size the device chooses.
+    DeviceSized,
+    /// A name that nothing declares, or a type that an attribute reshapes.
+    Unknown,
+    Pointer(Box<Type>),
+    /// The length is `None` if it is left out or not a plain number.
+    Array(Box<Type>, Option<usize>),
+}
+
+impl Kind {
+    /// The built-in type of this name.
+    pub fn named(word: &str) -> Option<Kind> {
+        let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        if let Some(scalar) = Scalar::named(stem) {
+            return match &word[stem.len()..] {
+                "" => Some(Kind::Number(scalar, 1)),
+                lanes @ ("2" | "3" | "4" | "8" | "16") => {
+                    Some(Kind::Number(scalar, lanes.parse().ok()?))
+                }
+                _ => None,
+            };
+        }
+        match word {
+            "void" => Some(Kind::Void),
+            "sampler_t" => Some(Kind::Sampler),
+            "queue_t" => Some(Kind::Queue),
+            "bool" | "size_t" | "ptrdiff_t" | "intptr_t" | "uintptr_t" | "atomic_size_t"
+            | "atomic_ptrdiff_t" | "atomic_intptr_t" | "atomic_uintptr_t" => {
+                Some(Kind::DeviceSized)
+            }
+            "atomic_flag" => Kind::named("int"),
+            _ if matches!(word.get(..7), Some("image1d" | "image2d" | "image3d"))
+                && word.ends_with("_t") =>
+            {
+                Some(Kind::Image)
+            }
+            _ => Scalar::named(word.strip_prefix("atomic_")?).map(|scalar| Kind::Number(scalar, 1)),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Type {
+    pub kind: Kind,
+    /// What it is called, outermost typedef first: `["scalar", "real", "float"]`.
+    pub names: Vec<String>,
+    /// The typedefs among those names that merely rename another type.
+    pub typedefs: Vec<Rc<Typedef>>,
+    pub is_const: bool,
+    pub is_pipe: bool,
+    pub address: Option<Address>,
+    pub access: Option<Access>,
+}
+
+impl Type {
+    pub fn new(kind: Kind, name: Option<String>) -> Type {
+        Type {
+            kind,
+            names: Vec::from_iter(name),
+            typedefs: Vec::new(),
+            is_const: false,
+            is_pipe: false,
+            address: None,
+            access: None,
+        }
+    }
+
+    /// Applies `word` if it is a qualifier.
+    pub fn qualify(&mut self, word: &str) -> bool {
+        match (
+            word.trim_matches('_'),
+            Address::named(word),
+            Access::named(word),
+        ) {
+            (_, Some(address), _) => self.address = Some(address),
+            (_, _, Some(access)) => self.access = Some(access),
+            _ if word == "pipe" => self.is_pipe = true,
+            // `__const` and `__restrict__` are spellings; `const_` is a name.
+            _ if word.ends_with('_') && !word.starts_with("__") => return false,
+            ("const", ..) => self.is_const = true,
+            ("volatile" | "restrict", ..) => {}
+            _ => return false,
+        }
+        true
+    }
+
+    /// Adds the qualifiers of `other`.
+    pub fn qualified_like(mut self, other: &Type) -> Type {
+        self.is_const |= other.is_const;
+        self.is_pipe |= other.is_pipe;
+        self.address = self.address.or(other.address);
+        self.access = self.access.or(other.access);
+        self
+    }
+}
+
+/// A typedef as it was read, for the device's compiler to confirm.
+#[derive(Debug, PartialEq)]
+pub struct Typedef {
+    pub name: String,
+    /// Its text, macros expanded, up to the name.
+    pub before: String,
+    /// Its text after the name.
+    pub after: String,
+}
+
+/// Whether OpenCL C forbids `word` as the name of a struct or a field.
+pub fn is_reserved(word: &str) -> bool {
+    const KEYWORDS: &str = "auto break case continue default do else enum event_t extern false for goto if inline \
+        kernel __kernel register return signed sizeof static struct switch true typedef union unsigned vec_step while";
+    KEYWORDS.split(' ').any(|keyword| keyword == word)
+        || Kind::named(word).is_some()
+        || Type::new(Kind::Void, None).qualify(word)
+}

@@ -1,0 +1,4 @@
+#pragma once
+#include "../detail/real.h"
+typedef float scalar;
+typedef scalar real;

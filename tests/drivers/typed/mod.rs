@@ -1,0 +1,5 @@
+//! Typed kernels and shared structs.
+
+mod calls;
+mod mismatches;
+mod structs;

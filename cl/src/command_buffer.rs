@@ -10,7 +10,9 @@ use cl_sys::*;
 use crate::error::{Res, Result, fault};
 use crate::ffi::{call, pointer};
 use crate::order::{Call, KeptOp, Role, Slot, Tape, Touch};
+use crate::query::source::{Answer, Source};
 use crate::queue::Queue;
+use crate::support::Support;
 use crate::sync::lock;
 use crate::version::Version;
 
@@ -197,6 +199,47 @@ impl CommandBuffer {
             .native
             .as_ref()
             .map_or(ptr::null_mut(), |native| native.raw)
+    }
+
+    /// The driver's handle, with a reference for the caller to release. An error if the host replays it.
+    #[doc(alias = "clRetainCommandBufferKHR")]
+    #[track_caller]
+    pub fn into_raw(self) -> Result<cl_command_buffer_khr> {
+        let (raw, functions) = self.native()?;
+        // SAFETY: `self` keeps the command buffer live.
+        unsafe { call!(functions => clRetainCommandBufferKHR(raw))? };
+        Ok(raw)
+    }
+
+    fn native(&self) -> Res<(cl_command_buffer_khr, &Extensions)> {
+        match &self.0.native {
+            Some(native) => Ok((native.raw, native.queue.core().device.functions()?)),
+            None => Err(fault!(
+                Unsupported,
+                "the host replays this command buffer, so the driver has no object for it"
+            )),
+        }
+    }
+}
+
+impl Source<info::CommandBufferInfoKhr> for CommandBuffer {
+    type Extra<'a> = ();
+
+    unsafe fn fetch(&self, (): (), query: cl_uint, answer: Answer) -> Res<()> {
+        let (
+            (raw, functions),
+            Answer {
+                size,
+                value,
+                size_ret,
+            },
+        ) = (self.native()?, answer);
+        // SAFETY: `self` keeps the command buffer live, and the caller vouches for `answer`.
+        unsafe { call!(functions => clGetCommandBufferInfoKHR(raw, query, size, value, size_ret)) }
+    }
+
+    fn support(&self) -> &Support {
+        self.0.queue.core().support()
     }
 }
 

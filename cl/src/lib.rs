@@ -26,6 +26,8 @@
 //! | choose a device | [`Device::auto`], [`DeviceFilter`], [`Context`] |
 //! | build and run code | [`Program`], [`Kernel::launch`], [`Arg`] |
 //! | hold data | [`Buffer`] and its commands on [`BufferSlice`], [`Svm`], [`Pinned`], [`BufferPool`] |
+//! | work on pixels | [`Image`], [`ImageFormat`], [`Sampler`] |
+//! | connect kernels, or run Rust among them | [`Pipe`], [`DeviceQueue`], [`Queue::launch_native`] |
 //! | order and time work | [`Queue`], [`Event`], [`Transfer`], [`CommandBuffer`], [`Timeline`] |
 //! | reach C libraries | [`sys`], [`Queue::external`] |
 //!
@@ -41,21 +43,26 @@ mod buffer;
 mod command_buffer;
 mod context;
 mod device;
+mod device_queue;
 mod dims;
 mod error;
 mod event;
 mod ffi;
 mod generated;
 mod half;
+mod image;
 mod kernel;
 mod memory;
+mod native;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod order;
+mod pipe;
 mod platform;
 mod program;
 mod query;
 mod queue;
+mod sampler;
 mod support;
 mod svm;
 mod sync;
@@ -77,19 +84,24 @@ pub use self::buffer::{
 pub use self::command_buffer::CommandBuffer;
 pub use self::context::{Context, ContextBuilder};
 pub use self::device::{Device, DeviceFilter, Partition};
+pub use self::device_queue::{DeviceQueue, DeviceQueueBuilder};
 pub use self::dims::Dims;
 pub use self::error::{Error, ErrorKind, Rejected, Result};
 pub use self::event::{Event, Timing, UserEvent};
 pub use self::generated::{enums, flags};
 pub use self::half::Half;
+pub use self::image::{Image, ImageBuilder, ImageMapping, ImageMappingMut, ImageShape};
 pub use self::kernel::{
     Arg, ArgList, Args, Indirect, Kernel, Local, NdRange, Null, Parameter, Reinterpret, Signature,
 };
 pub use self::memory::MemObject;
+pub use self::native::NativeArgs;
+pub use self::pipe::Pipe;
 pub use self::platform::Platform;
 pub use self::program::public::*;
 pub use self::query::ImageFormat;
 pub use self::queue::{Priority, Queue, QueueBuilder};
+pub use self::sampler::{Sampler, SamplerBuilder};
 pub use self::svm::{Svm, SvmKind};
 pub use self::timeline::Timeline;
 #[cfg(feature = "macros")]

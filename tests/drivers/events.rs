@@ -80,7 +80,7 @@ fn a_dropped_user_event_is_reported_once_by_the_next_blocking_call() {
     buffer.fill(&queue.after([gate.event()]), 2).unwrap();
     drop(gate);
     let message =
-        "an earlier command on this queue did not run: a user event was dropped before it was set";
+        "an earlier command on this queue failed: a user event was dropped before it was set";
     assert_eq!(queue.finish().unwrap_err().message(), message);
     assert_eq!(buffer.to_vec(&queue).unwrap(), [1; 4]);
 }

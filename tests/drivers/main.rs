@@ -11,10 +11,14 @@ macro_rules! launch {
 mod buffers;
 mod clinfo;
 mod command_buffers;
+mod device_queues;
 mod devices;
 mod events;
+mod images;
 mod launches;
+mod native_kernels;
 mod ordering;
+mod pipes;
 mod program;
 mod queries;
 mod raw_handles;

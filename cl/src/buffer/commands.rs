@@ -235,7 +235,7 @@ pub(super) fn copy_bytes(queue: &Queue, from: &Window, to: &Window, role: Role) 
     }
 }
 
-fn migrate(queue: &Queue, window: &Window, flags: MemMigrationFlags) -> Res<()> {
+pub(crate) fn migrate(queue: &Queue, window: &Window, flags: MemMigrationFlags) -> Res<()> {
     let (raw, svm, size) = (window.memory.raw(), window.svm_pointer(), window.size());
     let needed = if svm.is_some() {
         Version::V2_1

@@ -21,7 +21,8 @@ use bytemuck::Pod;
 use cl_sys::*;
 
 pub use self::builder::BufferBuilder;
-pub(crate) use self::commands::write_bytes;
+pub(crate) use self::builder::check_flags;
+pub(crate) use self::commands::{migrate, write_bytes};
 pub(crate) use self::fill::fill_bytes;
 pub(crate) use self::host::fresh_vec;
 pub use self::map::{Mapping, MappingMut};
@@ -132,7 +133,7 @@ impl<T: Pod> Buffer<T> {
     pub fn into_raw(mut self) -> Result<cl_mem, Rejected<Self>> {
         match self.window().memory.share() {
             Ok(raw) => {
-                self.allocation.home = None;
+                self.leave_pool();
                 Ok(raw)
             }
             Err(fault) => Err(Rejected::new(fault, self)),
@@ -152,6 +153,11 @@ impl<T> Buffer<T> {
     /// [`Queue::external`].
     pub fn as_raw(&self) -> cl_mem {
         self.window().memory.raw()
+    }
+
+    /// Keeps the memory from being used again after the drop, as other code has it.
+    pub(crate) fn leave_pool(&mut self) {
+        self.allocation.home = None;
     }
 
     fn new(allocation: Allocation) -> Self {

@@ -48,7 +48,13 @@ impl Grid {
     }
 
     /// Checks that the grid fits in `len` elements and `region` in the grid, and converts to bytes.
-    fn place<T>(&self, what: &str, len: usize, offset: usize, region: [usize; 3]) -> Res<Side> {
+    pub(crate) fn place<T>(
+        &self,
+        what: &str,
+        len: usize,
+        offset: usize,
+        region: [usize; 3],
+    ) -> Res<Side> {
         let Self { size, origin } = *self;
         if volume(&size).is_none_or(|count| count > len) {
             return Err(fault!(
@@ -82,10 +88,10 @@ impl Grid {
 
 /// One end of a rectangular command, as the driver takes it.
 #[derive(Clone, Copy)]
-struct Side {
-    origin: [usize; 3],
-    row: usize,
-    plane: usize,
+pub(crate) struct Side {
+    pub origin: [usize; 3],
+    pub row: usize,
+    pub plane: usize,
 }
 
 impl<T: Pod> BufferSlice<T> {

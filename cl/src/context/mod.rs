@@ -11,6 +11,7 @@ pub use self::builder::ContextBuilder;
 use self::builder::Listener;
 use crate::buffer::Staging;
 use crate::device::Device;
+use crate::device_queue::DefaultQueues;
 use crate::error::{Res, Result, fault};
 use crate::ffi::{Owned, call, identity, raw_constructors};
 use crate::order::Order;
@@ -31,6 +32,7 @@ pub struct Context(Arc<Inner>);
 struct Inner {
     order: Mutex<Order>,
     staging: Staging,
+    default_queues: DefaultQueues,
     raw: Owned<cl_context>,
     /// Never empty once the context is handed out.
     devices: Vec<Device>,
@@ -126,6 +128,10 @@ impl Context {
             .unwrap_or(1)
     }
 
+    pub(crate) fn default_queues(&self) -> &DefaultQueues {
+        &self.0.default_queues
+    }
+
     pub(crate) fn staging(&self) -> &Staging {
         &self.0.staging
     }
@@ -169,6 +175,7 @@ impl Context {
         let mut context = Self(Arc::new(Inner {
             order: Mutex::default(),
             staging: Staging::default(),
+            default_queues: DefaultQueues::default(),
             raw,
             devices: Vec::new(),
             support: Support::default(),

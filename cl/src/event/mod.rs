@@ -46,7 +46,11 @@ struct Inner {
     context: Context,
     flushed: AtomicBool,
     awaited: OnceLock<Mutex<future::Awaited>>,
+    verdict: OnceLock<Verdict>,
 }
+
+/// Set by a command that fails in a way that its driver takes for success: a native kernel.
+pub(crate) type Verdict = Arc<OnceLock<Arc<Failure>>>;
 
 /// The state of a user event, or of a command that was held back for one.
 #[derive(Default)]
@@ -125,7 +129,10 @@ impl Event {
             Progress::Held => CL_SUBMITTED,
             Progress::Issued(raw) => {
                 self.flush()?;
-                raw.status()?
+                match (raw.status()?, self.verdict()) {
+                    (CL_COMPLETE, Some(failure)) => Failure::new(failure.observe()).status(),
+                    (status, _) => status,
+                }
             }
             Progress::Failed(failure) => {
                 self.observe(failure);
@@ -209,6 +216,7 @@ impl Event {
             context,
             flushed: AtomicBool::new(false),
             awaited: OnceLock::new(),
+            verdict: OnceLock::new(),
         };
         Self {
             inner: Arc::new(inner),
@@ -287,7 +295,23 @@ impl Event {
         let raw = self.await_issue()?;
         // Waiting is meant to flush, which not every driver does. If this fails, `wait` tries again.
         let _ = self.flush();
-        raw.wait(|| drop(self.flush()))
+        raw.wait(|| drop(self.flush()))?;
+        self.verdict()
+            .map_or(Ok(()), |failure| Err(failure.observe()))
+    }
+
+    /// Makes the event fail if its command, which may be running, gives a verdict.
+    pub(crate) fn expect(&self, verdict: Option<Verdict>) {
+        if let Some(verdict) = verdict {
+            let _ = self.inner.verdict.set(verdict);
+        }
+    }
+
+    fn verdict(&self) -> Option<&Failure> {
+        match &self.parts {
+            Some(parts) => parts.iter().find_map(Self::verdict),
+            None => self.inner.verdict.get()?.get().map(Arc::as_ref),
+        }
     }
 
     /// Hearing of a user event's failure says nothing of the commands that it cancelled.
@@ -303,6 +327,7 @@ impl Event {
         if let Progress::Failed(failure) = self.progress() {
             self.observe(failure);
         }
+        self.verdict().map(Failure::observe);
     }
 
     /// Gets the command going, if the driver has it. Whatever waits for it flushes again if this fails.

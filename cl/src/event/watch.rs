@@ -157,7 +157,10 @@ impl Watch {
         self.refusals = if status.is_ok() { 0 } else { self.refusals + 1 };
         match status {
             Ok(status @ ..0) => Some(Err(failed(status))),
-            Ok(status) => (status <= self.stage as cl_int).then_some(Ok(())),
+            Ok(status) => (status <= self.stage as cl_int).then(|| {
+                let verdict = self.event.as_ref().and_then(Event::verdict);
+                verdict.map_or(Ok(()), |failure| Err(failure.fault()))
+            }),
             Err(fault) => (self.refusals >= ATTEMPTS).then_some(Err(fault)),
         }
     }

@@ -66,7 +66,80 @@ impl crate::Queue {
     #[doc(alias = "CL_QUEUE_DEVICE_DEFAULT")]
     #[inline]
     #[track_caller]
-    pub fn device_default(&self) -> Result<Option<crate::Queue>> {
+    pub fn device_default(&self) -> Result<Option<crate::DeviceQueue>> {
+        get(self, (), CommandQueueInfo::DeviceDefault, read::optional)
+    }
+
+    /// Queries `CL_QUEUE_PROPERTIES_ARRAY`.
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
+    #[doc(alias = "CL_QUEUE_PROPERTIES_ARRAY")]
+    #[inline]
+    #[track_caller]
+    pub fn properties_array(&self) -> Result<Vec<u64>> {
+        get(self, (), CommandQueueInfo::PropertiesArray, read::list)
+    }
+}
+
+impl crate::DeviceQueue {
+    /// Answers any [`CommandQueueInfo`] query with a value that can be printed.
+    #[doc(alias = "clGetCommandQueueInfo")]
+    #[track_caller]
+    pub fn info(&self, query: impl Borrow<CommandQueueInfo>) -> Result<Value> {
+        let query = *query.borrow();
+        get_value(self, (), query, read_any)
+    }
+
+    /// Queries `CL_QUEUE_CONTEXT`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
+    #[doc(alias = "CL_QUEUE_CONTEXT")]
+    #[inline]
+    #[track_caller]
+    pub fn context(&self) -> Result<crate::Context> {
+        get(self, (), CommandQueueInfo::Context, read::one)
+    }
+
+    /// Queries `CL_QUEUE_DEVICE`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
+    #[doc(alias = "CL_QUEUE_DEVICE")]
+    #[inline]
+    #[track_caller]
+    pub fn device(&self) -> Result<crate::Device> {
+        get(self, (), CommandQueueInfo::Device, read::one)
+    }
+
+    /// Queries `CL_QUEUE_REFERENCE_COUNT`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
+    #[doc(alias = "CL_QUEUE_REFERENCE_COUNT")]
+    #[inline]
+    #[track_caller]
+    pub fn reference_count(&self) -> Result<u32> {
+        get(self, (), CommandQueueInfo::ReferenceCount, read::one)
+    }
+
+    /// Queries `CL_QUEUE_PROPERTIES`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
+    #[doc(alias = "CL_QUEUE_PROPERTIES")]
+    #[inline]
+    #[track_caller]
+    pub fn properties(&self) -> Result<crate::flags::CommandQueueProperties> {
+        get(self, (), CommandQueueInfo::Properties, read::one)
+    }
+
+    /// Queries `CL_QUEUE_SIZE`.
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
+    #[doc(alias = "CL_QUEUE_SIZE")]
+    #[inline]
+    #[track_caller]
+    pub fn size(&self) -> Result<u32> {
+        get(self, (), CommandQueueInfo::Size, read::one)
+    }
+
+    /// Queries `CL_QUEUE_DEVICE_DEFAULT`.
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
+    #[doc(alias = "CL_QUEUE_DEVICE_DEFAULT")]
+    #[inline]
+    #[track_caller]
+    pub fn device_default(&self) -> Result<Option<crate::DeviceQueue>> {
         get(self, (), CommandQueueInfo::DeviceDefault, read::optional)
     }
 
@@ -93,7 +166,7 @@ fn read_any(question: &dyn Question, query: CommandQueueInfo) -> Res<Value> {
             read::untyped(question, read::one::<u32>)
         }
         CommandQueueInfo::DeviceDefault => {
-            read::untyped(question, read::optional::<crate::Queue>)
+            read::untyped(question, read::optional::<crate::DeviceQueue>)
         }
         _ => read::untyped(question, read::bytes),
     }

@@ -391,6 +391,390 @@ impl<T> crate::Buffer<T> {
     }
 }
 
+impl<P> crate::Image<P> {
+    /// Answers any [`MemInfo`] query with a value that can be printed.
+    #[doc(alias = "clGetMemObjectInfo")]
+    #[track_caller]
+    pub fn info(&self, query: impl Borrow<MemInfo>) -> Result<Value> {
+        let query = *query.borrow();
+        get_value(self, (), query, read_any)
+    }
+
+    /// Queries `CL_MEM_TYPE`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
+    #[doc(alias = "CL_MEM_TYPE")]
+    #[inline]
+    #[track_caller]
+    pub fn mem_type(&self) -> Result<crate::enums::MemObjectType> {
+        get(self, (), MemInfo::Type, read::one)
+    }
+
+    /// Queries `CL_MEM_FLAGS`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+    #[doc(alias = "CL_MEM_FLAGS")]
+    #[inline]
+    #[track_caller]
+    pub fn flags(&self) -> Result<crate::flags::MemFlags> {
+        get(self, (), MemInfo::Flags, read::one)
+    }
+
+    /// Queries `CL_MEM_SIZE`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
+    #[doc(alias = "CL_MEM_SIZE")]
+    #[inline]
+    #[track_caller]
+    pub fn size(&self) -> Result<usize> {
+        get(self, (), MemInfo::Size, read::one)
+    }
+
+    /// Queries `CL_MEM_HOST_PTR`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+    #[doc(alias = "CL_MEM_HOST_PTR")]
+    #[inline]
+    #[track_caller]
+    pub fn host_ptr(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::HostPtr, read::one)
+    }
+
+    /// Queries `CL_MEM_MAP_COUNT`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+    #[doc(alias = "CL_MEM_MAP_COUNT")]
+    #[inline]
+    #[track_caller]
+    pub fn map_count(&self) -> Result<u32> {
+        get(self, (), MemInfo::MapCount, read::one)
+    }
+
+    /// Queries `CL_MEM_REFERENCE_COUNT`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+    #[doc(alias = "CL_MEM_REFERENCE_COUNT")]
+    #[inline]
+    #[track_caller]
+    pub fn reference_count(&self) -> Result<u32> {
+        get(self, (), MemInfo::ReferenceCount, read::one)
+    }
+
+    /// Queries `CL_MEM_CONTEXT`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+    #[doc(alias = "CL_MEM_CONTEXT")]
+    #[inline]
+    #[track_caller]
+    pub fn context(&self) -> Result<crate::Context> {
+        get(self, (), MemInfo::Context, read::one)
+    }
+
+    /// Queries `CL_MEM_ASSOCIATED_MEMOBJECT`.
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+    #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
+    #[inline]
+    #[track_caller]
+    pub fn associated_memobject(&self) -> Result<Option<crate::MemObject>> {
+        get(self, (), MemInfo::AssociatedMemobject, read::optional)
+    }
+
+    /// Queries `CL_MEM_OFFSET`.
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+    #[doc(alias = "CL_MEM_OFFSET")]
+    #[inline]
+    #[track_caller]
+    pub fn offset(&self) -> Result<usize> {
+        get(self, (), MemInfo::Offset, read::one)
+    }
+
+    /// Queries `CL_MEM_USES_SVM_POINTER`.
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+    #[doc(alias = "CL_MEM_USES_SVM_POINTER")]
+    #[inline]
+    #[track_caller]
+    pub fn uses_svm_pointer(&self) -> Result<bool> {
+        get(self, (), MemInfo::UsesSvmPointer, read::one)
+    }
+
+    /// Queries `CL_MEM_PROPERTIES`.
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+    #[doc(alias = "CL_MEM_PROPERTIES")]
+    #[inline]
+    #[track_caller]
+    pub fn properties(&self) -> Result<Vec<u64>> {
+        get(self, (), MemInfo::Properties, read::list)
+    }
+
+    /// Queries `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`.
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    #[doc(alias = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR")]
+    #[inline]
+    #[track_caller]
+    pub fn dx9_media_adapter_type_khr(
+        &self,
+    ) -> Result<crate::enums::Dx9MediaAdapterTypeKhr> {
+        get(self, (), MemInfo::Dx9MediaAdapterTypeKhr, read::one)
+    }
+
+    /// Queries `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`.
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    #[doc(alias = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR")]
+    #[inline]
+    #[track_caller]
+    pub fn dx9_media_surface_info_khr(&self) -> Result<crate::info::Dx9SurfaceInfoKhr> {
+        get(self, (), MemInfo::Dx9MediaSurfaceInfoKhr, read::one)
+    }
+
+    /// Queries `CL_MEM_D3D10_RESOURCE_KHR`.
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    #[doc(alias = "CL_MEM_D3D10_RESOURCE_KHR")]
+    #[inline]
+    #[track_caller]
+    pub fn d3d10_resource_khr(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::D3d10ResourceKhr, read::one)
+    }
+
+    /// Queries `CL_MEM_D3D11_RESOURCE_KHR`.
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    #[doc(alias = "CL_MEM_D3D11_RESOURCE_KHR")]
+    #[inline]
+    #[track_caller]
+    pub fn d3d11_resource_khr(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::D3d11ResourceKhr, read::one)
+    }
+
+    /// Queries `CL_MEM_DX9_RESOURCE_INTEL`.
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    #[doc(alias = "CL_MEM_DX9_RESOURCE_INTEL")]
+    #[inline]
+    #[track_caller]
+    pub fn dx9_resource_intel(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::Dx9ResourceIntel, read::one)
+    }
+
+    /// Queries `CL_MEM_DX9_SHARED_HANDLE_INTEL`.
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    #[doc(alias = "CL_MEM_DX9_SHARED_HANDLE_INTEL")]
+    #[inline]
+    #[track_caller]
+    pub fn dx9_shared_handle_intel(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::Dx9SharedHandleIntel, read::one)
+    }
+
+    /// Queries `CL_MEM_VA_API_MEDIA_SURFACE_INTEL`.
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    #[doc(alias = "CL_MEM_VA_API_MEDIA_SURFACE_INTEL")]
+    #[inline]
+    #[track_caller]
+    pub fn va_api_media_surface_intel(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::VaApiMediaSurfaceIntel, read::one)
+    }
+
+    /// Queries `CL_MEM_USES_SVM_POINTER_ARM`.
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    #[doc(alias = "CL_MEM_USES_SVM_POINTER_ARM")]
+    #[inline]
+    #[track_caller]
+    pub fn uses_svm_pointer_arm(&self) -> Result<bool> {
+        get(self, (), MemInfo::UsesSvmPointerArm, read::one)
+    }
+
+    /// Queries `CL_MEM_DEVICE_ADDRESS_EXT`.
+    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    #[doc(alias = "CL_MEM_DEVICE_ADDRESS_EXT")]
+    #[inline]
+    #[track_caller]
+    pub fn device_address_ext(&self) -> Result<Vec<u64>> {
+        get(self, (), MemInfo::DeviceAddressExt, read::list)
+    }
+}
+
+impl<T> crate::Pipe<T> {
+    /// Answers any [`MemInfo`] query with a value that can be printed.
+    #[doc(alias = "clGetMemObjectInfo")]
+    #[track_caller]
+    pub fn info(&self, query: impl Borrow<MemInfo>) -> Result<Value> {
+        let query = *query.borrow();
+        get_value(self, (), query, read_any)
+    }
+
+    /// Queries `CL_MEM_TYPE`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
+    #[doc(alias = "CL_MEM_TYPE")]
+    #[inline]
+    #[track_caller]
+    pub fn mem_type(&self) -> Result<crate::enums::MemObjectType> {
+        get(self, (), MemInfo::Type, read::one)
+    }
+
+    /// Queries `CL_MEM_FLAGS`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+    #[doc(alias = "CL_MEM_FLAGS")]
+    #[inline]
+    #[track_caller]
+    pub fn flags(&self) -> Result<crate::flags::MemFlags> {
+        get(self, (), MemInfo::Flags, read::one)
+    }
+
+    /// Queries `CL_MEM_SIZE`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
+    #[doc(alias = "CL_MEM_SIZE")]
+    #[inline]
+    #[track_caller]
+    pub fn size(&self) -> Result<usize> {
+        get(self, (), MemInfo::Size, read::one)
+    }
+
+    /// Queries `CL_MEM_HOST_PTR`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+    #[doc(alias = "CL_MEM_HOST_PTR")]
+    #[inline]
+    #[track_caller]
+    pub fn host_ptr(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::HostPtr, read::one)
+    }
+
+    /// Queries `CL_MEM_MAP_COUNT`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+    #[doc(alias = "CL_MEM_MAP_COUNT")]
+    #[inline]
+    #[track_caller]
+    pub fn map_count(&self) -> Result<u32> {
+        get(self, (), MemInfo::MapCount, read::one)
+    }
+
+    /// Queries `CL_MEM_REFERENCE_COUNT`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+    #[doc(alias = "CL_MEM_REFERENCE_COUNT")]
+    #[inline]
+    #[track_caller]
+    pub fn reference_count(&self) -> Result<u32> {
+        get(self, (), MemInfo::ReferenceCount, read::one)
+    }
+
+    /// Queries `CL_MEM_CONTEXT`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+    #[doc(alias = "CL_MEM_CONTEXT")]
+    #[inline]
+    #[track_caller]
+    pub fn context(&self) -> Result<crate::Context> {
+        get(self, (), MemInfo::Context, read::one)
+    }
+
+    /// Queries `CL_MEM_ASSOCIATED_MEMOBJECT`.
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+    #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
+    #[inline]
+    #[track_caller]
+    pub fn associated_memobject(&self) -> Result<Option<crate::MemObject>> {
+        get(self, (), MemInfo::AssociatedMemobject, read::optional)
+    }
+
+    /// Queries `CL_MEM_OFFSET`.
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+    #[doc(alias = "CL_MEM_OFFSET")]
+    #[inline]
+    #[track_caller]
+    pub fn offset(&self) -> Result<usize> {
+        get(self, (), MemInfo::Offset, read::one)
+    }
+
+    /// Queries `CL_MEM_USES_SVM_POINTER`.
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+    #[doc(alias = "CL_MEM_USES_SVM_POINTER")]
+    #[inline]
+    #[track_caller]
+    pub fn uses_svm_pointer(&self) -> Result<bool> {
+        get(self, (), MemInfo::UsesSvmPointer, read::one)
+    }
+
+    /// Queries `CL_MEM_PROPERTIES`.
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+    #[doc(alias = "CL_MEM_PROPERTIES")]
+    #[inline]
+    #[track_caller]
+    pub fn properties(&self) -> Result<Vec<u64>> {
+        get(self, (), MemInfo::Properties, read::list)
+    }
+
+    /// Queries `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`.
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    #[doc(alias = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR")]
+    #[inline]
+    #[track_caller]
+    pub fn dx9_media_adapter_type_khr(
+        &self,
+    ) -> Result<crate::enums::Dx9MediaAdapterTypeKhr> {
+        get(self, (), MemInfo::Dx9MediaAdapterTypeKhr, read::one)
+    }
+
+    /// Queries `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`.
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    #[doc(alias = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR")]
+    #[inline]
+    #[track_caller]
+    pub fn dx9_media_surface_info_khr(&self) -> Result<crate::info::Dx9SurfaceInfoKhr> {
+        get(self, (), MemInfo::Dx9MediaSurfaceInfoKhr, read::one)
+    }
+
+    /// Queries `CL_MEM_D3D10_RESOURCE_KHR`.
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    #[doc(alias = "CL_MEM_D3D10_RESOURCE_KHR")]
+    #[inline]
+    #[track_caller]
+    pub fn d3d10_resource_khr(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::D3d10ResourceKhr, read::one)
+    }
+
+    /// Queries `CL_MEM_D3D11_RESOURCE_KHR`.
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    #[doc(alias = "CL_MEM_D3D11_RESOURCE_KHR")]
+    #[inline]
+    #[track_caller]
+    pub fn d3d11_resource_khr(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::D3d11ResourceKhr, read::one)
+    }
+
+    /// Queries `CL_MEM_DX9_RESOURCE_INTEL`.
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    #[doc(alias = "CL_MEM_DX9_RESOURCE_INTEL")]
+    #[inline]
+    #[track_caller]
+    pub fn dx9_resource_intel(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::Dx9ResourceIntel, read::one)
+    }
+
+    /// Queries `CL_MEM_DX9_SHARED_HANDLE_INTEL`.
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    #[doc(alias = "CL_MEM_DX9_SHARED_HANDLE_INTEL")]
+    #[inline]
+    #[track_caller]
+    pub fn dx9_shared_handle_intel(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::Dx9SharedHandleIntel, read::one)
+    }
+
+    /// Queries `CL_MEM_VA_API_MEDIA_SURFACE_INTEL`.
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    #[doc(alias = "CL_MEM_VA_API_MEDIA_SURFACE_INTEL")]
+    #[inline]
+    #[track_caller]
+    pub fn va_api_media_surface_intel(&self) -> Result<*mut core::ffi::c_void> {
+        get(self, (), MemInfo::VaApiMediaSurfaceIntel, read::one)
+    }
+
+    /// Queries `CL_MEM_USES_SVM_POINTER_ARM`.
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    #[doc(alias = "CL_MEM_USES_SVM_POINTER_ARM")]
+    #[inline]
+    #[track_caller]
+    pub fn uses_svm_pointer_arm(&self) -> Result<bool> {
+        get(self, (), MemInfo::UsesSvmPointerArm, read::one)
+    }
+
+    /// Queries `CL_MEM_DEVICE_ADDRESS_EXT`.
+    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    #[doc(alias = "CL_MEM_DEVICE_ADDRESS_EXT")]
+    #[inline]
+    #[track_caller]
+    pub fn device_address_ext(&self) -> Result<Vec<u64>> {
+        get(self, (), MemInfo::DeviceAddressExt, read::list)
+    }
+}
+
 #[inline]
 fn read_any(question: &dyn Question, query: MemInfo) -> Res<Value> {
     match query {

@@ -15,11 +15,12 @@ use crate::order::{Keep, Touch, TouchRef};
 use crate::svm::Svm;
 
 /// What a parameter that is neither a value nor a pointer takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub(crate) enum Class {
     /// With its type in OpenCL C, such as `image2d_t`.
     Image(&'static str),
-    Pipe,
+    /// With the type of its packets.
+    Pipe(&'static RustType),
     Sampler,
     DeviceQueue,
 }
@@ -112,8 +113,8 @@ pub(crate) mod sealed {
 /// | `float`, `int4`, a struct | `f32`, [`Int4`](crate::vector::Int4) or `[i32; 4]`, any [`Pod`] value |
 /// | `global T*`, `constant T*` | `&` (read) or `&mut` (written) of a [`Buffer`], an [`Svm`] or a view; [`Null`] |
 /// | `local T*` | [`Local`] |
-/// | an image or a pipe | `&` or `&mut` of an `Image` or a `Pipe` |
-/// | `sampler_t`, `queue_t` | `&Sampler`, `&DeviceQueue` |
+/// | an image or a pipe | `&` or `&mut` of an [`Image`](crate::Image) or a [`Pipe`](crate::Pipe) |
+/// | `sampler_t`, `queue_t` | `&` of a [`Sampler`](crate::Sampler), a [`DeviceQueue`](crate::DeviceQueue) |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a kernel's argument",
     note = "pass plain data (`bytemuck::Pod`) by value, and a buffer as `&buffer` or `&mut buffer`"
@@ -156,6 +157,21 @@ spans! {
     &Svm<T>: false, &mut Svm<T>: true,
     &View<'_, T>: false, &ViewMut<'_, T>: false, &mut ViewMut<'_, T>: true,
 }
+
+/// Makes references to a type that holds an [`Object`] arguments, each with whether it is written.
+macro_rules! object_args {
+    (|$this:ident| $object:expr; $($(<$generic:ident>)? &$($word:ident)+ $(<$again:ident>)?: $write:literal),*) => {$(
+        impl$(<$generic>)? $crate::Arg for &$($word)+ $(<$again>)? {}
+        impl$(<$generic>)? $crate::kernel::sealed::Arg for &$($word)+ $(<$again>)? {
+            #[inline]
+            fn arg(&self) -> $crate::kernel::ArgRef<'_> {
+                let $this = self;
+                $crate::kernel::ArgRef::new($crate::kernel::Kind::Object($object), $write)
+            }
+        }
+    )*};
+}
+pub(crate) use object_args;
 
 impl<T: Pod> Arg for &mut UninitBuffer<T> {}
 impl<T: Pod> sealed::Arg for &mut UninitBuffer<T> {

@@ -22,7 +22,7 @@ pub(super) fn describe(arg: &ArgRef<'_>) -> String {
         Kind::Indirect(_) => "`Indirect`, which goes after the arguments".to_owned(),
         Kind::Object(object) => match object.class {
             Class::Image(name) => format!("an `{name}`"),
-            Class::Pipe => "a pipe".to_owned(),
+            Class::Pipe(rust) => format!("a pipe of `{}`", rust.name()),
             Class::Sampler => "a sampler".to_owned(),
             Class::DeviceQueue => "a device queue".to_owned(),
         },
@@ -83,7 +83,12 @@ pub(super) fn check(
                 !opaque && parameter.pointee().is_none() && Numeric::parse(name).is_none();
             let fits = match object.class {
                 Class::Image(own) => own == name || (typedef && parameter.access != Access::NONE),
-                Class::Pipe => parameter.is_pipe(),
+                Class::Pipe(rust) => {
+                    let fits = |wanted: Numeric| {
+                        wanted.size == rust.size && (!arg.strict || elements_fit(wanted, rust))
+                    };
+                    parameter.is_pipe() && Numeric::parse(name).is_none_or(fits)
+                }
                 Class::Sampler => {
                     name == "sampler_t" || (typedef && parameter.address == Address::PRIVATE)
                 }

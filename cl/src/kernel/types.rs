@@ -11,7 +11,7 @@ use crate::half::Half;
 pub struct RustType {
     id: fn() -> TypeId,
     name: fn() -> &'static str,
-    pub(super) size: usize,
+    pub(crate) size: usize,
 }
 
 struct Of<T>(PhantomData<T>);
@@ -26,7 +26,7 @@ impl<T: 'static> Of<T> {
 
 /// A scalar or vector type.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Numeric {
+pub(crate) struct Numeric {
     /// Its component's name in OpenCL C.
     pub scalar: &'static str,
     pub lanes: usize,
@@ -49,7 +49,7 @@ const SCALARS: [(&str, usize); 11] = [
 
 impl Numeric {
     /// Reads a built-in type's name. Any other name may be a typedef of anything.
-    pub(super) fn parse(name: &str) -> Option<Self> {
+    pub(crate) fn parse(name: &str) -> Option<Self> {
         let name = match name.strip_prefix("unsigned ") {
             Some(rest) => format!("u{rest}"),
             None => name.to_owned(),
@@ -75,12 +75,12 @@ impl Numeric {
 
 impl RustType {
     #[inline]
-    pub(super) fn of<T: 'static>() -> &'static Self {
+    pub(crate) fn of<T: 'static>() -> &'static Self {
         Of::<T>::TYPE
     }
 
     /// The name without its modules, as the user wrote it.
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         let pieces =
             (self.name)().split_inclusive(|c: char| !(c.is_alphanumeric() || c == '_' || c == ':'));
         pieces
@@ -89,7 +89,7 @@ impl RustType {
     }
 
     /// The OpenCL C type that this stands for, or `None` for a struct, which may stand for any.
-    pub(super) fn numeric(&self) -> Option<Numeric> {
+    pub(crate) fn numeric(&self) -> Option<Numeric> {
         let id = (self.id)();
         if let Some((_, name)) = crate::vector::ALL.iter().find(|(vector, _)| vector() == id) {
             return Numeric::parse(name);

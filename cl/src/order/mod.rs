@@ -114,7 +114,15 @@ impl Order {
 
     /// An event that ends after everything on the only queue.
     fn mark_solo(&mut self) -> Res<RawEvent> {
-        let lane = &self.lanes[0];
+        Self::mark(&self.lanes[0])
+    }
+
+    /// Events that end only after every command that the driver has.
+    pub(crate) fn mark_all(&mut self) -> Res<Vec<RawEvent>> {
+        self.lanes.iter().map(Self::mark).collect()
+    }
+
+    fn mark(lane: &Lane) -> Res<RawEvent> {
         let mut event = ptr::null_mut();
         // SAFETY: a lane's queue is live, and a marker gives us a reference to its event.
         unsafe {

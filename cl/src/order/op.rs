@@ -7,6 +7,7 @@ use std::sync::Arc;
 use cl_sys::*;
 
 use crate::error::{Res, fault};
+use crate::event::Verdict;
 use crate::memory::Memory;
 use crate::queue::Core;
 
@@ -96,6 +97,11 @@ pub(crate) trait Op {
 
     /// What to hold until the command is complete.
     fn payload(&self) -> Option<Keep> {
+        None
+    }
+
+    /// Where the command says that it failed, if its driver cannot know.
+    fn verdict(&self) -> Option<Verdict> {
         None
     }
 }

@@ -175,6 +175,7 @@ impl Queue {
         };
 
         if let Some(event) = &event {
+            event.expect(op.verdict());
             sinks.iter().for_each(|sink| sink.add(event));
             if let Some(payload) = payload {
                 event.watch(Stage::Complete, move |_| drop(payload));

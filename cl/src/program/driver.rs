@@ -19,7 +19,7 @@ use crate::version::Version;
 
 /// The drivers whose compilers need something of their own.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Driver {
+pub(crate) enum Driver {
     Pocl,
     Intel,
     Other,
@@ -37,7 +37,7 @@ impl Driver {
 }
 
 /// Whether `device` may have the faults that PoCL 3.1 has and PoCL 7.1 does not.
-pub(super) fn is_old_pocl(driver: Driver, device: &Device) -> bool {
+pub(crate) fn is_old_pocl(driver: Driver, device: &Device) -> bool {
     driver == Driver::Pocl && {
         let version = device.driver_version().unwrap_or_default();
         let major = version

@@ -3,7 +3,7 @@
 mod binary;
 mod builder;
 mod cache;
-mod driver;
+pub(crate) mod driver;
 mod link;
 mod log;
 mod options;

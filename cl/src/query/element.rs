@@ -197,6 +197,7 @@ handles!(
     Device: cl_device_id,
     Context: cl_context,
     Queue: cl_command_queue,
+    DeviceQueue: cl_command_queue,
     MemObject: cl_mem
 );
 
@@ -223,6 +224,7 @@ values! {
     crate::Device => Value::Device,
     crate::Context => |context| Value::Address(context.as_raw().addr()),
     crate::Queue => |queue| Value::Address(queue.as_raw().addr()),
+    crate::DeviceQueue => |queue| Value::Address(queue.as_raw().addr()),
     crate::MemObject => |memory| Value::Address(memory.as_raw().addr()),
     crate::ProgramBinary => |binary| Value::Bytes(binary.bytes().to_vec()),
     crate::Program => |program| Value::Address(program.as_raw().addr()),

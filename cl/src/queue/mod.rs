@@ -100,7 +100,7 @@ impl Core {
         match failures.drain(..).find(|failure| !failure.is_observed()) {
             Some(failure) => Err(failure
                 .fault()
-                .about("an earlier command on this queue did not run")),
+                .about("an earlier command on this queue failed")),
             None => Ok(()),
         }
     }

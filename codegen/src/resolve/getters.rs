@@ -107,7 +107,7 @@ pub(super) fn resolve(
             let typed = query
                 .answer
                 .as_ref()
-                .map(|answer| types.reading(answer))
+                .map(|answer| types.reading(constant, answer))
                 .transpose();
             let typed = typed.unwrap_or_else(|cause| {
                 todos.insert(format!(

@@ -50,7 +50,7 @@ impl<'a, 'n> RustTypes<'a, 'n> {
         }
     }
 
-    pub fn reading(&mut self, answer: &Answer) -> Parsed<Reading> {
+    pub fn reading(&mut self, query: &str, answer: &Answer) -> Parsed<Reading> {
         let word = answer.reading.as_deref();
         let misplaced = || {
             format!(
@@ -76,7 +76,10 @@ impl<'a, 'n> RustTypes<'a, 'n> {
             _ => {}
         }
         let element = match word {
-            None | Some("optional") => self.element(&answer.ty)?,
+            None | Some("optional") => match self.namer.input.rules.getters.types.get(query) {
+                Some(row) => row.get_ref().clone(),
+                None => self.element(&answer.ty)?,
+            },
             Some("uuid") if self.element(&answer.ty)? == "[u8; 16]" => "crate::info::Uuid".into(),
             Some(set) => set_path(self.sets.get(set).ok_or_else(misplaced)?),
         };

@@ -4,7 +4,10 @@
 use cl::enums::*;
 use cl::flags::*;
 use cl::info::*;
-use cl::{Buffer, Device, ErrorKind, Event, Kernel, Platform, Program, Queue, Version};
+use cl::{
+    Buffer, Device, ErrorKind, Event, Image, ImageFormat, Kernel, Pipe, Platform, Program, Queue,
+    Sampler, Version,
+};
 use cl_tests::require;
 
 /// Asks every query of a family. Only those in `may_fail` may be claimed and then refused.
@@ -348,4 +351,60 @@ fn events_and_their_profiles_answer() {
     ];
     assert!(times.map(Result::unwrap).is_sorted());
     assert!(format!("{event:?}").contains("COMPLETE"));
+}
+
+#[test]
+fn images_answer() {
+    require!(device().image_support().unwrap(), "images");
+    let format = ImageFormat {
+        order: ChannelOrder::RGBA,
+        channel_type: ChannelType::UNORM_INT8,
+    };
+    let image = Image::<[u8; 4]>::zeros(&cl_tests::queue(), format, [5, 3]).unwrap();
+    sweep(&[], |query: ImageInfo| image.image_info(query));
+    sweep(&["CL_MEM_DEVICE_ADDRESS_EXT"], |query: MemInfo| {
+        image.info(query)
+    });
+    assert_eq!(
+        (image.format().unwrap(), image.element_size().unwrap()),
+        (format, 4)
+    );
+    assert_eq!(
+        [image.width(), image.height(), image.depth()].map(Result::unwrap),
+        [5, 3, 0]
+    );
+    assert_eq!(image.mem_type().unwrap(), MemObjectType::IMAGE2D);
+    assert!(image.buffer().unwrap().is_none());
+    assert!(format!("{image:?}").contains("RGBA"));
+}
+
+#[test]
+fn samplers_answer() {
+    require!(device().image_support().unwrap(), "images");
+    let context = cl_tests::context();
+    let builder = Sampler::builder(&context).normalized_coords(true);
+    let builder = builder
+        .addressing_mode(AddressingMode::REPEAT)
+        .filter_mode(FilterMode::LINEAR);
+    let sampler = builder.build().unwrap();
+    sweep(&[], |query: SamplerInfo| sampler.info(query));
+    assert!(sampler.normalized_coords().unwrap());
+    assert_eq!(sampler.addressing_mode().unwrap(), AddressingMode::REPEAT);
+    assert_eq!(sampler.filter_mode().unwrap(), FilterMode::LINEAR);
+    assert_eq!(sampler.context().unwrap(), context);
+    assert!(format!("{sampler:?}").contains("LINEAR"));
+}
+
+#[test]
+fn pipes_answer() {
+    require!(device().pipe_support().unwrap_or(false), "pipes");
+    let pipe = Pipe::<u64>::new(&cl_tests::context(), 6).unwrap();
+    sweep(&[], |query: PipeInfo| pipe.pipe_info(query));
+    sweep(&[], |query: MemInfo| pipe.info(query));
+    assert_eq!(
+        (pipe.packet_size().unwrap(), pipe.max_packets().unwrap()),
+        (8, 6)
+    );
+    assert_eq!(pipe.mem_type().unwrap(), MemObjectType::PIPE);
+    assert!(format!("{pipe:?}").contains("u64"));
 }

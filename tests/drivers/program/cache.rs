@@ -140,6 +140,35 @@ fn a_damaged_entry_is_built_again_and_replaced() {
 }
 
 #[test]
+fn a_sound_entry_whose_binary_the_driver_refuses_is_built_again() {
+    let folder = Folder::new();
+    let cache = cache_in(&folder);
+    let builder = builder().cache(&cache).source(storing("6"));
+    let binary = builder
+        .clone()
+        .build()
+        .unwrap()
+        .binaries()
+        .unwrap()
+        .remove(0);
+    let path = entries(&cache).remove(0);
+    let mut entry = fs::read(&path).unwrap();
+    let magic = &binary.bytes()[..8];
+    let start = entry
+        .windows(magic.len())
+        .position(|bytes| bytes == magic)
+        .unwrap();
+    entry[start..][..magic.len()].fill(b'?');
+    let (body, checksum) = entry.split_last_chunk_mut().unwrap();
+    *checksum = xxhash_rust::xxh3::xxh3_128(body).to_le_bytes();
+    fs::write(&path, entry).unwrap();
+    assert_eq!(
+        [outcome(&builder), outcome(&builder)],
+        [(false, 6), (true, 6)]
+    );
+}
+
+#[test]
 fn a_cache_that_cannot_be_written_does_not_fail_the_build() {
     let folder = Folder::new();
     let cache = cache_in(&folder);

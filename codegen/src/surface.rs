@@ -52,8 +52,20 @@ impl Surface {
             .iter()
             .map(|item| (item.name.as_str(), &item.kind))
             .collect();
+        let raw = model.types.iter().map(|item| (&item.name, &item.former));
+        let sets = model.sets.iter().map(|set| (&set.name, &set.former));
+        let records = model
+            .records
+            .iter()
+            .map(|record| (&record.name, &record.former));
+        let first_names = raw
+            .chain(sets)
+            .chain(records)
+            .filter_map(|(name, former)| Some((name.as_str(), former.first()?.as_str())))
+            .collect();
         let mut builder = Builder {
             types,
+            first_names,
             surface: Self::default(),
         };
         builder.raw(model);
@@ -102,6 +114,8 @@ impl Surface {
 
 struct Builder<'a> {
     types: BTreeMap<&'a str, &'a TypeKind>,
+    /// The name that stands for a renamed type in shapes, so that an alias hides the rename.
+    first_names: BTreeMap<&'a str, &'a str>,
     surface: Surface,
 }
 
@@ -148,10 +162,21 @@ impl Builder<'_> {
             {
                 self.expand(ty)
             }
+            _ if self.first_names.contains_key(name) => self.first_names[name].to_owned(),
             _ => Primitive::named(name)
                 .map_or(name, |primitive| primitive.rust)
                 .to_owned(),
         }
+    }
+
+    /// A type in `cl`, as its users write it.
+    fn public(&self, ty: &str) -> String {
+        let is_end = |c: char| !c.is_alphanumeric() && c != '_';
+        let words = ty.split_inclusive(is_end).map(|piece| {
+            let word = piece.trim_end_matches(is_end);
+            piece.replacen(word, self.first_names.get(word).unwrap_or(&word), 1)
+        });
+        words.collect::<String>().replace("crate::", "cl::")
     }
 
     fn function(&self, signature: &Signature) -> String {
@@ -266,7 +291,7 @@ impl Builder<'_> {
                         &format!("cl::info::{name}"),
                         [&field].into_iter(),
                         &record.c_name,
-                        &public(ty),
+                        &self.public(ty),
                     );
                 }
             }
@@ -294,7 +319,11 @@ impl Builder<'_> {
                         .input
                         .as_ref()
                         .map(|input| format!("({}) ", input.c_type()));
-                    let shape = format!("{}-> {}", input.unwrap_or_default(), public(&reading.ty));
+                    let shape = format!(
+                        "{}-> {}",
+                        input.unwrap_or_default(),
+                        self.public(&reading.ty)
+                    );
                     self.add(
                         &target,
                         all(&getter.name, &getter.former),
@@ -305,8 +334,4 @@ impl Builder<'_> {
             }
         }
     }
-}
-
-fn public(ty: &str) -> String {
-    ty.replace("crate::", "cl::")
 }

@@ -4,367 +4,367 @@
 impl crate::ErrorCode {
     /// `CL_SUCCESS`: the call worked
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUCCESS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SUCCESS)
     pub const SUCCESS: Self = Self(0);
 
     /// `CL_DEVICE_NOT_FOUND`: the platform has no device of the type asked for; try another platform or any device type
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_FOUND)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NOT_FOUND)
     pub const DEVICE_NOT_FOUND: Self = Self(-1);
 
     /// `CL_DEVICE_NOT_AVAILABLE`: the device is listed but cannot be used now; it may be unplugged, reset or held exclusively by another process
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NOT_AVAILABLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NOT_AVAILABLE)
     pub const DEVICE_NOT_AVAILABLE: Self = Self(-2);
 
     /// `CL_COMPILER_NOT_AVAILABLE`: this driver ships without a compiler; load a program binary instead, or install the driver's compiler package
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILER_NOT_AVAILABLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPILER_NOT_AVAILABLE)
     pub const COMPILER_NOT_AVAILABLE: Self = Self(-3);
 
     /// `CL_MEM_OBJECT_ALLOCATION_FAILURE`: the device ran out of memory; many drivers allocate at first use, so the culprit may be an object created earlier
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_ALLOCATION_FAILURE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_ALLOCATION_FAILURE)
     pub const MEM_OBJECT_ALLOCATION_FAILURE: Self = Self(-4);
 
     /// `CL_OUT_OF_RESOURCES`: the device ran short of something, or an earlier kernel faulted; look for an out-of-bounds access, then try less memory or a smaller work-group
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_RESOURCES)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_OUT_OF_RESOURCES)
     pub const OUT_OF_RESOURCES: Self = Self(-5);
 
     /// `CL_OUT_OF_HOST_MEMORY`: the driver could not allocate host memory; look for leaked objects, or for a queue that grows faster than it drains
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_OUT_OF_HOST_MEMORY)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_OUT_OF_HOST_MEMORY)
     pub const OUT_OF_HOST_MEMORY: Self = Self(-6);
 
     /// `CL_PROFILING_INFO_NOT_AVAILABLE`: the event has no timings; create the queue with profiling enabled and wait for the command to complete (user events never have any)
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_INFO_NOT_AVAILABLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_INFO_NOT_AVAILABLE)
     pub const PROFILING_INFO_NOT_AVAILABLE: Self = Self(-7);
 
     /// `CL_MEM_COPY_OVERLAP`: the source and destination share memory; copy through a temporary, or choose ranges that do not overlap
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_OVERLAP)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_COPY_OVERLAP)
     pub const MEM_COPY_OVERLAP: Self = Self(-8);
 
     /// `CL_IMAGE_FORMAT_MISMATCH`: the two images differ in channel order or channel type; a copy does not convert, so use a kernel
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_MISMATCH)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_MISMATCH)
     pub const IMAGE_FORMAT_MISMATCH: Self = Self(-9);
 
     /// `CL_IMAGE_FORMAT_NOT_SUPPORTED`: the device cannot use this channel order and type for this kind of image and access; pick one from the context's supported formats
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_NOT_SUPPORTED)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_NOT_SUPPORTED)
     pub const IMAGE_FORMAT_NOT_SUPPORTED: Self = Self(-10);
 
     /// `CL_BUILD_PROGRAM_FAILURE`: the program did not compile or link; the build log says why
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_PROGRAM_FAILURE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_PROGRAM_FAILURE)
     pub const BUILD_PROGRAM_FAILURE: Self = Self(-11);
 
     /// `CL_MAP_FAILURE`: the driver could not make the range visible to the host; map less at a time, or read and write it instead
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_FAILURE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_FAILURE)
     pub const MAP_FAILURE: Self = Self(-12);
 
     /// `CL_MISALIGNED_SUB_BUFFER_OFFSET`: a sub-buffer must start at a multiple of the device's CL_DEVICE_MEM_BASE_ADDR_ALIGN, which counts bits, not bytes
     ///
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MISALIGNED_SUB_BUFFER_OFFSET)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MISALIGNED_SUB_BUFFER_OFFSET)
     pub const MISALIGNED_SUB_BUFFER_OFFSET: Self = Self(-13);
 
     /// `CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST`: an event that was waited for has failed; the first failed event's status is the real cause
     ///
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
     pub const EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: Self = Self(-14);
 
     /// `CL_COMPILE_PROGRAM_FAILURE`: the source did not compile; the build log says why
     ///
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPILE_PROGRAM_FAILURE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPILE_PROGRAM_FAILURE)
     pub const COMPILE_PROGRAM_FAILURE: Self = Self(-15);
 
     /// `CL_LINKER_NOT_AVAILABLE`: this driver ships without a linker; build the program in one step or load a binary
     ///
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINKER_NOT_AVAILABLE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LINKER_NOT_AVAILABLE)
     pub const LINKER_NOT_AVAILABLE: Self = Self(-16);
 
     /// `CL_LINK_PROGRAM_FAILURE`: the programs did not link, usually because a function is missing or defined twice; the build log may say which
     ///
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LINK_PROGRAM_FAILURE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LINK_PROGRAM_FAILURE)
     pub const LINK_PROGRAM_FAILURE: Self = Self(-17);
 
     /// `CL_DEVICE_PARTITION_FAILED`: the device knows this way of partitioning but cannot be split any further by it
     ///
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_FAILED)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_FAILED)
     pub const DEVICE_PARTITION_FAILED: Self = Self(-18);
 
     /// `CL_KERNEL_ARG_INFO_NOT_AVAILABLE`: the driver kept no parameter names or types; build from source with -cl-kernel-arg-info
     ///
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
     pub const KERNEL_ARG_INFO_NOT_AVAILABLE: Self = Self(-19);
 
     /// `CL_INVALID_VALUE`: an argument is out of range, is null where it must not be, or contradicts another
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_VALUE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_VALUE)
     pub const INVALID_VALUE: Self = Self(-30);
 
     /// `CL_INVALID_DEVICE_TYPE`: the device type is zero or has a bit that the driver does not know
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_DEVICE_TYPE)
     pub const INVALID_DEVICE_TYPE: Self = Self(-31);
 
     /// `CL_INVALID_PLATFORM`: the handle is not a platform, or none was named and the loader has no default
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PLATFORM)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_PLATFORM)
     pub const INVALID_PLATFORM: Self = Self(-32);
 
     /// `CL_INVALID_DEVICE`: the handle is not a live device, or the device does not belong to the context or program in use
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_DEVICE)
     pub const INVALID_DEVICE: Self = Self(-33);
 
     /// `CL_INVALID_CONTEXT`: the objects in this call come from different contexts, or the context was already released
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_CONTEXT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_CONTEXT)
     pub const INVALID_CONTEXT: Self = Self(-34);
 
     /// `CL_INVALID_QUEUE_PROPERTIES`: the device does not offer one of the queue properties asked for, such as out-of-order execution
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_QUEUE_PROPERTIES)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_QUEUE_PROPERTIES)
     pub const INVALID_QUEUE_PROPERTIES: Self = Self(-35);
 
     /// `CL_INVALID_COMMAND_QUEUE`: the handle is not a live host queue; some drivers also say this after a kernel on the queue has faulted
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMMAND_QUEUE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_COMMAND_QUEUE)
     pub const INVALID_COMMAND_QUEUE: Self = Self(-36);
 
     /// `CL_INVALID_HOST_PTR`: a host pointer must be given exactly when CL_MEM_USE_HOST_PTR or CL_MEM_COPY_HOST_PTR is set
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_HOST_PTR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_HOST_PTR)
     pub const INVALID_HOST_PTR: Self = Self(-37);
 
     /// `CL_INVALID_MEM_OBJECT`: the handle is not a live memory object, or is the wrong kind for this call, such as an image for a buffer
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MEM_OBJECT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_MEM_OBJECT)
     pub const INVALID_MEM_OBJECT: Self = Self(-38);
 
     /// `CL_INVALID_IMAGE_FORMAT_DESCRIPTOR`: the image format is missing, or its channel order and channel type do not go together
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
     pub const INVALID_IMAGE_FORMAT_DESCRIPTOR: Self = Self(-39);
 
     /// `CL_INVALID_IMAGE_SIZE`: the image is too large for the device; compare it with the device's maximum image width, height, depth and array size
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_IMAGE_SIZE)
     pub const INVALID_IMAGE_SIZE: Self = Self(-40);
 
     /// `CL_INVALID_SAMPLER`: the handle is not a live sampler
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SAMPLER)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_SAMPLER)
     pub const INVALID_SAMPLER: Self = Self(-41);
 
     /// `CL_INVALID_BINARY`: the device does not accept this binary; it was made for another device or driver version, or is damaged, so rebuild from source
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BINARY)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_BINARY)
     pub const INVALID_BINARY: Self = Self(-42);
 
     /// `CL_INVALID_BUILD_OPTIONS`: the compiler rejected an option; look for a misspelling, an unquoted space or a -cl-std that the device lacks
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUILD_OPTIONS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_BUILD_OPTIONS)
     pub const INVALID_BUILD_OPTIONS: Self = Self(-43);
 
     /// `CL_INVALID_PROGRAM`: the handle is not a live program
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_PROGRAM)
     pub const INVALID_PROGRAM: Self = Self(-44);
 
     /// `CL_INVALID_PROGRAM_EXECUTABLE`: the program has not been built successfully for this device
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROGRAM_EXECUTABLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_PROGRAM_EXECUTABLE)
     pub const INVALID_PROGRAM_EXECUTABLE: Self = Self(-45);
 
     /// `CL_INVALID_KERNEL_NAME`: the program has no kernel of that name; check the spelling, the `kernel` qualifier and any #if around it
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_NAME)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_KERNEL_NAME)
     pub const INVALID_KERNEL_NAME: Self = Self(-46);
 
     /// `CL_INVALID_KERNEL_DEFINITION`: the kernel's parameters differ between the devices that the program was built for
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_DEFINITION)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_KERNEL_DEFINITION)
     pub const INVALID_KERNEL_DEFINITION: Self = Self(-47);
 
     /// `CL_INVALID_KERNEL`: the handle is not a live kernel
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_KERNEL)
     pub const INVALID_KERNEL: Self = Self(-48);
 
     /// `CL_INVALID_ARG_INDEX`: the kernel has fewer parameters than this index needs; indices start at 0
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_INDEX)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_ARG_INDEX)
     pub const INVALID_ARG_INDEX: Self = Self(-49);
 
     /// `CL_INVALID_ARG_VALUE`: the value does not suit the parameter, such as data for a local pointer, null for a scalar, or a read-only image for a write_only one
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_VALUE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_ARG_VALUE)
     pub const INVALID_ARG_VALUE: Self = Self(-50);
 
     /// `CL_INVALID_ARG_SIZE`: the argument's size differs from the parameter's; check the scalar type and struct padding, and note that a 3-vector is as large as a 4-vector
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_ARG_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_ARG_SIZE)
     pub const INVALID_ARG_SIZE: Self = Self(-51);
 
     /// `CL_INVALID_KERNEL_ARGS`: at least one of the kernel's arguments has not been set
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_KERNEL_ARGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_KERNEL_ARGS)
     pub const INVALID_KERNEL_ARGS: Self = Self(-52);
 
     /// `CL_INVALID_WORK_DIMENSION`: the range has no dimensions, or more than the device takes (usually 3)
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_DIMENSION)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_WORK_DIMENSION)
     pub const INVALID_WORK_DIMENSION: Self = Self(-53);
 
     /// `CL_INVALID_WORK_GROUP_SIZE`: the local size must divide the global size, match any reqd_work_group_size, and in total not exceed the kernel's CL_KERNEL_WORK_GROUP_SIZE
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_GROUP_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_WORK_GROUP_SIZE)
     pub const INVALID_WORK_GROUP_SIZE: Self = Self(-54);
 
     /// `CL_INVALID_WORK_ITEM_SIZE`: one dimension of the local size exceeds the device's CL_DEVICE_MAX_WORK_ITEM_SIZES
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_WORK_ITEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_WORK_ITEM_SIZE)
     pub const INVALID_WORK_ITEM_SIZE: Self = Self(-55);
 
     /// `CL_INVALID_GLOBAL_OFFSET`: the offset plus the global size overflows the device's size_t, or the device is too old to take an offset
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_OFFSET)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_OFFSET)
     pub const INVALID_GLOBAL_OFFSET: Self = Self(-56);
 
     /// `CL_INVALID_EVENT_WAIT_LIST`: the wait list holds a released event, or its pointer and count disagree; an empty list must be null
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT_WAIT_LIST)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_EVENT_WAIT_LIST)
     pub const INVALID_EVENT_WAIT_LIST: Self = Self(-57);
 
     /// `CL_INVALID_EVENT`: the handle is not a live event, or is the wrong kind of event for this call
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_EVENT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_EVENT)
     pub const INVALID_EVENT: Self = Self(-58);
 
     /// `CL_INVALID_OPERATION`: the device lacks the feature, or the object's flags or present state forbid this call
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_OPERATION)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_OPERATION)
     pub const INVALID_OPERATION: Self = Self(-59);
 
     /// `CL_INVALID_GL_OBJECT`: the OpenGL object does not exist, is of another kind or has no storage yet, or the memory object was not made from one
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GL_OBJECT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_GL_OBJECT)
     pub const INVALID_GL_OBJECT: Self = Self(-60);
 
     /// `CL_INVALID_BUFFER_SIZE`: the size is zero or above the device's CL_DEVICE_MAX_MEM_ALLOC_SIZE; split the data over several buffers
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_BUFFER_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_BUFFER_SIZE)
     pub const INVALID_BUFFER_SIZE: Self = Self(-61);
 
     /// `CL_INVALID_MIP_LEVEL`: the image has no such mipmap level, or the driver can use only level 0
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_MIP_LEVEL)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_MIP_LEVEL)
     pub const INVALID_MIP_LEVEL: Self = Self(-62);
 
     /// `CL_INVALID_GLOBAL_WORK_SIZE`: the global size is missing or overflows the device's size_t; before OpenCL 2.1 a size of zero is refused too
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_WORK_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_WORK_SIZE)
     pub const INVALID_GLOBAL_WORK_SIZE: Self = Self(-63);
 
     /// `CL_INVALID_PROPERTY`: a property is unknown to the driver, has a value that it does not take, or appears twice in the list
     ///
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PROPERTY)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_PROPERTY)
     pub const INVALID_PROPERTY: Self = Self(-64);
 
     /// `CL_INVALID_IMAGE_DESCRIPTOR`: the image's type, sizes, pitches and backing object do not fit together
     ///
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_IMAGE_DESCRIPTOR)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_IMAGE_DESCRIPTOR)
     pub const INVALID_IMAGE_DESCRIPTOR: Self = Self(-65);
 
     /// `CL_INVALID_COMPILER_OPTIONS`: the compiler rejected an option; look for a misspelling, an unquoted space or an option meant for the linker
     ///
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_COMPILER_OPTIONS)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_COMPILER_OPTIONS)
     pub const INVALID_COMPILER_OPTIONS: Self = Self(-66);
 
     /// `CL_INVALID_LINKER_OPTIONS`: the linker rejected an option; look for a misspelling or an option meant for the compiler
     ///
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_LINKER_OPTIONS)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_LINKER_OPTIONS)
     pub const INVALID_LINKER_OPTIONS: Self = Self(-67);
 
     /// `CL_INVALID_DEVICE_PARTITION_COUNT`: the partition asks for more sub-devices or compute units than the device has, or for a negative count
     ///
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_PARTITION_COUNT)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_DEVICE_PARTITION_COUNT)
     pub const INVALID_DEVICE_PARTITION_COUNT: Self = Self(-68);
 
     /// `CL_INVALID_PIPE_SIZE`: a pipe needs at least one packet, and a packet size from 1 to the device's CL_DEVICE_PIPE_MAX_PACKET_SIZE
     ///
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_PIPE_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_PIPE_SIZE)
     pub const INVALID_PIPE_SIZE: Self = Self(-69);
 
     /// `CL_INVALID_DEVICE_QUEUE`: a queue_t parameter needs a live on-device queue
     ///
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_DEVICE_QUEUE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_DEVICE_QUEUE)
     pub const INVALID_DEVICE_QUEUE: Self = Self(-70);
 
     /// `CL_INVALID_SPEC_ID`: the module declares no specialization constant with this id
     ///
-    /// From OpenCL 2.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INVALID_SPEC_ID)
+    /// From OpenCL 2.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_SPEC_ID)
     pub const INVALID_SPEC_ID: Self = Self(-71);
 
     /// `CL_MAX_SIZE_RESTRICTION_EXCEEDED`: the argument is larger than the maximum size declared for that parameter in the kernel
     ///
-    /// From OpenCL 2.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAX_SIZE_RESTRICTION_EXCEEDED)
+    /// From OpenCL 2.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAX_SIZE_RESTRICTION_EXCEEDED)
     pub const MAX_SIZE_RESTRICTION_EXCEEDED: Self = Self(-72);
 
     /// `CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR`: the OpenGL context or share group in the properties is not usable; it must be live and run on a device that this platform drives
     ///
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     pub const INVALID_GL_SHAREGROUP_REFERENCE_KHR: Self = Self(-1000);
 
     /// `CL_PLATFORM_NOT_FOUND_KHR`: the OpenCL loader found no driver; install your GPU vendor's, or PoCL to run on the CPU
     ///
-    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_icd.html)
+    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
     pub const PLATFORM_NOT_FOUND_KHR: Self = Self(-1001);
 
     /// `CL_INVALID_D3D10_DEVICE_KHR`: the Direct3D 10 device cannot share memory with the chosen OpenCL devices
     ///
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     pub const INVALID_D3D10_DEVICE_KHR: Self = Self(-1002);
 
     /// `CL_INVALID_D3D10_RESOURCE_KHR`: the Direct3D 10 resource is of the wrong kind, is immutable, is shared already or belongs to another device
     ///
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     pub const INVALID_D3D10_RESOURCE_KHR: Self = Self(-1003);
 
     /// `CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR`: OpenCL already holds the Direct3D 10 resource; release it before acquiring it again
     ///
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     pub const D3D10_RESOURCE_ALREADY_ACQUIRED_KHR: Self = Self(-1004);
 
     /// `CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR`: Direct3D 10 still holds the resource; acquire it on the queue first
     ///
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     pub const D3D10_RESOURCE_NOT_ACQUIRED_KHR: Self = Self(-1005);
 
     /// `CL_INVALID_D3D11_DEVICE_KHR`: the Direct3D 11 device cannot share memory with the chosen OpenCL devices
     ///
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     pub const INVALID_D3D11_DEVICE_KHR: Self = Self(-1006);
 
     /// `CL_INVALID_D3D11_RESOURCE_KHR`: the Direct3D 11 resource is of the wrong kind, is immutable, is shared already or belongs to another device
     ///
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     pub const INVALID_D3D11_RESOURCE_KHR: Self = Self(-1007);
 
     /// `CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR`: OpenCL already holds the Direct3D 11 resource; release it before acquiring it again
     ///
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     pub const D3D11_RESOURCE_ALREADY_ACQUIRED_KHR: Self = Self(-1008);
 
     /// `CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR`: Direct3D 11 still holds the resource; acquire it on the queue first
     ///
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     pub const D3D11_RESOURCE_NOT_ACQUIRED_KHR: Self = Self(-1009);
 
     /// `CL_INVALID_DX9_DEVICE_INTEL`: the DirectX 9 device cannot share memory with the chosen OpenCL devices
@@ -374,12 +374,12 @@ impl crate::ErrorCode {
 
     /// `CL_INVALID_DX9_MEDIA_ADAPTER_KHR`: the DirectX 9 media adapter cannot share memory with the chosen OpenCL devices
     ///
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     pub const INVALID_DX9_MEDIA_ADAPTER_KHR: Self = Self(-1010);
 
     /// `CL_INVALID_DX9_MEDIA_SURFACE_KHR`: the DirectX 9 surface cannot be shared, or the memory object was not made from one
     ///
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     pub const INVALID_DX9_MEDIA_SURFACE_KHR: Self = Self(-1011);
 
     /// `CL_INVALID_DX9_RESOURCE_INTEL`: the DirectX 9 resource cannot be shared, or the memory object was not made from one
@@ -389,7 +389,7 @@ impl crate::ErrorCode {
 
     /// `CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR`: OpenCL already holds the DirectX 9 surface; release it before acquiring it again
     ///
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     pub const DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR: Self = Self(-1012);
 
     /// `CL_DX9_RESOURCE_ALREADY_ACQUIRED_INTEL`: OpenCL already holds the DirectX 9 resource; release it before acquiring it again
@@ -399,7 +399,7 @@ impl crate::ErrorCode {
 
     /// `CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR`: DirectX 9 still holds the surface; acquire it on the queue first
     ///
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     pub const DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR: Self = Self(-1013);
 
     /// `CL_DX9_RESOURCE_NOT_ACQUIRED_INTEL`: DirectX 9 still holds the resource; acquire it on the queue first
@@ -424,12 +424,12 @@ impl crate::ErrorCode {
 
     /// `CL_EGL_RESOURCE_NOT_ACQUIRED_KHR`: EGL still holds the image; acquire it on the queue first
     ///
-    /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_image.html)
+    /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
     pub const EGL_RESOURCE_NOT_ACQUIRED_KHR: Self = Self(-1092);
 
     /// `CL_INVALID_EGL_OBJECT_KHR`: the EGL image or sync object is not usable, or the memory object was not made from one
     ///
-    /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_image.html)
+    /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
     pub const INVALID_EGL_OBJECT_KHR: Self = Self(-1093);
 
     /// `CL_INVALID_ACCELERATOR_INTEL`: the handle is not a live accelerator
@@ -489,7 +489,7 @@ impl crate::ErrorCode {
 
     /// `CL_CONTEXT_TERMINATED_KHR`: the context was terminated; release its objects and create a new one
     ///
-    /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_terminate_context.html)
+    /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
     pub const CONTEXT_TERMINATED_KHR: Self = Self(-1121);
 
     /// `CL_ERROR_RESERVED0_IMG`: a code that Imagination reserves for its own drivers; the driver's documentation gives its meaning
@@ -539,27 +539,27 @@ impl crate::ErrorCode {
 
     /// `CL_INVALID_COMMAND_BUFFER_KHR`: the handle is not a live command buffer
     ///
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     pub const INVALID_COMMAND_BUFFER_KHR: Self = Self(-1138);
 
     /// `CL_INVALID_SYNC_POINT_WAIT_LIST_KHR`: a sync point does not come from this command buffer, or the list's pointer and count disagree
     ///
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     pub const INVALID_SYNC_POINT_WAIT_LIST_KHR: Self = Self(-1139);
 
     /// `CL_INCOMPATIBLE_COMMAND_QUEUE_KHR`: the queue has properties that the device's command buffers cannot use, or lacks ones that they need
     ///
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     pub const INCOMPATIBLE_COMMAND_QUEUE_KHR: Self = Self(-1140);
 
     /// `CL_INVALID_MUTABLE_COMMAND_KHR`: the handle is not a mutable command of this command buffer
     ///
-    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
     pub const INVALID_MUTABLE_COMMAND_KHR: Self = Self(-1141);
 
     /// `CL_INVALID_SEMAPHORE_KHR`: the handle is not a live semaphore
     ///
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     pub const INVALID_SEMAPHORE_KHR: Self = Self(-1142);
 
     /// `CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG`: Android's gralloc still holds the memory; acquire it on the queue first

@@ -17,7 +17,7 @@ impl crate::Context {
     }
 
     /// Queries `CL_CONTEXT_REFERENCE_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
     #[doc(alias = "CL_CONTEXT_REFERENCE_COUNT")]
     #[inline]
     #[track_caller]
@@ -26,7 +26,7 @@ impl crate::Context {
     }
 
     /// Queries `CL_CONTEXT_DEVICES`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
     #[doc(alias = "CL_CONTEXT_DEVICES")]
     #[inline]
     #[track_caller]
@@ -35,7 +35,7 @@ impl crate::Context {
     }
 
     /// Queries `CL_CONTEXT_PROPERTIES`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
     #[doc(alias = "CL_CONTEXT_PROPERTIES")]
     #[inline]
     #[track_caller]
@@ -44,7 +44,7 @@ impl crate::Context {
     }
 
     /// Queries `CL_CONTEXT_NUM_DEVICES`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
     #[doc(alias = "CL_CONTEXT_NUM_DEVICES")]
     #[inline]
     #[track_caller]
@@ -53,7 +53,7 @@ impl crate::Context {
     }
 
     /// Queries `CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR`.
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR")]
     #[inline]
     #[track_caller]
@@ -62,7 +62,7 @@ impl crate::Context {
     }
 
     /// Queries `CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR`.
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR")]
     #[inline]
     #[track_caller]

@@ -17,7 +17,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_TYPE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
     #[doc(alias = "CL_DEVICE_TYPE")]
     #[inline]
     #[track_caller]
@@ -26,7 +26,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_VENDOR_ID`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
     #[doc(alias = "CL_DEVICE_VENDOR_ID")]
     #[inline]
     #[track_caller]
@@ -35,7 +35,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_COMPUTE_UNITS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
     #[doc(alias = "CL_DEVICE_MAX_COMPUTE_UNITS")]
     #[inline]
     #[track_caller]
@@ -44,7 +44,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
     #[doc(alias = "CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS")]
     #[inline]
     #[track_caller]
@@ -53,7 +53,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_WORK_GROUP_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
     #[doc(alias = "CL_DEVICE_MAX_WORK_GROUP_SIZE")]
     #[inline]
     #[track_caller]
@@ -62,7 +62,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_WORK_GROUP_SIZES`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
     #[doc(alias = "CL_DEVICE_MAX_WORK_GROUP_SIZES")]
     #[inline]
     #[track_caller]
@@ -71,7 +71,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_WORK_ITEM_SIZES`.
-    /// From OpenCL 1.0; deprecated by OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
+    /// From OpenCL 1.0; deprecated by OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
     #[doc(alias = "CL_DEVICE_MAX_WORK_ITEM_SIZES")]
     #[inline]
     #[track_caller]
@@ -80,7 +80,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR")]
     #[inline]
     #[track_caller]
@@ -89,7 +89,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT")]
     #[inline]
     #[track_caller]
@@ -98,7 +98,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT")]
     #[inline]
     #[track_caller]
@@ -107,7 +107,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG")]
     #[inline]
     #[track_caller]
@@ -116,7 +116,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT")]
     #[inline]
     #[track_caller]
@@ -125,7 +125,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE")]
     #[inline]
     #[track_caller]
@@ -134,7 +134,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_CLOCK_FREQUENCY`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
     #[doc(alias = "CL_DEVICE_MAX_CLOCK_FREQUENCY")]
     #[inline]
     #[track_caller]
@@ -143,7 +143,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_ADDRESS_BITS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
     #[doc(alias = "CL_DEVICE_ADDRESS_BITS")]
     #[inline]
     #[track_caller]
@@ -152,7 +152,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_READ_IMAGE_ARGS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
     #[doc(alias = "CL_DEVICE_MAX_READ_IMAGE_ARGS")]
     #[inline]
     #[track_caller]
@@ -161,7 +161,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_WRITE_IMAGE_ARGS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
     #[doc(alias = "CL_DEVICE_MAX_WRITE_IMAGE_ARGS")]
     #[inline]
     #[track_caller]
@@ -170,7 +170,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_MEM_ALLOC_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
     #[doc(alias = "CL_DEVICE_MAX_MEM_ALLOC_SIZE")]
     #[inline]
     #[track_caller]
@@ -179,7 +179,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE2D_MAX_WIDTH`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
     #[doc(alias = "CL_DEVICE_IMAGE2D_MAX_WIDTH")]
     #[inline]
     #[track_caller]
@@ -188,7 +188,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE2D_MAX_HEIGHT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
     #[doc(alias = "CL_DEVICE_IMAGE2D_MAX_HEIGHT")]
     #[inline]
     #[track_caller]
@@ -197,7 +197,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE3D_MAX_WIDTH`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
     #[doc(alias = "CL_DEVICE_IMAGE3D_MAX_WIDTH")]
     #[inline]
     #[track_caller]
@@ -206,7 +206,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE3D_MAX_HEIGHT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
     #[doc(alias = "CL_DEVICE_IMAGE3D_MAX_HEIGHT")]
     #[inline]
     #[track_caller]
@@ -215,7 +215,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE3D_MAX_DEPTH`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
     #[doc(alias = "CL_DEVICE_IMAGE3D_MAX_DEPTH")]
     #[inline]
     #[track_caller]
@@ -224,7 +224,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE_SUPPORT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
     #[doc(alias = "CL_DEVICE_IMAGE_SUPPORT")]
     #[inline]
     #[track_caller]
@@ -233,7 +233,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_PARAMETER_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
     #[doc(alias = "CL_DEVICE_MAX_PARAMETER_SIZE")]
     #[inline]
     #[track_caller]
@@ -242,7 +242,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_SAMPLERS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
     #[doc(alias = "CL_DEVICE_MAX_SAMPLERS")]
     #[inline]
     #[track_caller]
@@ -251,7 +251,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MEM_BASE_ADDR_ALIGN`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
     #[doc(alias = "CL_DEVICE_MEM_BASE_ADDR_ALIGN")]
     #[inline]
     #[track_caller]
@@ -260,7 +260,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE`.
-    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
+    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
     #[doc(alias = "CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE")]
     #[inline]
     #[track_caller]
@@ -269,7 +269,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SINGLE_FP_CONFIG`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
     #[doc(alias = "CL_DEVICE_SINGLE_FP_CONFIG")]
     #[inline]
     #[track_caller]
@@ -278,7 +278,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_GLOBAL_MEM_CACHE_TYPE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
     #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CACHE_TYPE")]
     #[inline]
     #[track_caller]
@@ -287,7 +287,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
     #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE")]
     #[inline]
     #[track_caller]
@@ -296,7 +296,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_GLOBAL_MEM_CACHE_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
     #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CACHE_SIZE")]
     #[inline]
     #[track_caller]
@@ -305,7 +305,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_GLOBAL_MEM_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
     #[doc(alias = "CL_DEVICE_GLOBAL_MEM_SIZE")]
     #[inline]
     #[track_caller]
@@ -314,7 +314,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
     #[doc(alias = "CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE")]
     #[inline]
     #[track_caller]
@@ -323,7 +323,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_CONSTANT_ARGS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
     #[doc(alias = "CL_DEVICE_MAX_CONSTANT_ARGS")]
     #[inline]
     #[track_caller]
@@ -332,7 +332,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_LOCAL_MEM_TYPE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
     #[doc(alias = "CL_DEVICE_LOCAL_MEM_TYPE")]
     #[inline]
     #[track_caller]
@@ -341,7 +341,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_LOCAL_MEM_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
     #[doc(alias = "CL_DEVICE_LOCAL_MEM_SIZE")]
     #[inline]
     #[track_caller]
@@ -350,7 +350,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_ERROR_CORRECTION_SUPPORT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
     #[doc(alias = "CL_DEVICE_ERROR_CORRECTION_SUPPORT")]
     #[inline]
     #[track_caller]
@@ -359,7 +359,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PROFILING_TIMER_RESOLUTION`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
     #[doc(alias = "CL_DEVICE_PROFILING_TIMER_RESOLUTION")]
     #[inline]
     #[track_caller]
@@ -368,7 +368,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_ENDIAN_LITTLE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
     #[doc(alias = "CL_DEVICE_ENDIAN_LITTLE")]
     #[inline]
     #[track_caller]
@@ -377,7 +377,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_AVAILABLE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
     #[doc(alias = "CL_DEVICE_AVAILABLE")]
     #[inline]
     #[track_caller]
@@ -386,7 +386,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_COMPILER_AVAILABLE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
     #[doc(alias = "CL_DEVICE_COMPILER_AVAILABLE")]
     #[inline]
     #[track_caller]
@@ -395,7 +395,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_EXECUTION_CAPABILITIES`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_EXECUTION_CAPABILITIES")]
     #[inline]
     #[track_caller]
@@ -406,7 +406,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_QUEUE_ON_HOST_PROPERTIES`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
     #[doc(alias = "CL_DEVICE_QUEUE_ON_HOST_PROPERTIES")]
     #[inline]
     #[track_caller]
@@ -417,7 +417,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_QUEUE_PROPERTIES`.
-    /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
+    /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
     #[doc(alias = "CL_DEVICE_QUEUE_PROPERTIES")]
     #[inline]
     #[track_caller]
@@ -426,7 +426,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NAME`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NAME)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NAME)
     #[doc(alias = "CL_DEVICE_NAME")]
     #[inline]
     #[track_caller]
@@ -435,7 +435,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_VENDOR`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
     #[doc(alias = "CL_DEVICE_VENDOR")]
     #[inline]
     #[track_caller]
@@ -444,7 +444,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DRIVER_VERSION`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
     #[doc(alias = "CL_DRIVER_VERSION")]
     #[inline]
     #[track_caller]
@@ -453,7 +453,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PROFILE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
     #[doc(alias = "CL_DEVICE_PROFILE")]
     #[inline]
     #[track_caller]
@@ -462,7 +462,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_VERSION`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
     #[doc(alias = "CL_DEVICE_VERSION")]
     #[inline]
     #[track_caller]
@@ -471,7 +471,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_EXTENSIONS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
     #[doc(alias = "CL_DEVICE_EXTENSIONS")]
     #[inline]
     #[track_caller]
@@ -480,7 +480,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PLATFORM`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
     #[doc(alias = "CL_DEVICE_PLATFORM")]
     #[inline]
     #[track_caller]
@@ -489,7 +489,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_DOUBLE_FP_CONFIG`.
-    /// From OpenCL 1.2 or `cl_khr_fp64`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
+    /// From OpenCL 1.2 or `cl_khr_fp64`. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
     #[doc(alias = "CL_DEVICE_DOUBLE_FP_CONFIG")]
     #[inline]
     #[track_caller]
@@ -498,7 +498,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_HALF_FP_CONFIG`.
-    /// From `cl_khr_fp16`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_fp16.html)
+    /// From `cl_khr_fp16`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_fp16.html)
     #[doc(alias = "CL_DEVICE_HALF_FP_CONFIG")]
     #[inline]
     #[track_caller]
@@ -507,7 +507,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF")]
     #[inline]
     #[track_caller]
@@ -516,7 +516,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_HOST_UNIFIED_MEMORY`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
     #[doc(alias = "CL_DEVICE_HOST_UNIFIED_MEMORY")]
     #[inline]
     #[track_caller]
@@ -525,7 +525,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR")]
     #[inline]
     #[track_caller]
@@ -534,7 +534,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT")]
     #[inline]
     #[track_caller]
@@ -543,7 +543,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_INT`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_INT")]
     #[inline]
     #[track_caller]
@@ -552,7 +552,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG")]
     #[inline]
     #[track_caller]
@@ -561,7 +561,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT")]
     #[inline]
     #[track_caller]
@@ -570,7 +570,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE")]
     #[inline]
     #[track_caller]
@@ -579,7 +579,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF")]
     #[inline]
     #[track_caller]
@@ -588,7 +588,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_OPENCL_C_VERSION`.
-    /// From OpenCL 1.1; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
+    /// From OpenCL 1.1; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
     #[doc(alias = "CL_DEVICE_OPENCL_C_VERSION")]
     #[inline]
     #[track_caller]
@@ -597,7 +597,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_LINKER_AVAILABLE`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
     #[doc(alias = "CL_DEVICE_LINKER_AVAILABLE")]
     #[inline]
     #[track_caller]
@@ -606,7 +606,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_BUILT_IN_KERNELS`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
     #[doc(alias = "CL_DEVICE_BUILT_IN_KERNELS")]
     #[inline]
     #[track_caller]
@@ -615,7 +615,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE_MAX_BUFFER_SIZE`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
     #[doc(alias = "CL_DEVICE_IMAGE_MAX_BUFFER_SIZE")]
     #[inline]
     #[track_caller]
@@ -624,7 +624,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE_MAX_ARRAY_SIZE`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
     #[doc(alias = "CL_DEVICE_IMAGE_MAX_ARRAY_SIZE")]
     #[inline]
     #[track_caller]
@@ -633,7 +633,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PARENT_DEVICE`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
     #[doc(alias = "CL_DEVICE_PARENT_DEVICE")]
     #[inline]
     #[track_caller]
@@ -642,7 +642,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PARTITION_MAX_SUB_DEVICES`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
     #[doc(alias = "CL_DEVICE_PARTITION_MAX_SUB_DEVICES")]
     #[inline]
     #[track_caller]
@@ -651,7 +651,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PARTITION_PROPERTIES`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
     #[doc(alias = "CL_DEVICE_PARTITION_PROPERTIES")]
     #[inline]
     #[track_caller]
@@ -660,7 +660,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PARTITION_AFFINITY_DOMAIN`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
     #[doc(alias = "CL_DEVICE_PARTITION_AFFINITY_DOMAIN")]
     #[inline]
     #[track_caller]
@@ -671,7 +671,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PARTITION_TYPE`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
     #[doc(alias = "CL_DEVICE_PARTITION_TYPE")]
     #[inline]
     #[track_caller]
@@ -680,7 +680,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_REFERENCE_COUNT`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
     #[doc(alias = "CL_DEVICE_REFERENCE_COUNT")]
     #[inline]
     #[track_caller]
@@ -689,7 +689,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_INTEROP_USER_SYNC`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
     #[doc(alias = "CL_DEVICE_PREFERRED_INTEROP_USER_SYNC")]
     #[inline]
     #[track_caller]
@@ -698,7 +698,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PRINTF_BUFFER_SIZE`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
     #[doc(alias = "CL_DEVICE_PRINTF_BUFFER_SIZE")]
     #[inline]
     #[track_caller]
@@ -707,7 +707,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE_PITCH_ALIGNMENT`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
     #[doc(alias = "CL_DEVICE_IMAGE_PITCH_ALIGNMENT")]
     #[inline]
     #[track_caller]
@@ -716,7 +716,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR`.
-    /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_image2d_from_buffer.html)
+    /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
     #[doc(alias = "CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR")]
     #[inline]
     #[track_caller]
@@ -725,7 +725,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
     #[doc(alias = "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT")]
     #[inline]
     #[track_caller]
@@ -734,7 +734,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR`.
-    /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_image2d_from_buffer.html)
+    /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
     #[doc(alias = "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR")]
     #[inline]
     #[track_caller]
@@ -743,7 +743,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
     #[doc(alias = "CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS")]
     #[inline]
     #[track_caller]
@@ -752,7 +752,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
     #[doc(alias = "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE")]
     #[inline]
     #[track_caller]
@@ -761,7 +761,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
     #[doc(alias = "CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES")]
     #[inline]
     #[track_caller]
@@ -772,7 +772,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
     #[doc(alias = "CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE")]
     #[inline]
     #[track_caller]
@@ -781,7 +781,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
     #[doc(alias = "CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE")]
     #[inline]
     #[track_caller]
@@ -790,7 +790,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_ON_DEVICE_QUEUES`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
     #[doc(alias = "CL_DEVICE_MAX_ON_DEVICE_QUEUES")]
     #[inline]
     #[track_caller]
@@ -799,7 +799,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_ON_DEVICE_EVENTS`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
     #[doc(alias = "CL_DEVICE_MAX_ON_DEVICE_EVENTS")]
     #[inline]
     #[track_caller]
@@ -808,7 +808,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SVM_CAPABILITIES`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_SVM_CAPABILITIES")]
     #[inline]
     #[track_caller]
@@ -817,7 +817,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
     #[doc(alias = "CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE")]
     #[inline]
     #[track_caller]
@@ -826,7 +826,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_PIPE_ARGS`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
     #[doc(alias = "CL_DEVICE_MAX_PIPE_ARGS")]
     #[inline]
     #[track_caller]
@@ -835,7 +835,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
     #[doc(alias = "CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS")]
     #[inline]
     #[track_caller]
@@ -844,7 +844,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PIPE_MAX_PACKET_SIZE`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
     #[doc(alias = "CL_DEVICE_PIPE_MAX_PACKET_SIZE")]
     #[inline]
     #[track_caller]
@@ -853,7 +853,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
     #[doc(alias = "CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT")]
     #[inline]
     #[track_caller]
@@ -862,7 +862,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
     #[doc(alias = "CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT")]
     #[inline]
     #[track_caller]
@@ -871,7 +871,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
     #[doc(alias = "CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT")]
     #[inline]
     #[track_caller]
@@ -880,7 +880,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IL_VERSION`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
     #[doc(alias = "CL_DEVICE_IL_VERSION")]
     #[inline]
     #[track_caller]
@@ -889,7 +889,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_IL_VERSION_KHR`.
-    /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_il_program.html)
+    /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
     #[doc(alias = "CL_DEVICE_IL_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -898,7 +898,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_NUM_SUB_GROUPS`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
     #[doc(alias = "CL_DEVICE_MAX_NUM_SUB_GROUPS")]
     #[inline]
     #[track_caller]
@@ -907,7 +907,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
     #[doc(alias = "CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS")]
     #[inline]
     #[track_caller]
@@ -916,7 +916,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NUMERIC_VERSION`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
     #[doc(alias = "CL_DEVICE_NUMERIC_VERSION")]
     #[inline]
     #[track_caller]
@@ -925,7 +925,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NUMERIC_VERSION_KHR`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     #[doc(alias = "CL_DEVICE_NUMERIC_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -934,7 +934,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     #[doc(alias = "CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -943,7 +943,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_EXTENSIONS_WITH_VERSION`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
     #[doc(alias = "CL_DEVICE_EXTENSIONS_WITH_VERSION")]
     #[inline]
     #[track_caller]
@@ -952,7 +952,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     #[doc(alias = "CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -961,7 +961,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_ILS_WITH_VERSION`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
     #[doc(alias = "CL_DEVICE_ILS_WITH_VERSION")]
     #[inline]
     #[track_caller]
@@ -970,7 +970,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_ILS_WITH_VERSION_KHR`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     #[doc(alias = "CL_DEVICE_ILS_WITH_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -979,7 +979,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
     #[doc(alias = "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION")]
     #[inline]
     #[track_caller]
@@ -990,7 +990,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     #[doc(alias = "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -1001,7 +1001,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES")]
     #[inline]
     #[track_caller]
@@ -1012,7 +1012,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_ATOMIC_FENCE_CAPABILITIES`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_ATOMIC_FENCE_CAPABILITIES")]
     #[inline]
     #[track_caller]
@@ -1023,7 +1023,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
     #[doc(alias = "CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT")]
     #[inline]
     #[track_caller]
@@ -1032,7 +1032,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_OPENCL_C_ALL_VERSIONS`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
     #[doc(alias = "CL_DEVICE_OPENCL_C_ALL_VERSIONS")]
     #[inline]
     #[track_caller]
@@ -1041,7 +1041,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     #[doc(alias = "CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE")]
     #[inline]
     #[track_caller]
@@ -1050,7 +1050,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
     #[doc(alias = "CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT")]
     #[inline]
     #[track_caller]
@@ -1059,7 +1059,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
     #[doc(alias = "CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT")]
     #[inline]
     #[track_caller]
@@ -1068,7 +1068,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_UUID`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_UUID)
     #[doc(alias = "CL_DEVICE_UUID")]
     #[inline]
     #[track_caller]
@@ -1077,7 +1077,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_UUID_KHR`.
-    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_device_uuid.html)
+    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
     #[doc(alias = "CL_DEVICE_UUID_KHR")]
     #[inline]
     #[track_caller]
@@ -1086,7 +1086,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DRIVER_UUID`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_UUID)
     #[doc(alias = "CL_DRIVER_UUID")]
     #[inline]
     #[track_caller]
@@ -1095,7 +1095,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DRIVER_UUID_KHR`.
-    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_device_uuid.html)
+    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
     #[doc(alias = "CL_DRIVER_UUID_KHR")]
     #[inline]
     #[track_caller]
@@ -1104,7 +1104,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_LUID_VALID`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
     #[doc(alias = "CL_DEVICE_LUID_VALID")]
     #[inline]
     #[track_caller]
@@ -1113,7 +1113,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_LUID_VALID_KHR`.
-    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_device_uuid.html)
+    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
     #[doc(alias = "CL_DEVICE_LUID_VALID_KHR")]
     #[inline]
     #[track_caller]
@@ -1122,7 +1122,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_LUID`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LUID)
     #[doc(alias = "CL_DEVICE_LUID")]
     #[inline]
     #[track_caller]
@@ -1131,7 +1131,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_LUID_KHR`.
-    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_device_uuid.html)
+    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
     #[doc(alias = "CL_DEVICE_LUID_KHR")]
     #[inline]
     #[track_caller]
@@ -1140,7 +1140,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NODE_MASK`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
     #[doc(alias = "CL_DEVICE_NODE_MASK")]
     #[inline]
     #[track_caller]
@@ -1149,7 +1149,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_NODE_MASK_KHR`.
-    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_device_uuid.html)
+    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
     #[doc(alias = "CL_DEVICE_NODE_MASK_KHR")]
     #[inline]
     #[track_caller]
@@ -1158,7 +1158,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_OPENCL_C_FEATURES`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
     #[doc(alias = "CL_DEVICE_OPENCL_C_FEATURES")]
     #[inline]
     #[track_caller]
@@ -1167,7 +1167,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES")]
     #[inline]
     #[track_caller]
@@ -1178,7 +1178,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PIPE_SUPPORT`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
     #[doc(alias = "CL_DEVICE_PIPE_SUPPORT")]
     #[inline]
     #[track_caller]
@@ -1187,7 +1187,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
     #[doc(alias = "CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED")]
     #[inline]
     #[track_caller]
@@ -1196,7 +1196,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES")]
     #[inline]
     #[track_caller]
@@ -1207,7 +1207,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR`.
-    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_integer_dot_product.html)
+    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
     #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1218,7 +1218,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
     #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT")]
     #[inline]
     #[track_caller]
@@ -1229,7 +1229,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR`.
-    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_integer_dot_product.html)
+    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
     #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR")]
     #[inline]
     #[track_caller]
@@ -1245,7 +1245,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
     #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED")]
     #[inline]
     #[track_caller]
@@ -1261,7 +1261,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR`.
-    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_integer_dot_product.html)
+    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
     #[doc(
         alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR"
     )]
@@ -1279,7 +1279,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR`.
-    /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_kernel_clock.html)
+    /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
     #[doc(alias = "CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1290,7 +1290,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     #[doc(alias = "CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1301,7 +1301,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1312,7 +1312,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1323,7 +1323,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1334,7 +1334,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR`.
-    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
     #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR")]
     #[inline]
     #[track_caller]
@@ -1343,7 +1343,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR`.
-    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
     #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR")]
     #[inline]
     #[track_caller]
@@ -1352,7 +1352,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR`.
-    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
     #[doc(alias = "CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1363,7 +1363,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
     #[doc(alias = "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS")]
     #[inline]
     #[track_caller]
@@ -1372,7 +1372,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR`.
-    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_spirv_queries.html)
+    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
     #[doc(alias = "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR")]
     #[inline]
     #[track_caller]
@@ -1381,7 +1381,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SPIRV_EXTENSIONS`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
     #[doc(alias = "CL_DEVICE_SPIRV_EXTENSIONS")]
     #[inline]
     #[track_caller]
@@ -1390,7 +1390,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SPIRV_EXTENSIONS_KHR`.
-    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_spirv_queries.html)
+    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
     #[doc(alias = "CL_DEVICE_SPIRV_EXTENSIONS_KHR")]
     #[inline]
     #[track_caller]
@@ -1399,7 +1399,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SPIRV_CAPABILITIES`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_SPIRV_CAPABILITIES")]
     #[inline]
     #[track_caller]
@@ -1408,7 +1408,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SPIRV_CAPABILITIES_KHR`.
-    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_spirv_queries.html)
+    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
     #[doc(alias = "CL_DEVICE_SPIRV_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1417,7 +1417,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_TERMINATE_CAPABILITY_KHR`.
-    /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_terminate_context.html)
+    /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
     #[doc(alias = "CL_DEVICE_TERMINATE_CAPABILITY_KHR")]
     #[inline]
     #[track_caller]
@@ -1428,7 +1428,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR`.
-    /// From `cl_khr_subgroup_named_barrier`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_subgroup_named_barrier.html)
+    /// From `cl_khr_subgroup_named_barrier`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_named_barrier.html)
     #[doc(alias = "CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR")]
     #[inline]
     #[track_caller]
@@ -1437,7 +1437,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SEMAPHORE_TYPES_KHR`.
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     #[doc(alias = "CL_DEVICE_SEMAPHORE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -1446,7 +1446,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR`.
-    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore.html)
+    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
     #[doc(alias = "CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -1457,7 +1457,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`.
-    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore.html)
+    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
     #[doc(alias = "CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -1468,7 +1468,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR`.
-    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
     #[doc(alias = "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -1479,7 +1479,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR`.
-    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
     #[doc(
         alias = "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR"
     )]
@@ -1886,7 +1886,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SPIR_VERSIONS`.
-    /// From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_spir.html)
+    /// From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spir.html)
     #[doc(alias = "CL_DEVICE_SPIR_VERSIONS")]
     #[inline]
     #[track_caller]
@@ -1949,7 +1949,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PCI_BUS_INFO_KHR`.
-    /// From `cl_khr_pci_bus_info`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_pci_bus_info.html)
+    /// From `cl_khr_pci_bus_info`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_pci_bus_info.html)
     #[doc(alias = "CL_DEVICE_PCI_BUS_INFO_KHR")]
     #[inline]
     #[track_caller]

@@ -20,7 +20,7 @@ impl crate::Event {
     }
 
     /// Queries `CL_EVENT_COMMAND_QUEUE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
     #[doc(alias = "CL_EVENT_COMMAND_QUEUE")]
     #[inline]
     #[track_caller]
@@ -29,7 +29,7 @@ impl crate::Event {
     }
 
     /// Queries `CL_EVENT_COMMAND_TYPE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
     #[doc(alias = "CL_EVENT_COMMAND_TYPE")]
     #[inline]
     #[track_caller]
@@ -38,7 +38,7 @@ impl crate::Event {
     }
 
     /// Queries `CL_EVENT_REFERENCE_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
     #[doc(alias = "CL_EVENT_REFERENCE_COUNT")]
     #[inline]
     #[track_caller]
@@ -47,7 +47,7 @@ impl crate::Event {
     }
 
     /// Queries `CL_EVENT_CONTEXT`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
     #[doc(alias = "CL_EVENT_CONTEXT")]
     #[inline]
     #[track_caller]

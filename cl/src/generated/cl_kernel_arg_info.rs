@@ -21,7 +21,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_ARG_ADDRESS_QUALIFIER`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
     #[doc(alias = "CL_KERNEL_ARG_ADDRESS_QUALIFIER")]
     #[inline]
     #[track_caller]
@@ -33,7 +33,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_ARG_ACCESS_QUALIFIER`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
     #[doc(alias = "CL_KERNEL_ARG_ACCESS_QUALIFIER")]
     #[inline]
     #[track_caller]
@@ -45,7 +45,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_ARG_TYPE_NAME`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
     #[doc(alias = "CL_KERNEL_ARG_TYPE_NAME")]
     #[inline]
     #[track_caller]
@@ -54,7 +54,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_ARG_TYPE_QUALIFIER`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
     #[doc(alias = "CL_KERNEL_ARG_TYPE_QUALIFIER")]
     #[inline]
     #[track_caller]
@@ -66,7 +66,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_ARG_NAME`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
     #[doc(alias = "CL_KERNEL_ARG_NAME")]
     #[inline]
     #[track_caller]

@@ -20,7 +20,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_FUNCTION_NAME`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
     #[doc(alias = "CL_KERNEL_FUNCTION_NAME")]
     #[inline]
     #[track_caller]
@@ -29,7 +29,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_NUM_ARGS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
     #[doc(alias = "CL_KERNEL_NUM_ARGS")]
     #[inline]
     #[track_caller]
@@ -38,7 +38,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_REFERENCE_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
     #[doc(alias = "CL_KERNEL_REFERENCE_COUNT")]
     #[inline]
     #[track_caller]
@@ -47,7 +47,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_CONTEXT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
     #[doc(alias = "CL_KERNEL_CONTEXT")]
     #[inline]
     #[track_caller]
@@ -56,7 +56,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_ATTRIBUTES`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
     #[doc(alias = "CL_KERNEL_ATTRIBUTES")]
     #[inline]
     #[track_caller]

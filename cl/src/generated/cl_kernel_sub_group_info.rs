@@ -24,7 +24,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
     #[doc(alias = "CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT")]
     #[inline]
     #[track_caller]
@@ -42,7 +42,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_MAX_NUM_SUB_GROUPS`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
     #[doc(alias = "CL_KERNEL_MAX_NUM_SUB_GROUPS")]
     #[inline]
     #[track_caller]
@@ -51,7 +51,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_COMPILE_NUM_SUB_GROUPS`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
     #[doc(alias = "CL_KERNEL_COMPILE_NUM_SUB_GROUPS")]
     #[inline]
     #[track_caller]
@@ -60,7 +60,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
     #[doc(alias = "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE")]
     #[inline]
     #[track_caller]
@@ -78,7 +78,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR`.
-    /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_subgroups.html)
+    /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
     #[doc(alias = "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR")]
     #[inline]
     #[track_caller]
@@ -96,7 +96,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
     #[doc(alias = "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE")]
     #[inline]
     #[track_caller]
@@ -114,7 +114,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR`.
-    /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_subgroups.html)
+    /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
     #[doc(alias = "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR")]
     #[inline]
     #[track_caller]

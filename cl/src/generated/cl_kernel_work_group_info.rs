@@ -21,7 +21,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_WORK_GROUP_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
     #[doc(alias = "CL_KERNEL_WORK_GROUP_SIZE")]
     #[inline]
     #[track_caller]
@@ -30,7 +30,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_COMPILE_WORK_GROUP_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
     #[doc(alias = "CL_KERNEL_COMPILE_WORK_GROUP_SIZE")]
     #[inline]
     #[track_caller]
@@ -39,7 +39,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_LOCAL_MEM_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
     #[doc(alias = "CL_KERNEL_LOCAL_MEM_SIZE")]
     #[inline]
     #[track_caller]
@@ -48,7 +48,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     #[doc(alias = "CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE")]
     #[inline]
     #[track_caller]
@@ -60,7 +60,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_PRIVATE_MEM_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
     #[doc(alias = "CL_KERNEL_PRIVATE_MEM_SIZE")]
     #[inline]
     #[track_caller]
@@ -69,7 +69,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_GLOBAL_WORK_SIZE`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
     #[doc(alias = "CL_KERNEL_GLOBAL_WORK_SIZE")]
     #[inline]
     #[track_caller]

@@ -17,7 +17,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_TYPE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
     #[doc(alias = "CL_MEM_TYPE")]
     #[inline]
     #[track_caller]
@@ -26,7 +26,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_FLAGS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     #[doc(alias = "CL_MEM_FLAGS")]
     #[inline]
     #[track_caller]
@@ -35,7 +35,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
     #[doc(alias = "CL_MEM_SIZE")]
     #[inline]
     #[track_caller]
@@ -44,7 +44,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_HOST_PTR`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
     #[doc(alias = "CL_MEM_HOST_PTR")]
     #[inline]
     #[track_caller]
@@ -53,7 +53,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_MAP_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
     #[doc(alias = "CL_MEM_MAP_COUNT")]
     #[inline]
     #[track_caller]
@@ -62,7 +62,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_REFERENCE_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
     #[doc(alias = "CL_MEM_REFERENCE_COUNT")]
     #[inline]
     #[track_caller]
@@ -71,7 +71,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_CONTEXT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
     #[doc(alias = "CL_MEM_CONTEXT")]
     #[inline]
     #[track_caller]
@@ -80,7 +80,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_ASSOCIATED_MEMOBJECT`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
     #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
     #[inline]
     #[track_caller]
@@ -89,7 +89,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_OFFSET`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
     #[doc(alias = "CL_MEM_OFFSET")]
     #[inline]
     #[track_caller]
@@ -98,7 +98,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_USES_SVM_POINTER`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER")]
     #[inline]
     #[track_caller]
@@ -107,7 +107,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_PROPERTIES`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
     #[doc(alias = "CL_MEM_PROPERTIES")]
     #[inline]
     #[track_caller]
@@ -116,7 +116,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`.
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR")]
     #[inline]
     #[track_caller]
@@ -127,7 +127,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`.
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR")]
     #[inline]
     #[track_caller]
@@ -136,7 +136,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_D3D10_RESOURCE_KHR`.
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_MEM_D3D10_RESOURCE_KHR")]
     #[inline]
     #[track_caller]
@@ -145,7 +145,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_D3D11_RESOURCE_KHR`.
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_MEM_D3D11_RESOURCE_KHR")]
     #[inline]
     #[track_caller]
@@ -209,7 +209,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_TYPE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
     #[doc(alias = "CL_MEM_TYPE")]
     #[inline]
     #[track_caller]
@@ -218,7 +218,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_FLAGS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     #[doc(alias = "CL_MEM_FLAGS")]
     #[inline]
     #[track_caller]
@@ -227,7 +227,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
     #[doc(alias = "CL_MEM_SIZE")]
     #[inline]
     #[track_caller]
@@ -236,7 +236,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_HOST_PTR`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
     #[doc(alias = "CL_MEM_HOST_PTR")]
     #[inline]
     #[track_caller]
@@ -245,7 +245,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_MAP_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
     #[doc(alias = "CL_MEM_MAP_COUNT")]
     #[inline]
     #[track_caller]
@@ -254,7 +254,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_REFERENCE_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
     #[doc(alias = "CL_MEM_REFERENCE_COUNT")]
     #[inline]
     #[track_caller]
@@ -263,7 +263,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_CONTEXT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
     #[doc(alias = "CL_MEM_CONTEXT")]
     #[inline]
     #[track_caller]
@@ -272,7 +272,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_ASSOCIATED_MEMOBJECT`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
     #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
     #[inline]
     #[track_caller]
@@ -281,7 +281,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_OFFSET`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
     #[doc(alias = "CL_MEM_OFFSET")]
     #[inline]
     #[track_caller]
@@ -290,7 +290,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_USES_SVM_POINTER`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER")]
     #[inline]
     #[track_caller]
@@ -299,7 +299,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_PROPERTIES`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
     #[doc(alias = "CL_MEM_PROPERTIES")]
     #[inline]
     #[track_caller]
@@ -308,7 +308,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`.
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR")]
     #[inline]
     #[track_caller]
@@ -319,7 +319,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`.
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR")]
     #[inline]
     #[track_caller]
@@ -328,7 +328,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_D3D10_RESOURCE_KHR`.
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_MEM_D3D10_RESOURCE_KHR")]
     #[inline]
     #[track_caller]
@@ -337,7 +337,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_D3D11_RESOURCE_KHR`.
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_MEM_D3D11_RESOURCE_KHR")]
     #[inline]
     #[track_caller]

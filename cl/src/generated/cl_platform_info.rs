@@ -17,7 +17,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_PROFILE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
     #[doc(alias = "CL_PLATFORM_PROFILE")]
     #[inline]
     #[track_caller]
@@ -26,7 +26,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_VERSION`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
     #[doc(alias = "CL_PLATFORM_VERSION")]
     #[inline]
     #[track_caller]
@@ -35,7 +35,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_NAME`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
     #[doc(alias = "CL_PLATFORM_NAME")]
     #[inline]
     #[track_caller]
@@ -44,7 +44,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_VENDOR`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
     #[doc(alias = "CL_PLATFORM_VENDOR")]
     #[inline]
     #[track_caller]
@@ -53,7 +53,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_EXTENSIONS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
     #[doc(alias = "CL_PLATFORM_EXTENSIONS")]
     #[inline]
     #[track_caller]
@@ -62,7 +62,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_HOST_TIMER_RESOLUTION`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
     #[doc(alias = "CL_PLATFORM_HOST_TIMER_RESOLUTION")]
     #[inline]
     #[track_caller]
@@ -71,7 +71,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_NUMERIC_VERSION`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
     #[doc(alias = "CL_PLATFORM_NUMERIC_VERSION")]
     #[inline]
     #[track_caller]
@@ -80,7 +80,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_NUMERIC_VERSION_KHR`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     #[doc(alias = "CL_PLATFORM_NUMERIC_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -89,7 +89,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_EXTENSIONS_WITH_VERSION`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
     #[doc(alias = "CL_PLATFORM_EXTENSIONS_WITH_VERSION")]
     #[inline]
     #[track_caller]
@@ -98,7 +98,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     #[doc(alias = "CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -107,7 +107,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR`.
-    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
     #[doc(alias = "CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -118,7 +118,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     #[doc(alias = "CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -129,7 +129,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_ICD_SUFFIX_KHR`.
-    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_icd.html)
+    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
     #[doc(alias = "CL_PLATFORM_ICD_SUFFIX_KHR")]
     #[inline]
     #[track_caller]
@@ -138,7 +138,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_UNLOADABLE_KHR`.
-    /// From `cl_khr_icd_unloadable`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_icd_unloadable.html)
+    /// From `cl_khr_icd_unloadable`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd_unloadable.html)
     #[doc(alias = "CL_PLATFORM_UNLOADABLE_KHR")]
     #[inline]
     #[track_caller]
@@ -147,7 +147,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_SEMAPHORE_TYPES_KHR`.
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     #[doc(alias = "CL_PLATFORM_SEMAPHORE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -156,7 +156,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR`.
-    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore.html)
+    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
     #[doc(alias = "CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -167,7 +167,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`.
-    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore.html)
+    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
     #[doc(alias = "CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -178,7 +178,7 @@ impl crate::Platform {
     }
 
     /// Queries `CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR`.
-    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
     #[doc(alias = "CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]

@@ -17,7 +17,7 @@ impl crate::Event {
     }
 
     /// Queries `CL_PROFILING_COMMAND_QUEUED`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
     #[doc(alias = "CL_PROFILING_COMMAND_QUEUED")]
     #[inline]
     #[track_caller]
@@ -26,7 +26,7 @@ impl crate::Event {
     }
 
     /// Queries `CL_PROFILING_COMMAND_SUBMIT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
     #[doc(alias = "CL_PROFILING_COMMAND_SUBMIT")]
     #[inline]
     #[track_caller]
@@ -35,7 +35,7 @@ impl crate::Event {
     }
 
     /// Queries `CL_PROFILING_COMMAND_START`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
     #[doc(alias = "CL_PROFILING_COMMAND_START")]
     #[inline]
     #[track_caller]
@@ -44,7 +44,7 @@ impl crate::Event {
     }
 
     /// Queries `CL_PROFILING_COMMAND_END`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
     #[doc(alias = "CL_PROFILING_COMMAND_END")]
     #[inline]
     #[track_caller]
@@ -53,7 +53,7 @@ impl crate::Event {
     }
 
     /// Queries `CL_PROFILING_COMMAND_COMPLETE`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
     #[doc(alias = "CL_PROFILING_COMMAND_COMPLETE")]
     #[inline]
     #[track_caller]

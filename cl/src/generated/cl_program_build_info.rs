@@ -21,7 +21,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_BUILD_STATUS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
     #[doc(alias = "CL_PROGRAM_BUILD_STATUS")]
     #[inline]
     #[track_caller]
@@ -33,7 +33,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_BUILD_OPTIONS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
     #[doc(alias = "CL_PROGRAM_BUILD_OPTIONS")]
     #[inline]
     #[track_caller]
@@ -42,7 +42,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_BUILD_LOG`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
     #[doc(alias = "CL_PROGRAM_BUILD_LOG")]
     #[inline]
     #[track_caller]
@@ -51,7 +51,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_BINARY_TYPE`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
     #[doc(alias = "CL_PROGRAM_BINARY_TYPE")]
     #[inline]
     #[track_caller]
@@ -63,7 +63,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
     #[doc(alias = "CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE")]
     #[inline]
     #[track_caller]

@@ -20,7 +20,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_REFERENCE_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
     #[doc(alias = "CL_PROGRAM_REFERENCE_COUNT")]
     #[inline]
     #[track_caller]
@@ -29,7 +29,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_CONTEXT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
     #[doc(alias = "CL_PROGRAM_CONTEXT")]
     #[inline]
     #[track_caller]
@@ -38,7 +38,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_NUM_DEVICES`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
     #[doc(alias = "CL_PROGRAM_NUM_DEVICES")]
     #[inline]
     #[track_caller]
@@ -47,7 +47,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_DEVICES`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
     #[doc(alias = "CL_PROGRAM_DEVICES")]
     #[inline]
     #[track_caller]
@@ -56,7 +56,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_SOURCE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
     #[doc(alias = "CL_PROGRAM_SOURCE")]
     #[inline]
     #[track_caller]
@@ -65,7 +65,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_BINARY_SIZES`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
     #[doc(alias = "CL_PROGRAM_BINARY_SIZES")]
     #[inline]
     #[track_caller]
@@ -74,7 +74,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_NUM_KERNELS`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
     #[doc(alias = "CL_PROGRAM_NUM_KERNELS")]
     #[inline]
     #[track_caller]
@@ -83,7 +83,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_KERNEL_NAMES`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
     #[doc(alias = "CL_PROGRAM_KERNEL_NAMES")]
     #[inline]
     #[track_caller]
@@ -92,7 +92,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_IL`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_IL)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_IL)
     #[doc(alias = "CL_PROGRAM_IL")]
     #[inline]
     #[track_caller]
@@ -101,7 +101,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_IL_KHR`.
-    /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_il_program.html)
+    /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
     #[doc(alias = "CL_PROGRAM_IL_KHR")]
     #[inline]
     #[track_caller]
@@ -110,7 +110,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT`.
-    /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
+    /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
     #[doc(alias = "CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT")]
     #[inline]
     #[track_caller]
@@ -119,7 +119,7 @@ impl crate::Program {
     }
 
     /// Queries `CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT`.
-    /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
+    /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
     #[doc(alias = "CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT")]
     #[inline]
     #[track_caller]

@@ -13,92 +13,92 @@ crate::query::sets::open_enum! {
 
 crate::query::sets::open_enum! {
     /// The values of `cl_addressing_mode`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_addressing_mode)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_addressing_mode)
     #[doc(alias = "cl_addressing_mode")]
     AddressingMode: cl_addressing_mode {
-        /// `CL_ADDRESS_NONE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_NONE)
+        /// `CL_ADDRESS_NONE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_NONE)
         NONE = CL_ADDRESS_NONE,
-        /// `CL_ADDRESS_CLAMP_TO_EDGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP_TO_EDGE)
+        /// `CL_ADDRESS_CLAMP_TO_EDGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP_TO_EDGE)
         CLAMP_TO_EDGE = CL_ADDRESS_CLAMP_TO_EDGE,
-        /// `CL_ADDRESS_CLAMP`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP)
+        /// `CL_ADDRESS_CLAMP`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP)
         CLAMP = CL_ADDRESS_CLAMP,
-        /// `CL_ADDRESS_REPEAT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_REPEAT)
+        /// `CL_ADDRESS_REPEAT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_REPEAT)
         REPEAT = CL_ADDRESS_REPEAT,
-        /// `CL_ADDRESS_MIRRORED_REPEAT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ADDRESS_MIRRORED_REPEAT)
+        /// `CL_ADDRESS_MIRRORED_REPEAT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_MIRRORED_REPEAT)
         MIRRORED_REPEAT = CL_ADDRESS_MIRRORED_REPEAT,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_buffer_create_type`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_buffer_create_type)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_buffer_create_type)
     #[doc(alias = "cl_buffer_create_type")]
     BufferCreateType: cl_buffer_create_type {
-        /// `CL_BUFFER_CREATE_TYPE_REGION`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUFFER_CREATE_TYPE_REGION)
+        /// `CL_BUFFER_CREATE_TYPE_REGION`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUFFER_CREATE_TYPE_REGION)
         REGION = CL_BUFFER_CREATE_TYPE_REGION,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_build_status`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_build_status)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_build_status)
     #[doc(alias = "cl_build_status")]
     BuildStatus: cl_build_status {
-        /// `CL_BUILD_SUCCESS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
+        /// `CL_BUILD_SUCCESS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
         SUCCESS = CL_BUILD_SUCCESS,
-        /// `CL_BUILD_NONE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_NONE)
+        /// `CL_BUILD_NONE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_NONE)
         NONE = CL_BUILD_NONE,
-        /// `CL_BUILD_ERROR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_ERROR)
+        /// `CL_BUILD_ERROR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_ERROR)
         ERROR = CL_BUILD_ERROR,
-        /// `CL_BUILD_IN_PROGRESS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
+        /// `CL_BUILD_IN_PROGRESS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
         IN_PROGRESS = CL_BUILD_IN_PROGRESS,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_channel_order`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_channel_order)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_channel_order)
     #[doc(alias = "cl_channel_order")]
     ChannelOrder: cl_channel_order {
-        /// `CL_R`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_R)
+        /// `CL_R`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_R)
         R = CL_R,
-        /// `CL_A`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_A)
+        /// `CL_A`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_A)
         A = CL_A,
-        /// `CL_RG`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RG)
+        /// `CL_RG`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RG)
         RG = CL_RG,
-        /// `CL_RA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RA)
+        /// `CL_RA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RA)
         RA = CL_RA,
-        /// `CL_RGB`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGB)
+        /// `CL_RGB`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGB)
         RGB = CL_RGB,
-        /// `CL_RGBA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGBA)
+        /// `CL_RGBA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGBA)
         RGBA = CL_RGBA,
-        /// `CL_BGRA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_BGRA)
+        /// `CL_BGRA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BGRA)
         BGRA = CL_BGRA,
-        /// `CL_ARGB`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ARGB)
+        /// `CL_ARGB`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ARGB)
         ARGB = CL_ARGB,
-        /// `CL_INTENSITY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_INTENSITY)
+        /// `CL_INTENSITY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INTENSITY)
         INTENSITY = CL_INTENSITY,
-        /// `CL_LUMINANCE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LUMINANCE)
+        /// `CL_LUMINANCE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LUMINANCE)
         LUMINANCE = CL_LUMINANCE,
-        /// `CL_Rx`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_Rx)
+        /// `CL_Rx`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_Rx)
         RX = CL_Rx,
-        /// `CL_RGx`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGx)
+        /// `CL_RGx`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGx)
         RGX = CL_RGx,
-        /// `CL_RGBx`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RGBx)
+        /// `CL_RGBx`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGBx)
         RGBX = CL_RGBx,
-        /// `CL_DEPTH`. From OpenCL 2.0 or `cl_khr_depth_images`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEPTH)
+        /// `CL_DEPTH`. From OpenCL 2.0 or `cl_khr_depth_images`. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEPTH)
         DEPTH = CL_DEPTH,
-        /// `CL_DEPTH_STENCIL`. From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_depth_images.html)
+        /// `CL_DEPTH_STENCIL`. From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_depth_images.html)
         DEPTH_STENCIL = CL_DEPTH_STENCIL,
-        /// `CL_sRGB`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sRGB)
+        /// `CL_sRGB`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGB)
         SRGB = CL_sRGB,
-        /// `CL_sRGBx`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sRGBx)
+        /// `CL_sRGBx`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGBx)
         SRGBX = CL_sRGBx,
-        /// `CL_sRGBA`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sRGBA)
+        /// `CL_sRGBA`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGBA)
         SRGBA = CL_sRGBA,
-        /// `CL_sBGRA`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_sBGRA)
+        /// `CL_sBGRA`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sBGRA)
         SBGRA = CL_sBGRA,
-        /// `CL_ABGR`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_ABGR)
+        /// `CL_ABGR`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ABGR)
         ABGR = CL_ABGR,
         /// `CL_YUYV_INTEL`. From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
         YUYV_INTEL = CL_YUYV_INTEL,
@@ -119,42 +119,42 @@ crate::query::sets::open_enum! {
 
 crate::query::sets::open_enum! {
     /// The values of `cl_channel_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_channel_type)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_channel_type)
     #[doc(alias = "cl_channel_type")]
     ChannelType: cl_channel_type {
-        /// `CL_SNORM_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SNORM_INT8)
+        /// `CL_SNORM_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SNORM_INT8)
         SNORM_INT8 = CL_SNORM_INT8,
-        /// `CL_SNORM_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SNORM_INT16)
+        /// `CL_SNORM_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SNORM_INT16)
         SNORM_INT16 = CL_SNORM_INT16,
-        /// `CL_UNORM_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT8)
+        /// `CL_UNORM_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT8)
         UNORM_INT8 = CL_UNORM_INT8,
-        /// `CL_UNORM_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT16)
+        /// `CL_UNORM_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT16)
         UNORM_INT16 = CL_UNORM_INT16,
-        /// `CL_UNORM_SHORT_565`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_SHORT_565)
+        /// `CL_UNORM_SHORT_565`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_SHORT_565)
         UNORM_SHORT_565 = CL_UNORM_SHORT_565,
-        /// `CL_UNORM_SHORT_555`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_SHORT_555)
+        /// `CL_UNORM_SHORT_555`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_SHORT_555)
         UNORM_SHORT_555 = CL_UNORM_SHORT_555,
-        /// `CL_UNORM_INT_101010`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT_101010)
+        /// `CL_UNORM_INT_101010`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT_101010)
         UNORM_INT_101010 = CL_UNORM_INT_101010,
-        /// `CL_SIGNED_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SIGNED_INT8)
+        /// `CL_SIGNED_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT8)
         SIGNED_INT8 = CL_SIGNED_INT8,
-        /// `CL_SIGNED_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SIGNED_INT16)
+        /// `CL_SIGNED_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT16)
         SIGNED_INT16 = CL_SIGNED_INT16,
-        /// `CL_SIGNED_INT32`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SIGNED_INT32)
+        /// `CL_SIGNED_INT32`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT32)
         SIGNED_INT32 = CL_SIGNED_INT32,
-        /// `CL_UNSIGNED_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNSIGNED_INT8)
+        /// `CL_UNSIGNED_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT8)
         UNSIGNED_INT8 = CL_UNSIGNED_INT8,
-        /// `CL_UNSIGNED_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNSIGNED_INT16)
+        /// `CL_UNSIGNED_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT16)
         UNSIGNED_INT16 = CL_UNSIGNED_INT16,
-        /// `CL_UNSIGNED_INT32`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNSIGNED_INT32)
+        /// `CL_UNSIGNED_INT32`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT32)
         UNSIGNED_INT32 = CL_UNSIGNED_INT32,
-        /// `CL_HALF_FLOAT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_HALF_FLOAT)
+        /// `CL_HALF_FLOAT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_FLOAT)
         HALF_FLOAT = CL_HALF_FLOAT,
-        /// `CL_FLOAT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FLOAT)
+        /// `CL_FLOAT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLOAT)
         FLOAT = CL_FLOAT,
-        /// `CL_UNORM_INT24`. From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_depth_images.html)
+        /// `CL_UNORM_INT24`. From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_depth_images.html)
         UNORM_INT24 = CL_UNORM_INT24,
-        /// `CL_UNORM_INT_101010_2`. From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_UNORM_INT_101010_2)
+        /// `CL_UNORM_INT_101010_2`. From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT_101010_2)
         UNORM_INT_101010_2 = CL_UNORM_INT_101010_2,
         /// `CL_UNORM_INT10X6_EXT`. From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
         UNORM_INT10X6_EXT = CL_UNORM_INT10X6_EXT,
@@ -179,24 +179,24 @@ crate::query::sets::open_enum! {
 
 crate::query::sets::open_enum! {
     /// The values of `cl_command_buffer_state_khr`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "cl_command_buffer_state_khr")]
     CommandBufferStateKhr: cl_command_buffer_state_khr {
-        /// `CL_COMMAND_BUFFER_STATE_RECORDING_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+        /// `CL_COMMAND_BUFFER_STATE_RECORDING_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
         RECORDING_KHR = CL_COMMAND_BUFFER_STATE_RECORDING_KHR,
-        /// `CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+        /// `CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
         EXECUTABLE_KHR = CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR,
-        /// `CL_COMMAND_BUFFER_STATE_FINALIZED_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `CL_COMMAND_BUFFER_STATE_FINALIZED_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
         FINALIZED_KHR = CL_COMMAND_BUFFER_STATE_FINALIZED_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_command_buffer_update_type_khr`.
-    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
     #[doc(alias = "cl_command_buffer_update_type_khr")]
     CommandBufferUpdateTypeKhr: cl_command_buffer_update_type_khr {
-        /// `CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
         MUTABLE_DISPATCH_CONFIG_KHR = CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR,
     }
 }
@@ -219,100 +219,100 @@ crate::query::sets::open_enum! {
 
 crate::query::sets::open_enum! {
     /// The values of `cl_command_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_command_type)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_type)
     #[doc(alias = "cl_command_type")]
     CommandType: cl_command_type {
-        /// `CL_COMMAND_NDRANGE_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_NDRANGE_KERNEL)
+        /// `CL_COMMAND_NDRANGE_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_NDRANGE_KERNEL)
         NDRANGE_KERNEL = CL_COMMAND_NDRANGE_KERNEL,
-        /// `CL_COMMAND_TASK`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_TASK)
+        /// `CL_COMMAND_TASK`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_TASK)
         TASK = CL_COMMAND_TASK,
-        /// `CL_COMMAND_NATIVE_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_NATIVE_KERNEL)
+        /// `CL_COMMAND_NATIVE_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_NATIVE_KERNEL)
         NATIVE_KERNEL = CL_COMMAND_NATIVE_KERNEL,
-        /// `CL_COMMAND_READ_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER)
+        /// `CL_COMMAND_READ_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER)
         READ_BUFFER = CL_COMMAND_READ_BUFFER,
-        /// `CL_COMMAND_WRITE_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER)
+        /// `CL_COMMAND_WRITE_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER)
         WRITE_BUFFER = CL_COMMAND_WRITE_BUFFER,
-        /// `CL_COMMAND_COPY_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER)
+        /// `CL_COMMAND_COPY_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER)
         COPY_BUFFER = CL_COMMAND_COPY_BUFFER,
-        /// `CL_COMMAND_READ_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_READ_IMAGE)
+        /// `CL_COMMAND_READ_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_IMAGE)
         READ_IMAGE = CL_COMMAND_READ_IMAGE,
-        /// `CL_COMMAND_WRITE_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_WRITE_IMAGE)
+        /// `CL_COMMAND_WRITE_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_IMAGE)
         WRITE_IMAGE = CL_COMMAND_WRITE_IMAGE,
-        /// `CL_COMMAND_COPY_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE)
+        /// `CL_COMMAND_COPY_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE)
         COPY_IMAGE = CL_COMMAND_COPY_IMAGE,
-        /// `CL_COMMAND_COPY_IMAGE_TO_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE_TO_BUFFER)
+        /// `CL_COMMAND_COPY_IMAGE_TO_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE_TO_BUFFER)
         COPY_IMAGE_TO_BUFFER = CL_COMMAND_COPY_IMAGE_TO_BUFFER,
-        /// `CL_COMMAND_COPY_BUFFER_TO_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_TO_IMAGE)
+        /// `CL_COMMAND_COPY_BUFFER_TO_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_TO_IMAGE)
         COPY_BUFFER_TO_IMAGE = CL_COMMAND_COPY_BUFFER_TO_IMAGE,
-        /// `CL_COMMAND_MAP_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MAP_BUFFER)
+        /// `CL_COMMAND_MAP_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MAP_BUFFER)
         MAP_BUFFER = CL_COMMAND_MAP_BUFFER,
-        /// `CL_COMMAND_MAP_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MAP_IMAGE)
+        /// `CL_COMMAND_MAP_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MAP_IMAGE)
         MAP_IMAGE = CL_COMMAND_MAP_IMAGE,
-        /// `CL_COMMAND_UNMAP_MEM_OBJECT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_UNMAP_MEM_OBJECT)
+        /// `CL_COMMAND_UNMAP_MEM_OBJECT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_UNMAP_MEM_OBJECT)
         UNMAP_MEM_OBJECT = CL_COMMAND_UNMAP_MEM_OBJECT,
-        /// `CL_COMMAND_MARKER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MARKER)
+        /// `CL_COMMAND_MARKER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MARKER)
         MARKER = CL_COMMAND_MARKER,
-        /// `CL_COMMAND_ACQUIRE_GL_OBJECTS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_GL_OBJECTS)
+        /// `CL_COMMAND_ACQUIRE_GL_OBJECTS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_GL_OBJECTS)
         ACQUIRE_GL_OBJECTS = CL_COMMAND_ACQUIRE_GL_OBJECTS,
-        /// `CL_COMMAND_RELEASE_GL_OBJECTS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_GL_OBJECTS)
+        /// `CL_COMMAND_RELEASE_GL_OBJECTS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_GL_OBJECTS)
         RELEASE_GL_OBJECTS = CL_COMMAND_RELEASE_GL_OBJECTS,
-        /// `CL_COMMAND_READ_BUFFER_RECT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER_RECT)
+        /// `CL_COMMAND_READ_BUFFER_RECT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER_RECT)
         READ_BUFFER_RECT = CL_COMMAND_READ_BUFFER_RECT,
-        /// `CL_COMMAND_WRITE_BUFFER_RECT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER_RECT)
+        /// `CL_COMMAND_WRITE_BUFFER_RECT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER_RECT)
         WRITE_BUFFER_RECT = CL_COMMAND_WRITE_BUFFER_RECT,
-        /// `CL_COMMAND_COPY_BUFFER_RECT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_RECT)
+        /// `CL_COMMAND_COPY_BUFFER_RECT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_RECT)
         COPY_BUFFER_RECT = CL_COMMAND_COPY_BUFFER_RECT,
-        /// `CL_COMMAND_USER`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_USER)
+        /// `CL_COMMAND_USER`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_USER)
         USER = CL_COMMAND_USER,
-        /// `CL_COMMAND_BARRIER`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_BARRIER)
+        /// `CL_COMMAND_BARRIER`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_BARRIER)
         BARRIER = CL_COMMAND_BARRIER,
-        /// `CL_COMMAND_MIGRATE_MEM_OBJECTS`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_MIGRATE_MEM_OBJECTS)
+        /// `CL_COMMAND_MIGRATE_MEM_OBJECTS`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MIGRATE_MEM_OBJECTS)
         MIGRATE_MEM_OBJECTS = CL_COMMAND_MIGRATE_MEM_OBJECTS,
-        /// `CL_COMMAND_FILL_BUFFER`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_FILL_BUFFER)
+        /// `CL_COMMAND_FILL_BUFFER`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_FILL_BUFFER)
         FILL_BUFFER = CL_COMMAND_FILL_BUFFER,
-        /// `CL_COMMAND_FILL_IMAGE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_FILL_IMAGE)
+        /// `CL_COMMAND_FILL_IMAGE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_FILL_IMAGE)
         FILL_IMAGE = CL_COMMAND_FILL_IMAGE,
-        /// `CL_COMMAND_SVM_FREE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_FREE)
+        /// `CL_COMMAND_SVM_FREE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_FREE)
         SVM_FREE = CL_COMMAND_SVM_FREE,
-        /// `CL_COMMAND_SVM_MEMCPY`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMCPY)
+        /// `CL_COMMAND_SVM_MEMCPY`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMCPY)
         SVM_MEMCPY = CL_COMMAND_SVM_MEMCPY,
-        /// `CL_COMMAND_SVM_MEMFILL`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMFILL)
+        /// `CL_COMMAND_SVM_MEMFILL`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMFILL)
         SVM_MEMFILL = CL_COMMAND_SVM_MEMFILL,
-        /// `CL_COMMAND_SVM_MAP`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MAP)
+        /// `CL_COMMAND_SVM_MAP`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MAP)
         SVM_MAP = CL_COMMAND_SVM_MAP,
-        /// `CL_COMMAND_SVM_UNMAP`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_UNMAP)
+        /// `CL_COMMAND_SVM_UNMAP`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_UNMAP)
         SVM_UNMAP = CL_COMMAND_SVM_UNMAP,
-        /// `CL_COMMAND_SVM_MIGRATE_MEM`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMMAND_SVM_MIGRATE_MEM)
+        /// `CL_COMMAND_SVM_MIGRATE_MEM`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MIGRATE_MEM)
         SVM_MIGRATE_MEM = CL_COMMAND_SVM_MIGRATE_MEM,
-        /// `CL_COMMAND_COMMAND_BUFFER_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+        /// `CL_COMMAND_COMMAND_BUFFER_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
         COMMAND_BUFFER_KHR = CL_COMMAND_COMMAND_BUFFER_KHR,
-        /// `CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR`. From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_event.html)
+        /// `CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR`. From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
         GL_FENCE_SYNC_OBJECT_KHR = CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR,
-        /// `CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+        /// `CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         ACQUIRE_DX9_MEDIA_SURFACES_KHR = CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR,
-        /// `CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+        /// `CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         RELEASE_DX9_MEDIA_SURFACES_KHR = CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR,
-        /// `CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR`. From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_image.html)
+        /// `CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR`. From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
         ACQUIRE_EGL_OBJECTS_KHR = CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR,
-        /// `CL_COMMAND_RELEASE_EGL_OBJECTS_KHR`. From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_image.html)
+        /// `CL_COMMAND_RELEASE_EGL_OBJECTS_KHR`. From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
         RELEASE_EGL_OBJECTS_KHR = CL_COMMAND_RELEASE_EGL_OBJECTS_KHR,
-        /// `CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR`. From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_image.html)
+        /// `CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR`. From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
         EGL_FENCE_SYNC_OBJECT_KHR = CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR,
-        /// `CL_COMMAND_SEMAPHORE_WAIT_KHR`. From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+        /// `CL_COMMAND_SEMAPHORE_WAIT_KHR`. From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
         SEMAPHORE_WAIT_KHR = CL_COMMAND_SEMAPHORE_WAIT_KHR,
-        /// `CL_COMMAND_SEMAPHORE_SIGNAL_KHR`. From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+        /// `CL_COMMAND_SEMAPHORE_SIGNAL_KHR`. From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
         SEMAPHORE_SIGNAL_KHR = CL_COMMAND_SEMAPHORE_SIGNAL_KHR,
-        /// `CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR`. From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+        /// `CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR`. From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
         ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR = CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR,
-        /// `CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR`. From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+        /// `CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR`. From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
         RELEASE_EXTERNAL_MEM_OBJECTS_KHR = CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR,
-        /// `CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+        /// `CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         ACQUIRE_D3D10_OBJECTS_KHR = CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR,
-        /// `CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+        /// `CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         RELEASE_D3D10_OBJECTS_KHR = CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR,
-        /// `CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+        /// `CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         ACQUIRE_D3D11_OBJECTS_KHR = CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR,
-        /// `CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+        /// `CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         RELEASE_D3D11_OBJECTS_KHR = CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR,
         /// `CL_COMMAND_ACQUIRE_DX9_OBJECTS_INTEL`. From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
         ACQUIRE_DX9_OBJECTS_INTEL = CL_COMMAND_ACQUIRE_DX9_OBJECTS_INTEL,
@@ -357,74 +357,74 @@ crate::query::sets::open_enum! {
 
 crate::query::sets::open_enum! {
     /// The values of `cl_d3d10_device_set_khr`.
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "cl_d3d10_device_set_khr")]
     D3d10DeviceSetKhr: cl_d3d10_device_set_khr {
-        /// `CL_PREFERRED_DEVICES_FOR_D3D10_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+        /// `CL_PREFERRED_DEVICES_FOR_D3D10_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         PREFERRED_DEVICES_FOR_D3D10_KHR = CL_PREFERRED_DEVICES_FOR_D3D10_KHR,
-        /// `CL_ALL_DEVICES_FOR_D3D10_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+        /// `CL_ALL_DEVICES_FOR_D3D10_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         ALL_DEVICES_FOR_D3D10_KHR = CL_ALL_DEVICES_FOR_D3D10_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_d3d10_device_source_khr`.
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "cl_d3d10_device_source_khr")]
     D3d10DeviceSourceKhr: cl_d3d10_device_source_khr {
-        /// `CL_D3D10_DEVICE_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+        /// `CL_D3D10_DEVICE_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         DEVICE_KHR = CL_D3D10_DEVICE_KHR,
-        /// `CL_D3D10_DXGI_ADAPTER_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+        /// `CL_D3D10_DXGI_ADAPTER_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         DXGI_ADAPTER_KHR = CL_D3D10_DXGI_ADAPTER_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_d3d11_device_set_khr`.
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "cl_d3d11_device_set_khr")]
     D3d11DeviceSetKhr: cl_d3d11_device_set_khr {
-        /// `CL_PREFERRED_DEVICES_FOR_D3D11_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+        /// `CL_PREFERRED_DEVICES_FOR_D3D11_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         PREFERRED_DEVICES_FOR_D3D11_KHR = CL_PREFERRED_DEVICES_FOR_D3D11_KHR,
-        /// `CL_ALL_DEVICES_FOR_D3D11_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+        /// `CL_ALL_DEVICES_FOR_D3D11_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         ALL_DEVICES_FOR_D3D11_KHR = CL_ALL_DEVICES_FOR_D3D11_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_d3d11_device_source_khr`.
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "cl_d3d11_device_source_khr")]
     D3d11DeviceSourceKhr: cl_d3d11_device_source_khr {
-        /// `CL_D3D11_DEVICE_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+        /// `CL_D3D11_DEVICE_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         DEVICE_KHR = CL_D3D11_DEVICE_KHR,
-        /// `CL_D3D11_DXGI_ADAPTER_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+        /// `CL_D3D11_DXGI_ADAPTER_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         DXGI_ADAPTER_KHR = CL_D3D11_DXGI_ADAPTER_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_device_local_mem_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_local_mem_type)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_local_mem_type)
     #[doc(alias = "cl_device_local_mem_type")]
     DeviceLocalMemType: cl_device_local_mem_type {
-        /// `CL_LOCAL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_LOCAL)
+        /// `CL_LOCAL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LOCAL)
         LOCAL = CL_LOCAL,
-        /// `CL_GLOBAL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_GLOBAL)
+        /// `CL_GLOBAL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_GLOBAL)
         GLOBAL = CL_GLOBAL,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_device_mem_cache_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_mem_cache_type)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_mem_cache_type)
     #[doc(alias = "cl_device_mem_cache_type")]
     DeviceMemCacheType: cl_device_mem_cache_type {
-        /// `CL_NONE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_NONE)
+        /// `CL_NONE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_NONE)
         NONE = CL_NONE,
-        /// `CL_READ_ONLY_CACHE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_READ_ONLY_CACHE)
+        /// `CL_READ_ONLY_CACHE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_READ_ONLY_CACHE)
         READ_ONLY_CACHE = CL_READ_ONLY_CACHE,
-        /// `CL_READ_WRITE_CACHE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_READ_WRITE_CACHE)
+        /// `CL_READ_WRITE_CACHE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_READ_WRITE_CACHE)
         READ_WRITE_CACHE = CL_READ_WRITE_CACHE,
     }
 }
@@ -457,164 +457,164 @@ crate::query::sets::open_enum! {
 
 crate::query::sets::open_enum! {
     /// The values of `cl_dx9_media_adapter_set_khr`.
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "cl_dx9_media_adapter_set_khr")]
     Dx9MediaAdapterSetKhr: cl_dx9_media_adapter_set_khr {
-        /// `CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+        /// `CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR = CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR,
-        /// `CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+        /// `CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR = CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_dx9_media_adapter_type_khr`.
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "cl_dx9_media_adapter_type_khr")]
     Dx9MediaAdapterTypeKhr: cl_dx9_media_adapter_type_khr {
-        /// `CL_ADAPTER_D3D9_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+        /// `CL_ADAPTER_D3D9_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         D3D9_KHR = CL_ADAPTER_D3D9_KHR,
-        /// `CL_ADAPTER_D3D9EX_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+        /// `CL_ADAPTER_D3D9EX_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         D3D9EX_KHR = CL_ADAPTER_D3D9EX_KHR,
-        /// `CL_ADAPTER_DXVA_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+        /// `CL_ADAPTER_DXVA_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         DXVA_KHR = CL_ADAPTER_DXVA_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_execution_status`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPLETE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPLETE)
     #[doc(alias = "cl_execution_status")]
     ExecutionStatus: cl_int {
-        /// `CL_COMPLETE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_COMPLETE)
+        /// `CL_COMPLETE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPLETE)
         COMPLETE = CL_COMPLETE,
-        /// `CL_RUNNING`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_RUNNING)
+        /// `CL_RUNNING`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RUNNING)
         RUNNING = CL_RUNNING,
-        /// `CL_SUBMITTED`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SUBMITTED)
+        /// `CL_SUBMITTED`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SUBMITTED)
         SUBMITTED = CL_SUBMITTED,
-        /// `CL_QUEUED`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUED)
+        /// `CL_QUEUED`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUED)
         QUEUED = CL_QUEUED,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_external_memory_handle_type_khr`.
-    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
     #[doc(alias = "cl_external_memory_handle_type_khr")]
     ExternalMemoryHandleTypeKhr: cl_external_memory_handle_type_khr {
-        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR`. From `cl_khr_external_memory_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory_opaque_fd.html)
+        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR`. From `cl_khr_external_memory_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_opaque_fd.html)
         OPAQUE_FD_KHR = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR,
-        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR`. From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory_win32.html)
+        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR`. From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
         OPAQUE_WIN32_KHR = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR,
-        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR`. From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory_win32.html)
+        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR`. From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
         OPAQUE_WIN32_KMT_KHR = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR,
-        /// `CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR`. From `cl_khr_external_memory_dma_buf`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory_dma_buf.html)
+        /// `CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR`. From `cl_khr_external_memory_dma_buf`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_dma_buf.html)
         DMA_BUF_KHR = CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR,
-        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR`. From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory_win32.html)
+        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR`. From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
         OPAQUE_WIN32_NAME_KHR = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR,
-        /// `CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR`. From `cl_khr_external_memory_android_hardware_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory_android_hardware_buffer.html)
+        /// `CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR`. From `cl_khr_external_memory_android_hardware_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_android_hardware_buffer.html)
         ANDROID_HARDWARE_BUFFER_KHR = CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_external_semaphore_handle_type_khr`.
-    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore.html)
+    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
     #[doc(alias = "cl_external_semaphore_handle_type_khr")]
     ExternalSemaphoreHandleTypeKhr: cl_external_semaphore_handle_type_khr {
-        /// `CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR`. From `cl_khr_external_semaphore_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore_opaque_fd.html)
+        /// `CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR`. From `cl_khr_external_semaphore_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_opaque_fd.html)
         OPAQUE_FD_KHR = CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR,
-        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR`. From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore_win32.html)
+        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR`. From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
         OPAQUE_WIN32_KHR = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR,
-        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR`. From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore_win32.html)
+        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR`. From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
         OPAQUE_WIN32_KMT_KHR = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR,
-        /// `CL_SEMAPHORE_HANDLE_SYNC_FD_KHR`. From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore_sync_fd.html)
+        /// `CL_SEMAPHORE_HANDLE_SYNC_FD_KHR`. From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_sync_fd.html)
         SYNC_FD_KHR = CL_SEMAPHORE_HANDLE_SYNC_FD_KHR,
-        /// `CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR`. From `cl_khr_external_semaphore_dx_fence`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore_dx_fence.html)
+        /// `CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR`. From `cl_khr_external_semaphore_dx_fence`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_dx_fence.html)
         D3D12_FENCE_KHR = CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR,
-        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR`. From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore_win32.html)
+        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR`. From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
         OPAQUE_WIN32_NAME_KHR = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_filter_mode`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_filter_mode)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_filter_mode)
     #[doc(alias = "cl_filter_mode")]
     FilterMode: cl_filter_mode {
-        /// `CL_FILTER_NEAREST`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FILTER_NEAREST)
+        /// `CL_FILTER_NEAREST`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FILTER_NEAREST)
         NEAREST = CL_FILTER_NEAREST,
-        /// `CL_FILTER_LINEAR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FILTER_LINEAR)
+        /// `CL_FILTER_LINEAR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FILTER_LINEAR)
         LINEAR = CL_FILTER_LINEAR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_gl_object_type`.
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[doc(alias = "cl_gl_object_type")]
     GlObjectType: cl_gl_object_type {
-        /// `CL_GL_OBJECT_BUFFER`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+        /// `CL_GL_OBJECT_BUFFER`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         BUFFER = CL_GL_OBJECT_BUFFER,
-        /// `CL_GL_OBJECT_TEXTURE2D`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+        /// `CL_GL_OBJECT_TEXTURE2D`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE2D = CL_GL_OBJECT_TEXTURE2D,
-        /// `CL_GL_OBJECT_TEXTURE3D`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+        /// `CL_GL_OBJECT_TEXTURE3D`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE3D = CL_GL_OBJECT_TEXTURE3D,
-        /// `CL_GL_OBJECT_RENDERBUFFER`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+        /// `CL_GL_OBJECT_RENDERBUFFER`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         RENDERBUFFER = CL_GL_OBJECT_RENDERBUFFER,
-        /// `CL_GL_OBJECT_TEXTURE2D_ARRAY`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+        /// `CL_GL_OBJECT_TEXTURE2D_ARRAY`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE2D_ARRAY = CL_GL_OBJECT_TEXTURE2D_ARRAY,
-        /// `CL_GL_OBJECT_TEXTURE1D`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+        /// `CL_GL_OBJECT_TEXTURE1D`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE1D = CL_GL_OBJECT_TEXTURE1D,
-        /// `CL_GL_OBJECT_TEXTURE1D_ARRAY`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+        /// `CL_GL_OBJECT_TEXTURE1D_ARRAY`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE1D_ARRAY = CL_GL_OBJECT_TEXTURE1D_ARRAY,
-        /// `CL_GL_OBJECT_TEXTURE_BUFFER`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+        /// `CL_GL_OBJECT_TEXTURE_BUFFER`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE_BUFFER = CL_GL_OBJECT_TEXTURE_BUFFER,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_kernel_arg_access_qualifier`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_access_qualifier)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_access_qualifier)
     #[doc(alias = "cl_kernel_arg_access_qualifier")]
     KernelArgAccessQualifier: cl_kernel_arg_access_qualifier {
-        /// `CL_KERNEL_ARG_ACCESS_READ_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_ONLY)
+        /// `CL_KERNEL_ARG_ACCESS_READ_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_ONLY)
         READ_ONLY = CL_KERNEL_ARG_ACCESS_READ_ONLY,
-        /// `CL_KERNEL_ARG_ACCESS_WRITE_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_WRITE_ONLY)
+        /// `CL_KERNEL_ARG_ACCESS_WRITE_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_WRITE_ONLY)
         WRITE_ONLY = CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
-        /// `CL_KERNEL_ARG_ACCESS_READ_WRITE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_WRITE)
+        /// `CL_KERNEL_ARG_ACCESS_READ_WRITE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_WRITE)
         READ_WRITE = CL_KERNEL_ARG_ACCESS_READ_WRITE,
-        /// `CL_KERNEL_ARG_ACCESS_NONE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_NONE)
+        /// `CL_KERNEL_ARG_ACCESS_NONE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_NONE)
         NONE = CL_KERNEL_ARG_ACCESS_NONE,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_kernel_arg_address_qualifier`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_address_qualifier)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_address_qualifier)
     #[doc(alias = "cl_kernel_arg_address_qualifier")]
     KernelArgAddressQualifier: cl_kernel_arg_address_qualifier {
-        /// `CL_KERNEL_ARG_ADDRESS_GLOBAL`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_GLOBAL)
+        /// `CL_KERNEL_ARG_ADDRESS_GLOBAL`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_GLOBAL)
         GLOBAL = CL_KERNEL_ARG_ADDRESS_GLOBAL,
-        /// `CL_KERNEL_ARG_ADDRESS_LOCAL`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_LOCAL)
+        /// `CL_KERNEL_ARG_ADDRESS_LOCAL`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_LOCAL)
         LOCAL = CL_KERNEL_ARG_ADDRESS_LOCAL,
-        /// `CL_KERNEL_ARG_ADDRESS_CONSTANT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_CONSTANT)
+        /// `CL_KERNEL_ARG_ADDRESS_CONSTANT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_CONSTANT)
         CONSTANT = CL_KERNEL_ARG_ADDRESS_CONSTANT,
-        /// `CL_KERNEL_ARG_ADDRESS_PRIVATE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_PRIVATE)
+        /// `CL_KERNEL_ARG_ADDRESS_PRIVATE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_PRIVATE)
         PRIVATE = CL_KERNEL_ARG_ADDRESS_PRIVATE,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_kernel_exec_info`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_exec_info)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_exec_info)
     #[doc(alias = "cl_kernel_exec_info")]
     KernelExecInfo: cl_kernel_exec_info {
-        /// `CL_KERNEL_EXEC_INFO_SVM_PTRS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_PTRS)
+        /// `CL_KERNEL_EXEC_INFO_SVM_PTRS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_PTRS)
         SVM_PTRS = CL_KERNEL_EXEC_INFO_SVM_PTRS,
-        /// `CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM)
+        /// `CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM)
         SVM_FINE_GRAIN_SYSTEM = CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM,
-        /// `CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         SVM_INDIRECT_ACCESS_KHR = CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR,
         /// `CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
         WORKGROUP_BATCH_SIZE_ARM = CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM,
@@ -651,36 +651,36 @@ crate::query::sets::open_enum! {
 
 crate::query::sets::open_enum! {
     /// The values of `cl_khronos_vendor_id`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_khronos_vendor_id)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khronos_vendor_id)
     #[doc(alias = "cl_khronos_vendor_id")]
     KhronosVendorId: cl_khronos_vendor_id {
-        /// `CL_KHRONOS_VENDOR_ID_CODEPLAY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_CODEPLAY)
+        /// `CL_KHRONOS_VENDOR_ID_CODEPLAY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_CODEPLAY)
         CODEPLAY = CL_KHRONOS_VENDOR_ID_CODEPLAY,
-        /// `CL_KHRONOS_VENDOR_ID_POCL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_POCL)
+        /// `CL_KHRONOS_VENDOR_ID_POCL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_POCL)
         POCL = CL_KHRONOS_VENDOR_ID_POCL,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_mem_object_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem_object_type)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_object_type)
     #[doc(alias = "cl_mem_object_type")]
     MemObjectType: cl_mem_object_type {
-        /// `CL_MEM_OBJECT_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_BUFFER)
+        /// `CL_MEM_OBJECT_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_BUFFER)
         BUFFER = CL_MEM_OBJECT_BUFFER,
-        /// `CL_MEM_OBJECT_IMAGE2D`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D)
+        /// `CL_MEM_OBJECT_IMAGE2D`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D)
         IMAGE2D = CL_MEM_OBJECT_IMAGE2D,
-        /// `CL_MEM_OBJECT_IMAGE3D`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE3D)
+        /// `CL_MEM_OBJECT_IMAGE3D`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE3D)
         IMAGE3D = CL_MEM_OBJECT_IMAGE3D,
-        /// `CL_MEM_OBJECT_IMAGE2D_ARRAY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D_ARRAY)
+        /// `CL_MEM_OBJECT_IMAGE2D_ARRAY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D_ARRAY)
         IMAGE2D_ARRAY = CL_MEM_OBJECT_IMAGE2D_ARRAY,
-        /// `CL_MEM_OBJECT_IMAGE1D`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D)
+        /// `CL_MEM_OBJECT_IMAGE1D`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D)
         IMAGE1D = CL_MEM_OBJECT_IMAGE1D,
-        /// `CL_MEM_OBJECT_IMAGE1D_ARRAY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_ARRAY)
+        /// `CL_MEM_OBJECT_IMAGE1D_ARRAY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_ARRAY)
         IMAGE1D_ARRAY = CL_MEM_OBJECT_IMAGE1D_ARRAY,
-        /// `CL_MEM_OBJECT_IMAGE1D_BUFFER`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_BUFFER)
+        /// `CL_MEM_OBJECT_IMAGE1D_BUFFER`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_BUFFER)
         IMAGE1D_BUFFER = CL_MEM_OBJECT_IMAGE1D_BUFFER,
-        /// `CL_MEM_OBJECT_PIPE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OBJECT_PIPE)
+        /// `CL_MEM_OBJECT_PIPE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_PIPE)
         PIPE = CL_MEM_OBJECT_PIPE,
     }
 }
@@ -713,56 +713,56 @@ crate::query::sets::open_enum! {
 
 crate::query::sets::open_enum! {
     /// The values of `cl_program_binary_type`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_program_binary_type)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program_binary_type)
     #[doc(alias = "cl_program_binary_type")]
     ProgramBinaryType: cl_program_binary_type {
-        /// `CL_PROGRAM_BINARY_TYPE_NONE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
+        /// `CL_PROGRAM_BINARY_TYPE_NONE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
         NONE = CL_PROGRAM_BINARY_TYPE_NONE,
-        /// `CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
+        /// `CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
         COMPILED_OBJECT = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
-        /// `CL_PROGRAM_BINARY_TYPE_LIBRARY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
+        /// `CL_PROGRAM_BINARY_TYPE_LIBRARY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
         LIBRARY = CL_PROGRAM_BINARY_TYPE_LIBRARY,
-        /// `CL_PROGRAM_BINARY_TYPE_EXECUTABLE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+        /// `CL_PROGRAM_BINARY_TYPE_EXECUTABLE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
         EXECUTABLE = CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
-        /// `CL_PROGRAM_BINARY_TYPE_INTERMEDIATE`. From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_spir.html)
+        /// `CL_PROGRAM_BINARY_TYPE_INTERMEDIATE`. From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spir.html)
         INTERMEDIATE = CL_PROGRAM_BINARY_TYPE_INTERMEDIATE,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_queue_priority_khr`.
-    /// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_priority_hints.html)
+    /// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
     #[doc(alias = "cl_queue_priority_khr")]
     QueuePriorityKhr: cl_queue_priority_khr {
-        /// `CL_QUEUE_PRIORITY_HIGH_KHR`. From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_priority_hints.html)
+        /// `CL_QUEUE_PRIORITY_HIGH_KHR`. From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
         HIGH_KHR = CL_QUEUE_PRIORITY_HIGH_KHR,
-        /// `CL_QUEUE_PRIORITY_MED_KHR`. From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_priority_hints.html)
+        /// `CL_QUEUE_PRIORITY_MED_KHR`. From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
         MED_KHR = CL_QUEUE_PRIORITY_MED_KHR,
-        /// `CL_QUEUE_PRIORITY_LOW_KHR`. From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_priority_hints.html)
+        /// `CL_QUEUE_PRIORITY_LOW_KHR`. From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
         LOW_KHR = CL_QUEUE_PRIORITY_LOW_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_queue_throttle_khr`.
-    /// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_throttle_hints.html)
+    /// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
     #[doc(alias = "cl_queue_throttle_khr")]
     QueueThrottleKhr: cl_queue_throttle_khr {
-        /// `CL_QUEUE_THROTTLE_HIGH_KHR`. From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_throttle_hints.html)
+        /// `CL_QUEUE_THROTTLE_HIGH_KHR`. From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
         HIGH_KHR = CL_QUEUE_THROTTLE_HIGH_KHR,
-        /// `CL_QUEUE_THROTTLE_MED_KHR`. From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_throttle_hints.html)
+        /// `CL_QUEUE_THROTTLE_MED_KHR`. From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
         MED_KHR = CL_QUEUE_THROTTLE_MED_KHR,
-        /// `CL_QUEUE_THROTTLE_LOW_KHR`. From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_throttle_hints.html)
+        /// `CL_QUEUE_THROTTLE_LOW_KHR`. From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
         LOW_KHR = CL_QUEUE_THROTTLE_LOW_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_semaphore_type_khr`.
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     #[doc(alias = "cl_semaphore_type_khr")]
     SemaphoreTypeKhr: cl_semaphore_type_khr {
-        /// `CL_SEMAPHORE_TYPE_BINARY_KHR`. From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+        /// `CL_SEMAPHORE_TYPE_BINARY_KHR`. From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
         BINARY_KHR = CL_SEMAPHORE_TYPE_BINARY_KHR,
     }
 }

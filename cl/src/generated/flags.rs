@@ -3,14 +3,14 @@
 
 crate::query::sets::flags! {
     /// The values of `cl_command_buffer_flags_khr`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "cl_command_buffer_flags_khr")]
     CommandBufferFlagsKhr: cl_command_buffer_flags_khr {
-        /// `CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
         SIMULTANEOUS_USE_KHR = CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR,
-        /// `CL_COMMAND_BUFFER_MUTABLE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `CL_COMMAND_BUFFER_MUTABLE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
         MUTABLE_KHR = CL_COMMAND_BUFFER_MUTABLE_KHR,
-        /// `CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
         DEVICE_SIDE_SYNC_KHR = CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR,
     }
 }
@@ -59,16 +59,16 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_command_queue_properties`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_command_queue_properties)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_queue_properties)
     #[doc(alias = "cl_command_queue_properties")]
     CommandQueueProperties: cl_command_queue_properties {
-        /// `CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        /// `CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
         OUT_OF_ORDER_EXEC_MODE_ENABLE = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
-        /// `CL_QUEUE_PROFILING_ENABLE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
+        /// `CL_QUEUE_PROFILING_ENABLE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
         PROFILING_ENABLE = CL_QUEUE_PROFILING_ENABLE,
-        /// `CL_QUEUE_ON_DEVICE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
+        /// `CL_QUEUE_ON_DEVICE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
         ON_DEVICE = CL_QUEUE_ON_DEVICE,
-        /// `CL_QUEUE_ON_DEVICE_DEFAULT`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
+        /// `CL_QUEUE_ON_DEVICE_DEFAULT`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
         ON_DEVICE_DEFAULT = CL_QUEUE_ON_DEVICE_DEFAULT,
         /// `CL_QUEUE_NO_SYNC_OPERATIONS_INTEL`. From `cl_intel_queue_no_sync_operations`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
         NO_SYNC_OPERATIONS_INTEL = CL_QUEUE_NO_SYNC_OPERATIONS_INTEL,
@@ -79,12 +79,12 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_context_memory_initialize_khr`.
-    /// From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_initialize_memory.html)
+    /// From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
     #[doc(alias = "cl_context_memory_initialize_khr")]
     ContextMemoryInitializeKhr: cl_context_memory_initialize_khr {
-        /// `CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR`. From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_initialize_memory.html)
+        /// `CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR`. From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
         LOCAL_KHR = CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR,
-        /// `CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR`. From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_initialize_memory.html)
+        /// `CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR`. From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
         PRIVATE_KHR = CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR,
     }
 }
@@ -103,58 +103,58 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_device_affinity_domain`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_affinity_domain)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_affinity_domain)
     #[doc(alias = "cl_device_affinity_domain")]
     DeviceAffinityDomain: cl_device_affinity_domain {
-        /// `CL_DEVICE_AFFINITY_DOMAIN_NUMA`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NUMA)
+        /// `CL_DEVICE_AFFINITY_DOMAIN_NUMA`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NUMA)
         NUMA = CL_DEVICE_AFFINITY_DOMAIN_NUMA,
-        /// `CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE)
+        /// `CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE)
         L4_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE,
-        /// `CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE)
+        /// `CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE)
         L3_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE,
-        /// `CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE)
+        /// `CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE)
         L2_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE,
-        /// `CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE)
+        /// `CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE)
         L1_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE,
-        /// `CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE)
+        /// `CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE)
         NEXT_PARTITIONABLE = CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_atomic_capabilities`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_atomic_capabilities)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_atomic_capabilities)
     #[doc(alias = "cl_device_atomic_capabilities")]
     DeviceAtomicCapabilities: cl_device_atomic_capabilities {
-        /// `CL_DEVICE_ATOMIC_ORDER_RELAXED`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_RELAXED)
+        /// `CL_DEVICE_ATOMIC_ORDER_RELAXED`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_RELAXED)
         ORDER_RELAXED = CL_DEVICE_ATOMIC_ORDER_RELAXED,
-        /// `CL_DEVICE_ATOMIC_ORDER_ACQ_REL`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+        /// `CL_DEVICE_ATOMIC_ORDER_ACQ_REL`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
         ORDER_ACQ_REL = CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
-        /// `CL_DEVICE_ATOMIC_ORDER_SEQ_CST`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_SEQ_CST)
+        /// `CL_DEVICE_ATOMIC_ORDER_SEQ_CST`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_SEQ_CST)
         ORDER_SEQ_CST = CL_DEVICE_ATOMIC_ORDER_SEQ_CST,
-        /// `CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
+        /// `CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
         SCOPE_WORK_ITEM = CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM,
-        /// `CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
+        /// `CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
         SCOPE_WORK_GROUP = CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP,
-        /// `CL_DEVICE_ATOMIC_SCOPE_DEVICE`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_DEVICE)
+        /// `CL_DEVICE_ATOMIC_SCOPE_DEVICE`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_DEVICE)
         SCOPE_DEVICE = CL_DEVICE_ATOMIC_SCOPE_DEVICE,
-        /// `CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES)
+        /// `CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES)
         SCOPE_ALL_DEVICES = CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_command_buffer_capabilities_khr`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "cl_device_command_buffer_capabilities_khr")]
     DeviceCommandBufferCapabilitiesKhr: cl_device_command_buffer_capabilities_khr {
-        /// `CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+        /// `CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
         KERNEL_PRINTF_KHR = CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR,
-        /// `CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+        /// `CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
         DEVICE_SIDE_ENQUEUE_KHR = CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR,
-        /// `CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
         SIMULTANEOUS_USE_KHR = CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
-        /// `CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
         MULTIPLE_QUEUE_KHR = CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR,
     }
 }
@@ -175,24 +175,24 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_device_device_enqueue_capabilities`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_device_enqueue_capabilities)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_device_enqueue_capabilities)
     #[doc(alias = "cl_device_device_enqueue_capabilities")]
     DeviceDeviceEnqueueCapabilities: cl_device_device_enqueue_capabilities {
-        /// `CL_DEVICE_QUEUE_SUPPORTED`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_SUPPORTED)
+        /// `CL_DEVICE_QUEUE_SUPPORTED`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_SUPPORTED)
         SUPPORTED = CL_DEVICE_QUEUE_SUPPORTED,
-        /// `CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+        /// `CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
         REPLACEABLE_DEFAULT = CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_exec_capabilities`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_exec_capabilities)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_exec_capabilities)
     #[doc(alias = "cl_device_exec_capabilities")]
     DeviceExecCapabilities: cl_device_exec_capabilities {
-        /// `CL_EXEC_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_KERNEL)
+        /// `CL_EXEC_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_KERNEL)
         KERNEL = CL_EXEC_KERNEL,
-        /// `CL_EXEC_NATIVE_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EXEC_NATIVE_KERNEL)
+        /// `CL_EXEC_NATIVE_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_NATIVE_KERNEL)
         NATIVE_KERNEL = CL_EXEC_NATIVE_KERNEL,
     }
 }
@@ -231,62 +231,62 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_device_fp_config`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_fp_config)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_fp_config)
     #[doc(alias = "cl_device_fp_config")]
     DeviceFpConfig: cl_device_fp_config {
-        /// `CL_FP_DENORM`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_DENORM)
+        /// `CL_FP_DENORM`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_DENORM)
         DENORM = CL_FP_DENORM,
-        /// `CL_FP_INF_NAN`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_INF_NAN)
+        /// `CL_FP_INF_NAN`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_INF_NAN)
         INF_NAN = CL_FP_INF_NAN,
-        /// `CL_FP_ROUND_TO_NEAREST`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_ROUND_TO_NEAREST)
+        /// `CL_FP_ROUND_TO_NEAREST`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_NEAREST)
         ROUND_TO_NEAREST = CL_FP_ROUND_TO_NEAREST,
-        /// `CL_FP_ROUND_TO_ZERO`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_ROUND_TO_ZERO)
+        /// `CL_FP_ROUND_TO_ZERO`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_ZERO)
         ROUND_TO_ZERO = CL_FP_ROUND_TO_ZERO,
-        /// `CL_FP_ROUND_TO_INF`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_ROUND_TO_INF)
+        /// `CL_FP_ROUND_TO_INF`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_INF)
         ROUND_TO_INF = CL_FP_ROUND_TO_INF,
-        /// `CL_FP_FMA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_FMA)
+        /// `CL_FP_FMA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_FMA)
         FMA = CL_FP_FMA,
-        /// `CL_FP_SOFT_FLOAT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_SOFT_FLOAT)
+        /// `CL_FP_SOFT_FLOAT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_SOFT_FLOAT)
         SOFT_FLOAT = CL_FP_SOFT_FLOAT,
-        /// `CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        /// `CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         CORRECTLY_ROUNDED_DIVIDE_SQRT = CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_integer_dot_product_capabilities`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_integer_dot_product_capabilities)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_integer_dot_product_capabilities)
     #[doc(alias = "cl_device_integer_dot_product_capabilities")]
     DeviceIntegerDotProductCapabilities: cl_device_integer_dot_product_capabilities {
-        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED`. From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED)
+        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED`. From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED)
         INPUT_4X8BIT_PACKED = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
-        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT`. From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT)
+        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT`. From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT)
         INPUT_4X8BIT = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_integer_dot_product_capabilities_khr`.
-    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_integer_dot_product.html)
+    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
     #[doc(alias = "cl_device_integer_dot_product_capabilities_khr")]
     DeviceIntegerDotProductCapabilitiesKhr: cl_device_integer_dot_product_capabilities_khr {
-        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR`. From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_integer_dot_product.html)
+        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR`. From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
         INPUT_4X8BIT_PACKED_KHR = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
-        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR`. From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_integer_dot_product.html)
+        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR`. From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
         INPUT_4X8BIT_KHR = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_kernel_clock_capabilities_khr`.
-    /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_kernel_clock.html)
+    /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
     #[doc(alias = "cl_device_kernel_clock_capabilities_khr")]
     DeviceKernelClockCapabilitiesKhr: cl_device_kernel_clock_capabilities_khr {
-        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR`. From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_kernel_clock.html)
+        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR`. From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
         DEVICE_KHR = CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR,
-        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR`. From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_kernel_clock.html)
+        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR`. From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
         WORK_GROUP_KHR = CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR,
-        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR`. From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_kernel_clock.html)
+        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR`. From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
         SUB_GROUP_KHR = CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
     }
 }
@@ -339,16 +339,16 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_device_svm_capabilities`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_svm_capabilities)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_svm_capabilities)
     #[doc(alias = "cl_device_svm_capabilities")]
     DeviceSvmCapabilities: cl_device_svm_capabilities {
-        /// `CL_DEVICE_SVM_COARSE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
+        /// `CL_DEVICE_SVM_COARSE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
         COARSE_GRAIN_BUFFER = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
-        /// `CL_DEVICE_SVM_FINE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
+        /// `CL_DEVICE_SVM_FINE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
         FINE_GRAIN_BUFFER = CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
-        /// `CL_DEVICE_SVM_FINE_GRAIN_SYSTEM`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
+        /// `CL_DEVICE_SVM_FINE_GRAIN_SYSTEM`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
         FINE_GRAIN_SYSTEM = CL_DEVICE_SVM_FINE_GRAIN_SYSTEM,
-        /// `CL_DEVICE_SVM_ATOMICS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_ATOMICS)
+        /// `CL_DEVICE_SVM_ATOMICS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_ATOMICS)
         ATOMICS = CL_DEVICE_SVM_ATOMICS,
     }
 }
@@ -371,30 +371,30 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_device_terminate_capability_khr`.
-    /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_terminate_context.html)
+    /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
     #[doc(alias = "cl_device_terminate_capability_khr")]
     DeviceTerminateCapabilityKhr: cl_device_terminate_capability_khr {
-        /// `CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR`. From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_terminate_context.html)
+        /// `CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR`. From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
         CONTEXT_KHR = CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_type)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_type)
     #[doc(alias = "cl_device_type")]
     DeviceType: cl_device_type {
-        /// `CL_DEVICE_TYPE_DEFAULT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_DEFAULT)
+        /// `CL_DEVICE_TYPE_DEFAULT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_DEFAULT)
         DEFAULT = CL_DEVICE_TYPE_DEFAULT,
-        /// `CL_DEVICE_TYPE_CPU`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CPU)
+        /// `CL_DEVICE_TYPE_CPU`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CPU)
         CPU = CL_DEVICE_TYPE_CPU,
-        /// `CL_DEVICE_TYPE_GPU`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_GPU)
+        /// `CL_DEVICE_TYPE_GPU`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_GPU)
         GPU = CL_DEVICE_TYPE_GPU,
-        /// `CL_DEVICE_TYPE_ACCELERATOR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ACCELERATOR)
+        /// `CL_DEVICE_TYPE_ACCELERATOR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ACCELERATOR)
         ACCELERATOR = CL_DEVICE_TYPE_ACCELERATOR,
-        /// `CL_DEVICE_TYPE_CUSTOM`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CUSTOM)
+        /// `CL_DEVICE_TYPE_CUSTOM`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CUSTOM)
         CUSTOM = CL_DEVICE_TYPE_CUSTOM,
-        /// `CL_DEVICE_TYPE_ALL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ALL)
+        /// `CL_DEVICE_TYPE_ALL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ALL)
         ALL = CL_DEVICE_TYPE_ALL,
     }
 }
@@ -433,32 +433,32 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_kernel_arg_type_qualifier`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_kernel_arg_type_qualifier)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_type_qualifier)
     #[doc(alias = "cl_kernel_arg_type_qualifier")]
     KernelArgTypeQualifier: cl_kernel_arg_type_qualifier {
-        /// `CL_KERNEL_ARG_TYPE_NONE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NONE)
+        /// `CL_KERNEL_ARG_TYPE_NONE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NONE)
         NONE = CL_KERNEL_ARG_TYPE_NONE,
-        /// `CL_KERNEL_ARG_TYPE_CONST`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_CONST)
+        /// `CL_KERNEL_ARG_TYPE_CONST`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_CONST)
         CONST = CL_KERNEL_ARG_TYPE_CONST,
-        /// `CL_KERNEL_ARG_TYPE_RESTRICT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_RESTRICT)
+        /// `CL_KERNEL_ARG_TYPE_RESTRICT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_RESTRICT)
         RESTRICT = CL_KERNEL_ARG_TYPE_RESTRICT,
-        /// `CL_KERNEL_ARG_TYPE_VOLATILE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_VOLATILE)
+        /// `CL_KERNEL_ARG_TYPE_VOLATILE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_VOLATILE)
         VOLATILE = CL_KERNEL_ARG_TYPE_VOLATILE,
-        /// `CL_KERNEL_ARG_TYPE_PIPE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_PIPE)
+        /// `CL_KERNEL_ARG_TYPE_PIPE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_PIPE)
         PIPE = CL_KERNEL_ARG_TYPE_PIPE,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_map_flags`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_map_flags)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_map_flags)
     #[doc(alias = "cl_map_flags")]
     MapFlags: cl_map_flags {
-        /// `CL_MAP_READ`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_READ)
+        /// `CL_MAP_READ`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_READ)
         READ = CL_MAP_READ,
-        /// `CL_MAP_WRITE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE)
+        /// `CL_MAP_WRITE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_WRITE)
         WRITE = CL_MAP_WRITE,
-        /// `CL_MAP_WRITE_INVALIDATE_REGION`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
+        /// `CL_MAP_WRITE_INVALIDATE_REGION`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
         WRITE_INVALIDATE_REGION = CL_MAP_WRITE_INVALIDATE_REGION,
     }
 }
@@ -499,34 +499,34 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_mem_flags`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem_flags)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_flags)
     #[doc(alias = "cl_mem_flags")]
     MemFlags: cl_mem_flags {
-        /// `CL_MEM_READ_WRITE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+        /// `CL_MEM_READ_WRITE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
         READ_WRITE = CL_MEM_READ_WRITE,
-        /// `CL_MEM_WRITE_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+        /// `CL_MEM_WRITE_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
         WRITE_ONLY = CL_MEM_WRITE_ONLY,
-        /// `CL_MEM_READ_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+        /// `CL_MEM_READ_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
         READ_ONLY = CL_MEM_READ_ONLY,
-        /// `CL_MEM_USE_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
+        /// `CL_MEM_USE_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
         USE_HOST_PTR = CL_MEM_USE_HOST_PTR,
-        /// `CL_MEM_ALLOC_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
+        /// `CL_MEM_ALLOC_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
         ALLOC_HOST_PTR = CL_MEM_ALLOC_HOST_PTR,
-        /// `CL_MEM_COPY_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
+        /// `CL_MEM_COPY_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
         COPY_HOST_PTR = CL_MEM_COPY_HOST_PTR,
         /// `CL_MEM_IMMUTABLE_EXT`. From `cl_ext_immutable_memory_objects`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
         IMMUTABLE_EXT = CL_MEM_IMMUTABLE_EXT,
-        /// `CL_MEM_HOST_WRITE_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
+        /// `CL_MEM_HOST_WRITE_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
         HOST_WRITE_ONLY = CL_MEM_HOST_WRITE_ONLY,
-        /// `CL_MEM_HOST_READ_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
+        /// `CL_MEM_HOST_READ_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
         HOST_READ_ONLY = CL_MEM_HOST_READ_ONLY,
-        /// `CL_MEM_HOST_NO_ACCESS`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
+        /// `CL_MEM_HOST_NO_ACCESS`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
         HOST_NO_ACCESS = CL_MEM_HOST_NO_ACCESS,
-        /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
+        /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
         SVM_FINE_GRAIN_BUFFER = CL_MEM_SVM_FINE_GRAIN_BUFFER,
-        /// `CL_MEM_SVM_ATOMICS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
+        /// `CL_MEM_SVM_ATOMICS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
         SVM_ATOMICS = CL_MEM_SVM_ATOMICS,
-        /// `CL_MEM_KERNEL_READ_AND_WRITE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
+        /// `CL_MEM_KERNEL_READ_AND_WRITE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
         KERNEL_READ_AND_WRITE = CL_MEM_KERNEL_READ_AND_WRITE,
         /// `CL_MEM_FORCE_HOST_MEMORY_INTEL`. From `cl_intel_mem_force_host_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
         FORCE_HOST_MEMORY_INTEL = CL_MEM_FORCE_HOST_MEMORY_INTEL,
@@ -549,12 +549,12 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_mem_migration_flags`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_mem_migration_flags)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_migration_flags)
     #[doc(alias = "cl_mem_migration_flags")]
     MemMigrationFlags: cl_mem_migration_flags {
-        /// `CL_MIGRATE_MEM_OBJECT_HOST`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_HOST)
+        /// `CL_MIGRATE_MEM_OBJECT_HOST`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_HOST)
         HOST = CL_MIGRATE_MEM_OBJECT_HOST,
-        /// `CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)
+        /// `CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)
         CONTENT_UNDEFINED = CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED,
     }
 }
@@ -571,115 +571,115 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_mutable_dispatch_asserts_khr`.
-    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
     #[doc(alias = "cl_mutable_dispatch_asserts_khr")]
     MutableDispatchAssertsKhr: cl_mutable_dispatch_asserts_khr {
-        /// `CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
         NO_ADDITIONAL_WORK_GROUPS_KHR = CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_mutable_dispatch_fields_khr`.
-    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
     #[doc(alias = "cl_mutable_dispatch_fields_khr")]
     MutableDispatchFieldsKhr: cl_mutable_dispatch_fields_khr {
-        /// `CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
         GLOBAL_OFFSET_KHR = CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR,
-        /// `CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
         GLOBAL_SIZE_KHR = CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR,
-        /// `CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
         LOCAL_SIZE_KHR = CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR,
-        /// `CL_MUTABLE_DISPATCH_ARGUMENTS_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `CL_MUTABLE_DISPATCH_ARGUMENTS_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
         ARGUMENTS_KHR = CL_MUTABLE_DISPATCH_ARGUMENTS_KHR,
-        /// `CL_MUTABLE_DISPATCH_EXEC_INFO_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `CL_MUTABLE_DISPATCH_EXEC_INFO_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
         EXEC_INFO_KHR = CL_MUTABLE_DISPATCH_EXEC_INFO_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_platform_command_buffer_capabilities_khr`.
-    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
     #[doc(alias = "cl_platform_command_buffer_capabilities_khr")]
     PlatformCommandBufferCapabilitiesKhr: cl_platform_command_buffer_capabilities_khr {
-        /// `CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
         UNIVERSAL_SYNC_KHR = CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR,
-        /// `CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
         REMAP_QUEUES_KHR = CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR,
-        /// `CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
         AUTOMATIC_REMAP_KHR = CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_svm_alloc_access_flags_khr`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     #[doc(alias = "cl_svm_alloc_access_flags_khr")]
     SvmAllocAccessFlagsKhr: cl_svm_alloc_access_flags_khr {
-        /// `CL_SVM_ALLOC_ACCESS_HOST_NOREAD_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_ALLOC_ACCESS_HOST_NOREAD_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         HOST_NOREAD_KHR = CL_SVM_ALLOC_ACCESS_HOST_NOREAD_KHR,
-        /// `CL_SVM_ALLOC_ACCESS_HOST_NOWRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_ALLOC_ACCESS_HOST_NOWRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         HOST_NOWRITE_KHR = CL_SVM_ALLOC_ACCESS_HOST_NOWRITE_KHR,
-        /// `CL_SVM_ALLOC_ACCESS_DEVICE_NOREAD_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_ALLOC_ACCESS_DEVICE_NOREAD_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         DEVICE_NOREAD_KHR = CL_SVM_ALLOC_ACCESS_DEVICE_NOREAD_KHR,
-        /// `CL_SVM_ALLOC_ACCESS_DEVICE_NOWRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_ALLOC_ACCESS_DEVICE_NOWRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         DEVICE_NOWRITE_KHR = CL_SVM_ALLOC_ACCESS_DEVICE_NOWRITE_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_svm_capabilities_khr`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     #[doc(alias = "cl_svm_capabilities_khr")]
     SvmCapabilitiesKhr: cl_svm_capabilities_khr {
-        /// `CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         SINGLE_ADDRESS_SPACE_KHR = CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR,
-        /// `CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         SYSTEM_ALLOCATED_KHR = CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR,
-        /// `CL_SVM_CAPABILITY_DEVICE_OWNED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_DEVICE_OWNED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         DEVICE_OWNED_KHR = CL_SVM_CAPABILITY_DEVICE_OWNED_KHR,
-        /// `CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         DEVICE_UNASSOCIATED_KHR = CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR,
-        /// `CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         CONTEXT_ACCESS_KHR = CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR,
-        /// `CL_SVM_CAPABILITY_HOST_OWNED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_HOST_OWNED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         HOST_OWNED_KHR = CL_SVM_CAPABILITY_HOST_OWNED_KHR,
-        /// `CL_SVM_CAPABILITY_HOST_READ_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_HOST_READ_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         HOST_READ_KHR = CL_SVM_CAPABILITY_HOST_READ_KHR,
-        /// `CL_SVM_CAPABILITY_HOST_WRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_HOST_WRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         HOST_WRITE_KHR = CL_SVM_CAPABILITY_HOST_WRITE_KHR,
-        /// `CL_SVM_CAPABILITY_HOST_MAP_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_HOST_MAP_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         HOST_MAP_KHR = CL_SVM_CAPABILITY_HOST_MAP_KHR,
-        /// `CL_SVM_CAPABILITY_DEVICE_READ_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_DEVICE_READ_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         DEVICE_READ_KHR = CL_SVM_CAPABILITY_DEVICE_READ_KHR,
-        /// `CL_SVM_CAPABILITY_DEVICE_WRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_DEVICE_WRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         DEVICE_WRITE_KHR = CL_SVM_CAPABILITY_DEVICE_WRITE_KHR,
-        /// `CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         DEVICE_ATOMIC_ACCESS_KHR = CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR,
-        /// `CL_SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR = CL_SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR,
-        /// `CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         CONCURRENT_ACCESS_KHR = CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR,
-        /// `CL_SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR = CL_SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR,
-        /// `CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         CONCURRENT_ATOMIC_ACCESS_KHR = CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR,
-        /// `CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         INDIRECT_ACCESS_KHR = CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR,
-        /// `CL_SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR = CL_SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR,
-        /// `CL_SVM_TYPE_MACRO_HOST_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_TYPE_MACRO_HOST_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         SVM_TYPE_MACRO_HOST_KHR = CL_SVM_TYPE_MACRO_HOST_KHR,
-        /// `CL_SVM_TYPE_MACRO_DEVICE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_TYPE_MACRO_DEVICE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         SVM_TYPE_MACRO_DEVICE_KHR = CL_SVM_TYPE_MACRO_DEVICE_KHR,
-        /// `CL_SVM_TYPE_MACRO_SYSTEM_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+        /// `CL_SVM_TYPE_MACRO_SYSTEM_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
         SVM_TYPE_MACRO_SYSTEM_KHR = CL_SVM_TYPE_MACRO_SYSTEM_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_svm_free_flags_khr`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     #[doc(alias = "cl_svm_free_flags_khr")]
     SvmFreeFlagsKhr: cl_svm_free_flags_khr {
     }
@@ -687,32 +687,32 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_svm_mem_flags`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_svm_mem_flags)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_svm_mem_flags)
     #[doc(alias = "cl_svm_mem_flags")]
     SvmMemFlags: cl_svm_mem_flags {
-        /// `CL_MEM_READ_WRITE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+        /// `CL_MEM_READ_WRITE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
         READ_WRITE = CL_MEM_READ_WRITE,
-        /// `CL_MEM_WRITE_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+        /// `CL_MEM_WRITE_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
         WRITE_ONLY = CL_MEM_WRITE_ONLY,
-        /// `CL_MEM_READ_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+        /// `CL_MEM_READ_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
         READ_ONLY = CL_MEM_READ_ONLY,
-        /// `CL_MEM_USE_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
+        /// `CL_MEM_USE_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
         USE_HOST_PTR = CL_MEM_USE_HOST_PTR,
-        /// `CL_MEM_ALLOC_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
+        /// `CL_MEM_ALLOC_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
         ALLOC_HOST_PTR = CL_MEM_ALLOC_HOST_PTR,
-        /// `CL_MEM_COPY_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
+        /// `CL_MEM_COPY_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
         COPY_HOST_PTR = CL_MEM_COPY_HOST_PTR,
-        /// `CL_MEM_HOST_WRITE_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
+        /// `CL_MEM_HOST_WRITE_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
         HOST_WRITE_ONLY = CL_MEM_HOST_WRITE_ONLY,
-        /// `CL_MEM_HOST_READ_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
+        /// `CL_MEM_HOST_READ_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
         HOST_READ_ONLY = CL_MEM_HOST_READ_ONLY,
-        /// `CL_MEM_HOST_NO_ACCESS`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
+        /// `CL_MEM_HOST_NO_ACCESS`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
         HOST_NO_ACCESS = CL_MEM_HOST_NO_ACCESS,
-        /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
+        /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
         SVM_FINE_GRAIN_BUFFER = CL_MEM_SVM_FINE_GRAIN_BUFFER,
-        /// `CL_MEM_SVM_ATOMICS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
+        /// `CL_MEM_SVM_ATOMICS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
         SVM_ATOMICS = CL_MEM_SVM_ATOMICS,
-        /// `CL_MEM_KERNEL_READ_AND_WRITE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
+        /// `CL_MEM_KERNEL_READ_AND_WRITE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
         KERNEL_READ_AND_WRITE = CL_MEM_KERNEL_READ_AND_WRITE,
     }
 }

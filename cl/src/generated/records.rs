@@ -7,7 +7,7 @@ use crate::info::Value;
 use crate::query::element::{Element, IntoValue, Kind, field};
 
 /// The content of a `cl_device_integer_dot_product_acceleration_properties`.
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#cl_device_integer_dot_product_acceleration_properties)
+/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_integer_dot_product_acceleration_properties)
 #[doc(alias = "cl_device_integer_dot_product_acceleration_properties")]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -98,7 +98,7 @@ impl IntoValue for DeviceIntegerDotProductAccelerationProperties {
 }
 
 /// The content of a `cl_device_integer_dot_product_acceleration_properties_khr`.
-/// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_integer_dot_product.html)
+/// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
 #[doc(alias = "cl_device_integer_dot_product_acceleration_properties_khr")]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -189,7 +189,7 @@ impl IntoValue for DeviceIntegerDotProductAccelerationPropertiesKhr {
 }
 
 /// The content of a `cl_device_pci_bus_info_khr`.
-/// From `cl_khr_pci_bus_info`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_pci_bus_info.html)
+/// From `cl_khr_pci_bus_info`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_pci_bus_info.html)
 #[doc(alias = "cl_device_pci_bus_info_khr")]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -241,7 +241,7 @@ impl IntoValue for DevicePciBusInfoKhr {
 }
 
 /// The content of a `cl_dx9_surface_info_khr`.
-/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 #[doc(alias = "cl_dx9_surface_info_khr")]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -13,7 +13,10 @@ pub(super) fn resolve(input: &Input, todos: &mut Todos) -> Result<Vec<Command>> 
             continue;
         };
         let origin = input.origin(name);
-        let coverage = match (rules.wrapped.get(name), rules.unwrapped.get(name)) {
+        let coverage = match (
+            input.row(&rules.wrapped, name),
+            input.row(&rules.unwrapped, name),
+        ) {
             (Some(_), Some(row)) => {
                 return Err(rules.error(row, format!("`{name}` is in both tables")));
             }

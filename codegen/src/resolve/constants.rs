@@ -116,7 +116,10 @@ impl<'a> Typer<'a> {
         let words = row
             .into_iter()
             .flat_map(|row| row.get_ref().split_whitespace());
-        words.filter(|set| self.is_known(set)).collect()
+        words
+            .map(|set| self.input.current(set))
+            .filter(|set| self.is_known(set))
+            .collect()
     }
 
     /// The sets that the most trusted source puts a constant in. The first gives its type.
@@ -140,7 +143,7 @@ impl<'a> Typer<'a> {
         hinted.dedup();
         let is_reliable = |group: &&str| !rules.unreliable_groups.iter().any(|name| name == group);
         let sources = [
-            self.listed(rules.constants.matching(name)),
+            self.listed(self.input.row(&rules.constants, name)),
             leading_cast(tree).into_iter().collect(),
             self.listed(rules.groups.matching(group)),
             hinted,

@@ -26,7 +26,9 @@ pub(super) fn resolve(
         if i32::try_from(variant.value).is_err() {
             return Err(input.error(name, "the value overflows an error code"));
         }
-        let explanation = rules.codes.get(name).map(|row| row.get_ref().clone());
+        let explanation = input
+            .row(&rules.codes, name)
+            .map(|row| row.get_ref().clone());
         if explanation.is_none() && variant.origin.provider().is_some() {
             todos.insert(format!(
                 "{}: the error `{name}` has no explanation",
@@ -34,7 +36,10 @@ pub(super) fn resolve(
             ));
         }
         let by_command = commands.iter().filter_map(|(command, texts)| {
-            Some(((*command).clone(), texts.get(name)?.get_ref().clone()))
+            Some((
+                (*command).clone(),
+                input.row(texts, name)?.get_ref().clone(),
+            ))
         });
         let by_command = by_command.collect();
         errors.push(ErrorCode {

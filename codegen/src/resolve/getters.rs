@@ -51,7 +51,7 @@ pub(super) fn resolve(
     let mut all = Vec::new();
     for row in &rules.families {
         let c_name = row.queries.get_ref();
-        let is_named = |name: &String| name == c_name || input.former(name).contains(c_name);
+        let is_named = |name: &String| name == input.current(c_name);
         let Some(index) = model
             .families
             .iter()
@@ -88,11 +88,7 @@ pub(super) fn resolve(
         for (position, query) in queries {
             let constant = &query.variant.constant;
             let former = input.former(constant);
-            let by_hand = [constant]
-                .into_iter()
-                .chain(&former)
-                .find_map(|name| rules.by_hand.get(name));
-            if let Some(name) = by_hand {
+            if let Some(name) = input.row(&rules.by_hand, constant) {
                 let (name, former) = (name.get_ref().clone(), Vec::new());
                 methods.insert(
                     position,

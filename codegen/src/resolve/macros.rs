@@ -27,10 +27,9 @@ pub(super) fn resolve(
         }
         let rust_names = params.iter().map(|param| names::parameter_name(param, 0));
         distinct(rust_names).map_err(|cause| input.error(name, cause))?;
-        let row = rules
-            .constants
-            .matching(name)
-            .map(|row| row.get_ref().as_str());
+        let row = input
+            .row(&rules.constants, name)
+            .map(|row| input.current(row.get_ref()));
         let ty = row
             .filter(|ty| scalars.get(ty).is_some())
             .unwrap_or_else(|| {

@@ -20,7 +20,7 @@ use std::fmt::Display;
 use crate::error::{Error, Line, Result, Todos};
 use crate::facts::{Definition, Facts};
 use crate::model::{Extension, Model};
-use crate::rules::Rules;
+use crate::rules::{Row, Rules, Table};
 
 /// What every pass reads.
 struct Input<'a> {
@@ -48,6 +48,22 @@ impl Input<'_> {
 
     fn definition(&self, name: &str) -> Option<&Definition> {
         self.facts.items.get(name).map(|item| &item.definition)
+    }
+
+    /// The row for an item, which may still be under an earlier name of it.
+    fn row<'t>(&self, table: &'t Table, name: &str) -> Option<&'t Row> {
+        let mut former = self.former.get(name).into_iter().flatten();
+        table
+            .matching(name)
+            .or_else(|| former.find_map(|name| table.matching(name)))
+    }
+
+    /// What a name in a row is called in this registry.
+    fn current<'n>(&'n self, name: &'n str) -> &'n str {
+        let mut renamed = self.former.iter();
+        renamed
+            .find(|(_, former)| former.iter().any(|old| old == name))
+            .map_or(name, |(new, _)| new)
     }
 
     fn former(&self, name: &str) -> Vec<String> {

@@ -15,11 +15,14 @@ const KEYWORDS: &str = "Self abstract as async await become box break const cont
     virtual where while yield";
 
 /// Names that the generated code, or the code around it, relies on.
-const TAKEN: &str = "ALL Api Clone Copy Debug Default Description Err ErrorCode Extensions Fn \
-    Function \
-    LoadError MissingSymbol NameVersion String Uuid Value Vec None Ok Option Query Result Some bool c_char c_void core errors \
-    extension_revision f32 f64 generated i16 i32 i64 i8 info isize load load_from pfn resolve clone size_of std \
-    str u16 u32 u64 u8 usize";
+const TAKEN: &str = "ALL Api Clone Copy Debug Default Element Err ErrorCode Extensions Fn \
+    Function IntoValue Kind LoadError MissingSymbol NameVersion None Ok Option Query Question \
+    ROWS Raw Res Result Row Some String Uuid Value Vec bool c_char c_void clone core \
+    extension_revision f32 f64 foreign generated i16 i32 i64 i8 info isize load load_from opencl \
+    other pfn resolve std str u16 u32 u64 u8 usize vectors";
+
+/// How the module for a vendor's items starts. No item may, or the module could hide it.
+pub const VENDOR_MODULE: &str = "vendor_";
 
 pub fn is_keyword(name: &str) -> bool {
     static SET: std::sync::LazyLock<BTreeSet<&str>> =
@@ -30,7 +33,7 @@ pub fn is_keyword(name: &str) -> bool {
 fn is_reserved(name: &str) -> bool {
     static SET: std::sync::LazyLock<BTreeSet<&str>> =
         std::sync::LazyLock::new(|| TAKEN.split(' ').collect());
-    is_keyword(name) || SET.contains(name)
+    is_keyword(name) || SET.contains(name) || name.starts_with(VENDOR_MODULE)
 }
 
 /// The Rust name of a struct's field: its own, with `_` after a keyword.
@@ -205,7 +208,8 @@ impl<'a> Namer<'a> {
     pub fn type_names(&mut self, c_name: &str) -> (String, Vec<String>) {
         let former = self.input.former(c_name);
         let mut claim = |name: &str| {
-            let free = |short: &str| !is_reserved(short) && !self.taken.contains(short);
+            let free =
+                |short: &str| short != name && !is_reserved(short) && !self.taken.contains(short);
             let short = shorten(name, "cl_", camel_case, free);
             self.taken.insert(short.clone());
             short
@@ -218,9 +222,7 @@ impl<'a> Namer<'a> {
 
     pub fn prefix(&self, c_name: &str, members: &[&Constant], todos: &mut Todos) -> String {
         let rules = &self.input.rules.names;
-        let names = self.input.former(c_name);
-        let mut names = [c_name].into_iter().chain(names.iter().map(String::as_str));
-        if let Some(row) = names.find_map(|name| rules.prefixes.get(name)) {
+        if let Some(row) = self.input.row(&rules.prefixes, c_name) {
             return row.get_ref().clone();
         }
         let Some(first) = members.first() else {

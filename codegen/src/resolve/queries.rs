@@ -55,15 +55,19 @@ pub(super) fn resolve(
             answering.entry(family).or_insert(command);
         }
     }
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
     let answer = |table: &Table, name: &str, todos: &mut Todos| -> Result<Option<Answer>> {
-        let former = input.former(name);
-        let Some(row) = table
-            .get(name)
-            .or_else(|| former.iter().find_map(|name| table.get(name)))
-        else {
+        let Some(row) = input.row(table, name) else {
             return Ok(None);
         };
-        let mut answer = parse_answer(row.get_ref()).map_err(|cause| rules.error(row, cause))?;
+        let words = row
+            .get_ref()
+            .as_bytes()
+            .chunk_by(|a, b| is_word(a) == is_word(b));
+        let text: String = words
+            .map(|word| input.current(&String::from_utf8_lossy(word)).to_owned())
+            .collect();
+        let mut answer = parse_answer(&text).map_err(|cause| rules.error(row, cause))?;
         let sized = types.sized_arrays(&answer.ty).and_then(|ty| {
             answer.ty = ty;
             types.check_sized(&answer.ty)
@@ -83,7 +87,7 @@ pub(super) fn resolve(
             continue;
         }
         let mut members = required(members, c_name);
-        members.retain(|member| rules.not_queries.get(&member.name).is_none());
+        members.retain(|member| input.row(&rules.not_queries, &member.name).is_none());
         if members.is_empty() {
             continue;
         }
@@ -95,7 +99,7 @@ pub(super) fn resolve(
                 return Err(input.error(name, "the value overflows a query, which has 32 bits"));
             }
             let result = answer(&rules.results, name, todos)?;
-            if result.is_none() && rules.results.get(name).is_none() {
+            if result.is_none() && input.row(&rules.results, name).is_none() {
                 let file = &rules.name;
                 todos.insert(format!(
                     "{file}: the query `{name}` has no result type, so it gives bytes"

@@ -121,7 +121,8 @@ impl<'a, 'n> RustTypes<'a, 'n> {
                 .name()
                 .ok_or_else(|| format!("`{ty}` has no Rust type"))?,
         };
-        if let Some(row) = self.namer.input.rules.getters.types.get(name) {
+        let input = self.namer.input;
+        if let Some(row) = input.row(&input.rules.getters.types, name) {
             return Ok(row.get_ref().clone());
         }
         if let Some(set) = self.sets.get(name) {

@@ -108,7 +108,8 @@ fn renamed() -> Case {
         .edit("cl_lamp_colour", "cl_lamp_hue")
         .edit("cl_lamp_info", "cl_lamp_query")
         .edit("clWatchLamps", "clObserveLamps")
-        .edit("CL_LOW<", "CL_LOWEST<")
+        .edit("CL_LOW<", "CL_BOTTOM<")
+        .edit("cl_bulb", "cl_globe")
 }
 
 #[test]
@@ -125,7 +126,8 @@ fn a_rename_breaks_every_rust_name_that_is_made_from_it() {
 #[test]
 fn one_row_keeps_a_renamed_item_as_a_deprecated_alias() {
     let rows =
-        "CL_LAMP_NAME = 'CL_LAMP_TITLE'\nCL_INVALID_LAMP = 'CL_BAD_LAMP'\nCL_LOW = 'CL_LOWEST'
+        "CL_LAMP_NAME = 'CL_LAMP_TITLE'\nCL_INVALID_LAMP = 'CL_BAD_LAMP'\nCL_LOW = 'CL_BOTTOM'
+        cl_bulb = 'cl_globe'
         CL_LAMP_FLAG_HOT = 'CL_LAMP_FLAG_WARM'\ncl_lamp_colour = 'cl_lamp_hue'
         cl_lamp_info = 'cl_lamp_query'\nclWatchLamps = 'clObserveLamps'";
     let aliased = renamed().row("names.toml", "aliases", rows);

@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 impl super::Api {
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clBuildProgram.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clBuildProgram.html)
     #[inline]
     pub unsafe fn clBuildProgram(
         &self,
@@ -27,7 +27,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateBuffer.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateBuffer.html)
     #[inline]
     pub unsafe fn clCreateBuffer(
         &self,
@@ -44,7 +44,7 @@ impl super::Api {
         Ok(unsafe { Function(context, flags, size, host_ptr, errcode_ret) })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateCommandQueue.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateCommandQueue.html)
     #[inline]
     pub unsafe fn clCreateCommandQueue(
         &self,
@@ -60,7 +60,7 @@ impl super::Api {
         Ok(unsafe { Function(context, device, properties, errcode_ret) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateContext.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateContext.html)
     #[inline]
     pub unsafe fn clCreateContext(
         &self,
@@ -94,7 +94,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateContextFromType.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateContextFromType.html)
     #[inline]
     pub unsafe fn clCreateContextFromType(
         &self,
@@ -120,7 +120,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateImage2D.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImage2D.html)
     #[inline]
     pub unsafe fn clCreateImage2D(
         &self,
@@ -151,7 +151,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateImage3D.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImage3D.html)
     #[inline]
     pub unsafe fn clCreateImage3D(
         &self,
@@ -186,7 +186,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateKernel.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateKernel.html)
     #[inline]
     pub unsafe fn clCreateKernel(
         &self,
@@ -201,7 +201,7 @@ impl super::Api {
         Ok(unsafe { Function(program, kernel_name, errcode_ret) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateKernelsInProgram.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateKernelsInProgram.html)
     #[inline]
     pub unsafe fn clCreateKernelsInProgram(
         &self,
@@ -219,7 +219,7 @@ impl super::Api {
         Ok(unsafe { Function(program, num_kernels, kernels, num_kernels_ret) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateProgramWithBinary.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateProgramWithBinary.html)
     #[inline]
     pub unsafe fn clCreateProgramWithBinary(
         &self,
@@ -250,7 +250,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateProgramWithSource.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateProgramWithSource.html)
     #[inline]
     pub unsafe fn clCreateProgramWithSource(
         &self,
@@ -269,7 +269,7 @@ impl super::Api {
         Ok(unsafe { Function(context, count, strings, lengths, errcode_ret) })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateSampler.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateSampler.html)
     #[inline]
     pub unsafe fn clCreateSampler(
         &self,
@@ -294,7 +294,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueBarrier.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueBarrier.html)
     #[inline]
     pub unsafe fn clEnqueueBarrier(
         &self,
@@ -307,7 +307,7 @@ impl super::Api {
         Ok(unsafe { Function(command_queue) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueCopyBuffer.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCopyBuffer.html)
     #[inline]
     pub unsafe fn clEnqueueCopyBuffer(
         &self,
@@ -340,7 +340,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueCopyBufferToImage.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCopyBufferToImage.html)
     #[inline]
     pub unsafe fn clEnqueueCopyBufferToImage(
         &self,
@@ -375,7 +375,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueCopyImage.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCopyImage.html)
     #[inline]
     pub unsafe fn clEnqueueCopyImage(
         &self,
@@ -408,7 +408,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueCopyImageToBuffer.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCopyImageToBuffer.html)
     #[inline]
     pub unsafe fn clEnqueueCopyImageToBuffer(
         &self,
@@ -443,7 +443,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueMapBuffer.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMapBuffer.html)
     #[inline]
     pub unsafe fn clEnqueueMapBuffer(
         &self,
@@ -478,7 +478,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueMapImage.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMapImage.html)
     #[inline]
     pub unsafe fn clEnqueueMapImage(
         &self,
@@ -517,7 +517,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueMarker.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMarker.html)
     #[inline]
     pub unsafe fn clEnqueueMarker(
         &self,
@@ -531,7 +531,7 @@ impl super::Api {
         Ok(unsafe { Function(command_queue, event) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueNDRangeKernel.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueNDRangeKernel.html)
     #[inline]
     pub unsafe fn clEnqueueNDRangeKernel(
         &self,
@@ -564,7 +564,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueNativeKernel.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueNativeKernel.html)
     #[inline]
     pub unsafe fn clEnqueueNativeKernel(
         &self,
@@ -599,7 +599,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueReadBuffer.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadBuffer.html)
     #[inline]
     pub unsafe fn clEnqueueReadBuffer(
         &self,
@@ -632,7 +632,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueReadImage.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadImage.html)
     #[inline]
     pub unsafe fn clEnqueueReadImage(
         &self,
@@ -669,7 +669,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueTask.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueTask.html)
     #[inline]
     pub unsafe fn clEnqueueTask(
         &self,
@@ -694,7 +694,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueUnmapMemObject.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueUnmapMemObject.html)
     #[inline]
     pub unsafe fn clEnqueueUnmapMemObject(
         &self,
@@ -721,7 +721,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueWaitForEvents.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWaitForEvents.html)
     #[inline]
     pub unsafe fn clEnqueueWaitForEvents(
         &self,
@@ -736,7 +736,7 @@ impl super::Api {
         Ok(unsafe { Function(command_queue, num_events, event_list) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueWriteBuffer.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBuffer.html)
     #[inline]
     pub unsafe fn clEnqueueWriteBuffer(
         &self,
@@ -769,7 +769,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueWriteImage.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteImage.html)
     #[inline]
     pub unsafe fn clEnqueueWriteImage(
         &self,
@@ -806,7 +806,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clFinish.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clFinish.html)
     #[inline]
     pub unsafe fn clFinish(
         &self,
@@ -819,7 +819,7 @@ impl super::Api {
         Ok(unsafe { Function(command_queue) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clFlush.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clFlush.html)
     #[inline]
     pub unsafe fn clFlush(
         &self,
@@ -832,7 +832,7 @@ impl super::Api {
         Ok(unsafe { Function(command_queue) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetCommandQueueInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetCommandQueueInfo.html)
     #[inline]
     pub unsafe fn clGetCommandQueueInfo(
         &self,
@@ -857,7 +857,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetContextInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetContextInfo.html)
     #[inline]
     pub unsafe fn clGetContextInfo(
         &self,
@@ -882,7 +882,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetDeviceIDs.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetDeviceIDs.html)
     #[inline]
     pub unsafe fn clGetDeviceIDs(
         &self,
@@ -899,7 +899,7 @@ impl super::Api {
         Ok(unsafe { Function(platform, device_type, num_entries, devices, num_devices) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetDeviceInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetDeviceInfo.html)
     #[inline]
     pub unsafe fn clGetDeviceInfo(
         &self,
@@ -924,7 +924,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetEventInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetEventInfo.html)
     #[inline]
     pub unsafe fn clGetEventInfo(
         &self,
@@ -949,7 +949,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetEventProfilingInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetEventProfilingInfo.html)
     #[inline]
     pub unsafe fn clGetEventProfilingInfo(
         &self,
@@ -974,7 +974,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetExtensionFunctionAddress.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetExtensionFunctionAddress.html)
     #[inline]
     pub unsafe fn clGetExtensionFunctionAddress(
         &self,
@@ -989,7 +989,7 @@ impl super::Api {
         Ok(unsafe { Function(func_name) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetImageInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetImageInfo.html)
     #[inline]
     pub unsafe fn clGetImageInfo(
         &self,
@@ -1014,7 +1014,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelInfo.html)
     #[inline]
     pub unsafe fn clGetKernelInfo(
         &self,
@@ -1039,7 +1039,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelWorkGroupInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelWorkGroupInfo.html)
     #[inline]
     pub unsafe fn clGetKernelWorkGroupInfo(
         &self,
@@ -1068,7 +1068,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetMemObjectInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetMemObjectInfo.html)
     #[inline]
     pub unsafe fn clGetMemObjectInfo(
         &self,
@@ -1093,7 +1093,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetPlatformIDs.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetPlatformIDs.html)
     #[inline]
     pub unsafe fn clGetPlatformIDs(
         &self,
@@ -1108,7 +1108,7 @@ impl super::Api {
         Ok(unsafe { Function(num_entries, platforms, num_platforms) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetPlatformInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetPlatformInfo.html)
     #[inline]
     pub unsafe fn clGetPlatformInfo(
         &self,
@@ -1133,7 +1133,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetProgramBuildInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetProgramBuildInfo.html)
     #[inline]
     pub unsafe fn clGetProgramBuildInfo(
         &self,
@@ -1160,7 +1160,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetProgramInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetProgramInfo.html)
     #[inline]
     pub unsafe fn clGetProgramInfo(
         &self,
@@ -1185,7 +1185,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetSamplerInfo.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetSamplerInfo.html)
     #[inline]
     pub unsafe fn clGetSamplerInfo(
         &self,
@@ -1210,7 +1210,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetSupportedImageFormats.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetSupportedImageFormats.html)
     #[inline]
     pub unsafe fn clGetSupportedImageFormats(
         &self,
@@ -1239,7 +1239,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseCommandQueue.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseCommandQueue.html)
     #[inline]
     pub unsafe fn clReleaseCommandQueue(
         &self,
@@ -1252,7 +1252,7 @@ impl super::Api {
         Ok(unsafe { Function(command_queue) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseContext.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseContext.html)
     #[inline]
     pub unsafe fn clReleaseContext(
         &self,
@@ -1265,7 +1265,7 @@ impl super::Api {
         Ok(unsafe { Function(context) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseEvent.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseEvent.html)
     #[inline]
     pub unsafe fn clReleaseEvent(
         &self,
@@ -1278,7 +1278,7 @@ impl super::Api {
         Ok(unsafe { Function(event) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseKernel.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseKernel.html)
     #[inline]
     pub unsafe fn clReleaseKernel(
         &self,
@@ -1291,7 +1291,7 @@ impl super::Api {
         Ok(unsafe { Function(kernel) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseMemObject.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseMemObject.html)
     #[inline]
     pub unsafe fn clReleaseMemObject(
         &self,
@@ -1304,7 +1304,7 @@ impl super::Api {
         Ok(unsafe { Function(memobj) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseProgram.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseProgram.html)
     #[inline]
     pub unsafe fn clReleaseProgram(
         &self,
@@ -1317,7 +1317,7 @@ impl super::Api {
         Ok(unsafe { Function(program) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseSampler.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseSampler.html)
     #[inline]
     pub unsafe fn clReleaseSampler(
         &self,
@@ -1330,7 +1330,7 @@ impl super::Api {
         Ok(unsafe { Function(sampler) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainCommandQueue.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainCommandQueue.html)
     #[inline]
     pub unsafe fn clRetainCommandQueue(
         &self,
@@ -1343,7 +1343,7 @@ impl super::Api {
         Ok(unsafe { Function(command_queue) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainContext.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainContext.html)
     #[inline]
     pub unsafe fn clRetainContext(
         &self,
@@ -1356,7 +1356,7 @@ impl super::Api {
         Ok(unsafe { Function(context) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainEvent.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainEvent.html)
     #[inline]
     pub unsafe fn clRetainEvent(
         &self,
@@ -1369,7 +1369,7 @@ impl super::Api {
         Ok(unsafe { Function(event) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainKernel.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainKernel.html)
     #[inline]
     pub unsafe fn clRetainKernel(
         &self,
@@ -1382,7 +1382,7 @@ impl super::Api {
         Ok(unsafe { Function(kernel) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainMemObject.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainMemObject.html)
     #[inline]
     pub unsafe fn clRetainMemObject(
         &self,
@@ -1395,7 +1395,7 @@ impl super::Api {
         Ok(unsafe { Function(memobj) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainProgram.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainProgram.html)
     #[inline]
     pub unsafe fn clRetainProgram(
         &self,
@@ -1408,7 +1408,7 @@ impl super::Api {
         Ok(unsafe { Function(program) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainSampler.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainSampler.html)
     #[inline]
     pub unsafe fn clRetainSampler(
         &self,
@@ -1421,7 +1421,7 @@ impl super::Api {
         Ok(unsafe { Function(sampler) })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetCommandQueueProperty.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetCommandQueueProperty.html)
     #[inline]
     pub unsafe fn clSetCommandQueueProperty(
         &self,
@@ -1439,7 +1439,7 @@ impl super::Api {
         Ok(unsafe { Function(command_queue, properties, enable, old_properties) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetKernelArg.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetKernelArg.html)
     #[inline]
     pub unsafe fn clSetKernelArg(
         &self,
@@ -1455,7 +1455,7 @@ impl super::Api {
         Ok(unsafe { Function(kernel, arg_index, arg_size, arg_value) })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clUnloadCompiler.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clUnloadCompiler.html)
     #[inline]
     pub unsafe fn clUnloadCompiler(&self) -> Result<cl_int, crate::MissingSymbol> {
         let Some(Function) = self.clUnloadCompiler else {
@@ -1465,7 +1465,7 @@ impl super::Api {
         Ok(unsafe { Function() })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clWaitForEvents.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clWaitForEvents.html)
     #[inline]
     pub unsafe fn clWaitForEvents(
         &self,
@@ -1481,7 +1481,7 @@ impl super::Api {
 }
 
 impl super::Api {
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateSubBuffer.html)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateSubBuffer.html)
     #[inline]
     pub unsafe fn clCreateSubBuffer(
         &self,
@@ -1500,7 +1500,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateUserEvent.html)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateUserEvent.html)
     #[inline]
     pub unsafe fn clCreateUserEvent(
         &self,
@@ -1514,7 +1514,7 @@ impl super::Api {
         Ok(unsafe { Function(context, errcode_ret) })
     }
 
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueCopyBufferRect.html)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCopyBufferRect.html)
     #[inline]
     pub unsafe fn clEnqueueCopyBufferRect(
         &self,
@@ -1555,7 +1555,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueReadBufferRect.html)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadBufferRect.html)
     #[inline]
     pub unsafe fn clEnqueueReadBufferRect(
         &self,
@@ -1598,7 +1598,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueWriteBufferRect.html)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBufferRect.html)
     #[inline]
     pub unsafe fn clEnqueueWriteBufferRect(
         &self,
@@ -1643,7 +1643,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetEventCallback.html)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetEventCallback.html)
     #[inline]
     pub unsafe fn clSetEventCallback(
         &self,
@@ -1665,7 +1665,7 @@ impl super::Api {
         Ok(unsafe { Function(event, command_exec_callback_type, pfn_notify, user_data) })
     }
 
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetMemObjectDestructorCallback.html)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetMemObjectDestructorCallback.html)
     #[inline]
     pub unsafe fn clSetMemObjectDestructorCallback(
         &self,
@@ -1684,7 +1684,7 @@ impl super::Api {
         Ok(unsafe { Function(memobj, pfn_notify, user_data) })
     }
 
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetUserEventStatus.html)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetUserEventStatus.html)
     #[inline]
     pub unsafe fn clSetUserEventStatus(
         &self,
@@ -1700,7 +1700,7 @@ impl super::Api {
 }
 
 impl super::Api {
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCompileProgram.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCompileProgram.html)
     #[inline]
     pub unsafe fn clCompileProgram(
         &self,
@@ -1735,7 +1735,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateImage.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImage.html)
     #[inline]
     pub unsafe fn clCreateImage(
         &self,
@@ -1755,7 +1755,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateProgramWithBuiltInKernels.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateProgramWithBuiltInKernels.html)
     #[inline]
     pub unsafe fn clCreateProgramWithBuiltInKernels(
         &self,
@@ -1778,7 +1778,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateSubDevices.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateSubDevices.html)
     #[inline]
     pub unsafe fn clCreateSubDevices(
         &self,
@@ -1797,7 +1797,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueBarrierWithWaitList.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueBarrierWithWaitList.html)
     #[inline]
     pub unsafe fn clEnqueueBarrierWithWaitList(
         &self,
@@ -1817,7 +1817,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueFillBuffer.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueFillBuffer.html)
     #[inline]
     pub unsafe fn clEnqueueFillBuffer(
         &self,
@@ -1850,7 +1850,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueFillImage.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueFillImage.html)
     #[inline]
     pub unsafe fn clEnqueueFillImage(
         &self,
@@ -1881,7 +1881,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueMarkerWithWaitList.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMarkerWithWaitList.html)
     #[inline]
     pub unsafe fn clEnqueueMarkerWithWaitList(
         &self,
@@ -1901,7 +1901,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueMigrateMemObjects.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMigrateMemObjects.html)
     #[inline]
     pub unsafe fn clEnqueueMigrateMemObjects(
         &self,
@@ -1932,7 +1932,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetExtensionFunctionAddressForPlatform.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetExtensionFunctionAddressForPlatform.html)
     #[inline]
     pub unsafe fn clGetExtensionFunctionAddressForPlatform(
         &self,
@@ -1950,7 +1950,7 @@ impl super::Api {
         Ok(unsafe { Function(platform, func_name) })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelArgInfo.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelArgInfo.html)
     #[inline]
     pub unsafe fn clGetKernelArgInfo(
         &self,
@@ -1977,7 +1977,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clLinkProgram.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clLinkProgram.html)
     #[inline]
     pub unsafe fn clLinkProgram(
         &self,
@@ -2012,7 +2012,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseDevice.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseDevice.html)
     #[inline]
     pub unsafe fn clReleaseDevice(
         &self,
@@ -2025,7 +2025,7 @@ impl super::Api {
         Ok(unsafe { Function(device) })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainDevice.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainDevice.html)
     #[inline]
     pub unsafe fn clRetainDevice(
         &self,
@@ -2038,7 +2038,7 @@ impl super::Api {
         Ok(unsafe { Function(device) })
     }
 
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clUnloadPlatformCompiler.html)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clUnloadPlatformCompiler.html)
     #[inline]
     pub unsafe fn clUnloadPlatformCompiler(
         &self,
@@ -2055,7 +2055,7 @@ impl super::Api {
 }
 
 impl super::Api {
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateCommandQueueWithProperties.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateCommandQueueWithProperties.html)
     #[inline]
     pub unsafe fn clCreateCommandQueueWithProperties(
         &self,
@@ -2075,7 +2075,7 @@ impl super::Api {
         Ok(unsafe { Function(context, device, properties, errcode_ret) })
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreatePipe.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreatePipe.html)
     #[inline]
     pub unsafe fn clCreatePipe(
         &self,
@@ -2102,7 +2102,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateSamplerWithProperties.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateSamplerWithProperties.html)
     #[inline]
     pub unsafe fn clCreateSamplerWithProperties(
         &self,
@@ -2119,7 +2119,7 @@ impl super::Api {
         Ok(unsafe { Function(context, sampler_properties, errcode_ret) })
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMFree.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMFree.html)
     #[inline]
     pub unsafe fn clEnqueueSVMFree(
         &self,
@@ -2157,7 +2157,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMMap.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMMap.html)
     #[inline]
     pub unsafe fn clEnqueueSVMMap(
         &self,
@@ -2188,7 +2188,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMMemFill.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMMemFill.html)
     #[inline]
     pub unsafe fn clEnqueueSVMMemFill(
         &self,
@@ -2219,7 +2219,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMMemcpy.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMMemcpy.html)
     #[inline]
     pub unsafe fn clEnqueueSVMMemcpy(
         &self,
@@ -2250,7 +2250,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMUnmap.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMUnmap.html)
     #[inline]
     pub unsafe fn clEnqueueSVMUnmap(
         &self,
@@ -2275,7 +2275,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetPipeInfo.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetPipeInfo.html)
     #[inline]
     pub unsafe fn clGetPipeInfo(
         &self,
@@ -2300,7 +2300,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSVMAlloc.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSVMAlloc.html)
     #[inline]
     pub unsafe fn clSVMAlloc(
         &self,
@@ -2316,7 +2316,7 @@ impl super::Api {
         Ok(unsafe { Function(context, flags, size, alignment) })
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSVMFree.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSVMFree.html)
     #[inline]
     pub unsafe fn clSVMFree(
         &self,
@@ -2331,7 +2331,7 @@ impl super::Api {
         Ok(())
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetKernelArgSVMPointer.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetKernelArgSVMPointer.html)
     #[inline]
     pub unsafe fn clSetKernelArgSVMPointer(
         &self,
@@ -2348,7 +2348,7 @@ impl super::Api {
         Ok(unsafe { Function(kernel, arg_index, arg_value) })
     }
 
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetKernelExecInfo.html)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetKernelExecInfo.html)
     #[inline]
     pub unsafe fn clSetKernelExecInfo(
         &self,
@@ -2366,7 +2366,7 @@ impl super::Api {
 }
 
 impl super::Api {
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCloneKernel.html)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCloneKernel.html)
     #[inline]
     pub unsafe fn clCloneKernel(
         &self,
@@ -2380,7 +2380,7 @@ impl super::Api {
         Ok(unsafe { Function(source_kernel, errcode_ret) })
     }
 
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateProgramWithIL.html)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateProgramWithIL.html)
     #[inline]
     pub unsafe fn clCreateProgramWithIL(
         &self,
@@ -2396,7 +2396,7 @@ impl super::Api {
         Ok(unsafe { Function(context, il, length, errcode_ret) })
     }
 
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMMigrateMem.html)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMMigrateMem.html)
     #[inline]
     pub unsafe fn clEnqueueSVMMigrateMem(
         &self,
@@ -2427,7 +2427,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetDeviceAndHostTimer.html)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetDeviceAndHostTimer.html)
     #[inline]
     pub unsafe fn clGetDeviceAndHostTimer(
         &self,
@@ -2442,7 +2442,7 @@ impl super::Api {
         Ok(unsafe { Function(device, device_timestamp, host_timestamp) })
     }
 
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetHostTimer.html)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetHostTimer.html)
     #[inline]
     pub unsafe fn clGetHostTimer(
         &self,
@@ -2456,7 +2456,7 @@ impl super::Api {
         Ok(unsafe { Function(device, host_timestamp) })
     }
 
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelSubGroupInfo.html)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelSubGroupInfo.html)
     #[inline]
     pub unsafe fn clGetKernelSubGroupInfo(
         &self,
@@ -2487,7 +2487,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetDefaultDeviceCommandQueue.html)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetDefaultDeviceCommandQueue.html)
     #[inline]
     pub unsafe fn clSetDefaultDeviceCommandQueue(
         &self,
@@ -2506,7 +2506,7 @@ impl super::Api {
 }
 
 impl super::Api {
-    /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetProgramReleaseCallback.html)
+    /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetProgramReleaseCallback.html)
     #[inline]
     pub unsafe fn clSetProgramReleaseCallback(
         &self,
@@ -2525,7 +2525,7 @@ impl super::Api {
         Ok(unsafe { Function(program, pfn_notify, user_data) })
     }
 
-    /// From OpenCL 2.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetProgramSpecializationConstant.html)
+    /// From OpenCL 2.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetProgramSpecializationConstant.html)
     #[inline]
     pub unsafe fn clSetProgramSpecializationConstant(
         &self,
@@ -2547,7 +2547,7 @@ impl super::Api {
 }
 
 impl super::Api {
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateBufferWithProperties.html)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateBufferWithProperties.html)
     #[inline]
     pub unsafe fn clCreateBufferWithProperties(
         &self,
@@ -2567,7 +2567,7 @@ impl super::Api {
         Ok(unsafe { Function(context, properties, flags, size, host_ptr, errcode_ret) })
     }
 
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateImageWithProperties.html)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImageWithProperties.html)
     #[inline]
     pub unsafe fn clCreateImageWithProperties(
         &self,
@@ -2598,7 +2598,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetContextDestructorCallback.html)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetContextDestructorCallback.html)
     #[inline]
     pub unsafe fn clSetContextDestructorCallback(
         &self,
@@ -2619,7 +2619,7 @@ impl super::Api {
 }
 
 impl super::Api {
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelSuggestedLocalWorkSize.html)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelSuggestedLocalWorkSize.html)
     #[inline]
     pub unsafe fn clGetKernelSuggestedLocalWorkSize(
         &self,

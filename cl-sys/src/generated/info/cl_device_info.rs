@@ -4,478 +4,478 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetDeviceInfo` can be asked.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetDeviceInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetDeviceInfo.html)
 #[doc(alias = "cl_device_info")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DeviceInfo {
     /// `CL_DEVICE_TYPE`, a `cl_device_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
     Type,
     /// `CL_DEVICE_VENDOR_ID`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
     VendorId,
     /// `CL_DEVICE_MAX_COMPUTE_UNITS`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
     MaxComputeUnits,
     /// `CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
     MaxWorkItemDimensions,
     /// `CL_DEVICE_MAX_WORK_GROUP_SIZE`, a `size_t`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
     MaxWorkGroupSize,
     /// `CL_DEVICE_MAX_WORK_GROUP_SIZES`, a `size_t[]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
     MaxWorkGroupSizes,
     /// `CL_DEVICE_MAX_WORK_ITEM_SIZES`, a `size_t[]`.
-    /// From OpenCL 1.0; deprecated by OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
+    /// From OpenCL 1.0; deprecated by OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
     MaxWorkItemSizes,
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
     PreferredVectorWidthChar,
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
     PreferredVectorWidthShort,
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
     PreferredVectorWidthInt,
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
     PreferredVectorWidthLong,
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
     PreferredVectorWidthFloat,
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
     PreferredVectorWidthDouble,
     /// `CL_DEVICE_MAX_CLOCK_FREQUENCY`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
     MaxClockFrequency,
     /// `CL_DEVICE_ADDRESS_BITS`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
     AddressBits,
     /// `CL_DEVICE_MAX_READ_IMAGE_ARGS`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
     MaxReadImageArgs,
     /// `CL_DEVICE_MAX_WRITE_IMAGE_ARGS`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
     MaxWriteImageArgs,
     /// `CL_DEVICE_MAX_MEM_ALLOC_SIZE`, a `cl_ulong`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
     MaxMemAllocSize,
     /// `CL_DEVICE_IMAGE2D_MAX_WIDTH`, a `size_t`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
     Image2dMaxWidth,
     /// `CL_DEVICE_IMAGE2D_MAX_HEIGHT`, a `size_t`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
     Image2dMaxHeight,
     /// `CL_DEVICE_IMAGE3D_MAX_WIDTH`, a `size_t`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
     Image3dMaxWidth,
     /// `CL_DEVICE_IMAGE3D_MAX_HEIGHT`, a `size_t`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
     Image3dMaxHeight,
     /// `CL_DEVICE_IMAGE3D_MAX_DEPTH`, a `size_t`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
     Image3dMaxDepth,
     /// `CL_DEVICE_IMAGE_SUPPORT`, a `cl_bool`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
     ImageSupport,
     /// `CL_DEVICE_MAX_PARAMETER_SIZE`, a `size_t`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
     MaxParameterSize,
     /// `CL_DEVICE_MAX_SAMPLERS`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
     MaxSamplers,
     /// `CL_DEVICE_MEM_BASE_ADDR_ALIGN`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
     MemBaseAddrAlign,
     /// `CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE`, a `cl_uint`.
-    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
+    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
     MinDataTypeAlignSize,
     /// `CL_DEVICE_SINGLE_FP_CONFIG`, a `cl_device_fp_config`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
     SingleFpConfig,
     /// `CL_DEVICE_GLOBAL_MEM_CACHE_TYPE`, a `cl_device_mem_cache_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
     GlobalMemCacheType,
     /// `CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
     GlobalMemCachelineSize,
     /// `CL_DEVICE_GLOBAL_MEM_CACHE_SIZE`, a `cl_ulong`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
     GlobalMemCacheSize,
     /// `CL_DEVICE_GLOBAL_MEM_SIZE`, a `cl_ulong`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
     GlobalMemSize,
     /// `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`, a `cl_ulong`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
     MaxConstantBufferSize,
     /// `CL_DEVICE_MAX_CONSTANT_ARGS`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
     MaxConstantArgs,
     /// `CL_DEVICE_LOCAL_MEM_TYPE`, a `cl_device_local_mem_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
     LocalMemType,
     /// `CL_DEVICE_LOCAL_MEM_SIZE`, a `cl_ulong`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
     LocalMemSize,
     /// `CL_DEVICE_ERROR_CORRECTION_SUPPORT`, a `cl_bool`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
     ErrorCorrectionSupport,
     /// `CL_DEVICE_PROFILING_TIMER_RESOLUTION`, a `size_t`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
     ProfilingTimerResolution,
     /// `CL_DEVICE_ENDIAN_LITTLE`, a `cl_bool`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
     EndianLittle,
     /// `CL_DEVICE_AVAILABLE`, a `cl_bool`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
     Available,
     /// `CL_DEVICE_COMPILER_AVAILABLE`, a `cl_bool`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
     CompilerAvailable,
     /// `CL_DEVICE_EXECUTION_CAPABILITIES`, a `cl_device_exec_capabilities`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
     ExecutionCapabilities,
     /// `CL_DEVICE_QUEUE_ON_HOST_PROPERTIES`, a `cl_command_queue_properties`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
     QueueOnHostProperties,
     /// `CL_DEVICE_QUEUE_PROPERTIES`, a `cl_command_queue_properties`.
-    /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
+    /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
     QueueProperties,
     /// `CL_DEVICE_NAME`, a `char[]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NAME)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NAME)
     Name,
     /// `CL_DEVICE_VENDOR`, a `char[]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
     Vendor,
     /// `CL_DRIVER_VERSION`, a `char[]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
     DriverVersion,
     /// `CL_DEVICE_PROFILE`, a `char[]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
     Profile,
     /// `CL_DEVICE_VERSION`, a `char[]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
     Version,
     /// `CL_DEVICE_EXTENSIONS`, a `char[]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
     Extensions,
     /// `CL_DEVICE_PLATFORM`, a `cl_platform_id`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
     Platform,
     /// `CL_DEVICE_DOUBLE_FP_CONFIG`, a `cl_device_fp_config`.
-    /// From OpenCL 1.2 or `cl_khr_fp64`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
+    /// From OpenCL 1.2 or `cl_khr_fp64`. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
     DoubleFpConfig,
     /// `CL_DEVICE_HALF_FP_CONFIG`, a `cl_device_fp_config`.
-    /// From `cl_khr_fp16`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_fp16.html)
+    /// From `cl_khr_fp16`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_fp16.html)
     HalfFpConfig,
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF`, a `cl_uint`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
     PreferredVectorWidthHalf,
     /// `CL_DEVICE_HOST_UNIFIED_MEMORY`, a `cl_bool`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
     HostUnifiedMemory,
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR`, a `cl_uint`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
     NativeVectorWidthChar,
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT`, a `cl_uint`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
     NativeVectorWidthShort,
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_INT`, a `cl_uint`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
     NativeVectorWidthInt,
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG`, a `cl_uint`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
     NativeVectorWidthLong,
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT`, a `cl_uint`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
     NativeVectorWidthFloat,
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE`, a `cl_uint`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
     NativeVectorWidthDouble,
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF`, a `cl_uint`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
     NativeVectorWidthHalf,
     /// `CL_DEVICE_OPENCL_C_VERSION`, a `char[]`.
-    /// From OpenCL 1.1; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
+    /// From OpenCL 1.1; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
     OpenclCVersion,
     /// `CL_DEVICE_LINKER_AVAILABLE`, a `cl_bool`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
     LinkerAvailable,
     /// `CL_DEVICE_BUILT_IN_KERNELS`, a `char[]`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
     BuiltInKernels,
     /// `CL_DEVICE_IMAGE_MAX_BUFFER_SIZE`, a `size_t`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
     ImageMaxBufferSize,
     /// `CL_DEVICE_IMAGE_MAX_ARRAY_SIZE`, a `size_t`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
     ImageMaxArraySize,
     /// `CL_DEVICE_PARENT_DEVICE`, a `cl_device_id`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
     ParentDevice,
     /// `CL_DEVICE_PARTITION_MAX_SUB_DEVICES`, a `cl_uint`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
     PartitionMaxSubDevices,
     /// `CL_DEVICE_PARTITION_PROPERTIES`, a `cl_device_partition_property[]`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
     PartitionProperties,
     /// `CL_DEVICE_PARTITION_AFFINITY_DOMAIN`, a `cl_device_affinity_domain`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
     PartitionAffinityDomain,
     /// `CL_DEVICE_PARTITION_TYPE`, a `cl_device_partition_property[]`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
     PartitionType,
     /// `CL_DEVICE_REFERENCE_COUNT`, a `cl_uint`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
     ReferenceCount,
     /// `CL_DEVICE_PREFERRED_INTEROP_USER_SYNC`, a `cl_bool`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
     PreferredInteropUserSync,
     /// `CL_DEVICE_PRINTF_BUFFER_SIZE`, a `size_t`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
     PrintfBufferSize,
     /// `CL_DEVICE_IMAGE_PITCH_ALIGNMENT`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
     ImagePitchAlignment,
     /// `CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR`, a `cl_uint`.
-    /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_image2d_from_buffer.html)
+    /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
     ImagePitchAlignmentKhr,
     /// `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
     ImageBaseAddressAlignment,
     /// `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR`, a `cl_uint`.
-    /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_image2d_from_buffer.html)
+    /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
     ImageBaseAddressAlignmentKhr,
     /// `CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
     MaxReadWriteImageArgs,
     /// `CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE`, a `size_t`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
     MaxGlobalVariableSize,
     /// `CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES`, a `cl_command_queue_properties`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
     QueueOnDeviceProperties,
     /// `CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
     QueueOnDevicePreferredSize,
     /// `CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
     QueueOnDeviceMaxSize,
     /// `CL_DEVICE_MAX_ON_DEVICE_QUEUES`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
     MaxOnDeviceQueues,
     /// `CL_DEVICE_MAX_ON_DEVICE_EVENTS`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
     MaxOnDeviceEvents,
     /// `CL_DEVICE_SVM_CAPABILITIES`, a `cl_device_svm_capabilities`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
     SvmCapabilities,
     /// `CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE`, a `size_t`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
     GlobalVariablePreferredTotalSize,
     /// `CL_DEVICE_MAX_PIPE_ARGS`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
     MaxPipeArgs,
     /// `CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
     PipeMaxActiveReservations,
     /// `CL_DEVICE_PIPE_MAX_PACKET_SIZE`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
     PipeMaxPacketSize,
     /// `CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
     PreferredPlatformAtomicAlignment,
     /// `CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
     PreferredGlobalAtomicAlignment,
     /// `CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
     PreferredLocalAtomicAlignment,
     /// `CL_DEVICE_IL_VERSION`, a `char[]`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
     IlVersion,
     /// `CL_DEVICE_IL_VERSION_KHR`, a `char[]`.
-    /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_il_program.html)
+    /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
     IlVersionKhr,
     /// `CL_DEVICE_MAX_NUM_SUB_GROUPS`, a `cl_uint`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
     MaxNumSubGroups,
     /// `CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS`, a `cl_bool`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
     SubGroupIndependentForwardProgress,
     /// `CL_DEVICE_NUMERIC_VERSION`, a `cl_version`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
     NumericVersion,
     /// `CL_DEVICE_NUMERIC_VERSION_KHR`, a `cl_version_khr`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     NumericVersionKhr,
     /// `CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR`, a `cl_version_khr`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     OpenclCNumericVersionKhr,
     /// `CL_DEVICE_EXTENSIONS_WITH_VERSION`, a `cl_name_version[]`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
     ExtensionsWithVersion,
     /// `CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR`, a `cl_name_version_khr[]`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     ExtensionsWithVersionKhr,
     /// `CL_DEVICE_ILS_WITH_VERSION`, a `cl_name_version[]`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
     IlsWithVersion,
     /// `CL_DEVICE_ILS_WITH_VERSION_KHR`, a `cl_name_version_khr[]`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     IlsWithVersionKhr,
     /// `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION`, a `cl_name_version[]`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
     BuiltInKernelsWithVersion,
     /// `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR`, a `cl_name_version_khr[]`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     BuiltInKernelsWithVersionKhr,
     /// `CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES`, a `cl_device_atomic_capabilities`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
     AtomicMemoryCapabilities,
     /// `CL_DEVICE_ATOMIC_FENCE_CAPABILITIES`, a `cl_device_atomic_capabilities`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
     AtomicFenceCapabilities,
     /// `CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT`, a `cl_bool`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
     NonUniformWorkGroupSupport,
     /// `CL_DEVICE_OPENCL_C_ALL_VERSIONS`, a `cl_name_version[]`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
     OpenclCAllVersions,
     /// `CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`, a `size_t`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     PreferredWorkGroupSizeMultiple,
     /// `CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT`, a `cl_bool`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
     WorkGroupCollectiveFunctionsSupport,
     /// `CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT`, a `cl_bool`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
     GenericAddressSpaceSupport,
     /// `CL_DEVICE_UUID`, a `cl_uchar[16]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_UUID)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_UUID)
     Uuid,
     /// `CL_DEVICE_UUID_KHR`, a `cl_uchar[16]`.
-    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_device_uuid.html)
+    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
     UuidKhr,
     /// `CL_DRIVER_UUID`, a `cl_uchar[16]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DRIVER_UUID)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_UUID)
     DriverUuid,
     /// `CL_DRIVER_UUID_KHR`, a `cl_uchar[16]`.
-    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_device_uuid.html)
+    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
     DriverUuidKhr,
     /// `CL_DEVICE_LUID_VALID`, a `cl_bool`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
     LuidValid,
     /// `CL_DEVICE_LUID_VALID_KHR`, a `cl_bool`.
-    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_device_uuid.html)
+    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
     LuidValidKhr,
     /// `CL_DEVICE_LUID`, a `cl_uchar[8]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LUID)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LUID)
     Luid,
     /// `CL_DEVICE_LUID_KHR`, a `cl_uchar[8]`.
-    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_device_uuid.html)
+    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
     LuidKhr,
     /// `CL_DEVICE_NODE_MASK`, a `cl_uint`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
     NodeMask,
     /// `CL_DEVICE_NODE_MASK_KHR`, a `cl_uint`.
-    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_device_uuid.html)
+    /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
     NodeMaskKhr,
     /// `CL_DEVICE_OPENCL_C_FEATURES`, a `cl_name_version[]`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
     OpenclCFeatures,
     /// `CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES`, a `cl_device_device_enqueue_capabilities`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
     DeviceEnqueueCapabilities,
     /// `CL_DEVICE_PIPE_SUPPORT`, a `cl_bool`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
     PipeSupport,
     /// `CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED`, a `char[]`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
     LatestConformanceVersionPassed,
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES`, a `cl_device_integer_dot_product_capabilities`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
     IntegerDotProductCapabilities,
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR`, a `cl_device_integer_dot_product_capabilities_khr`.
-    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_integer_dot_product.html)
+    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
     IntegerDotProductCapabilitiesKhr,
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT`, a `cl_device_integer_dot_product_acceleration_properties`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
     IntegerDotProductAccelerationProperties8bit,
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR`, a `cl_device_integer_dot_product_acceleration_properties_khr`.
-    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_integer_dot_product.html)
+    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
     IntegerDotProductAccelerationProperties8bitKhr,
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED`, a `cl_device_integer_dot_product_acceleration_properties`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
     IntegerDotProductAccelerationProperties4x8bitPacked,
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR`, a `cl_device_integer_dot_product_acceleration_properties_khr`.
-    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_integer_dot_product.html)
+    /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
     IntegerDotProductAccelerationProperties4x8bitPackedKhr,
     /// `CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR`, a `cl_device_kernel_clock_capabilities_khr`.
-    /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_kernel_clock.html)
+    /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
     KernelClockCapabilitiesKhr,
     /// `CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR`, a `cl_svm_capabilities_khr[]`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     SvmTypeCapabilitiesKhr,
     /// `CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR`, a `cl_command_queue_properties`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     CommandBufferSupportedQueuePropertiesKhr,
     /// `CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR`, a `cl_device_command_buffer_capabilities_khr`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     CommandBufferCapabilitiesKhr,
     /// `CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR`, a `cl_command_queue_properties`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     CommandBufferRequiredQueuePropertiesKhr,
     /// `CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR`, a `cl_uint`.
-    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
     CommandBufferNumSyncDevicesKhr,
     /// `CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR`, a `cl_device_id[]`.
-    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
     CommandBufferSyncDevicesKhr,
     /// `CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR`, a `cl_mutable_dispatch_fields_khr`.
-    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
     MutableDispatchCapabilitiesKhr,
     /// `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS`, a `const char*[]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
     SpirvExtendedInstructionSets,
     /// `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR`, a `const char*[]`.
-    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_spirv_queries.html)
+    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
     SpirvExtendedInstructionSetsKhr,
     /// `CL_DEVICE_SPIRV_EXTENSIONS`, a `const char*[]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
     SpirvExtensions,
     /// `CL_DEVICE_SPIRV_EXTENSIONS_KHR`, a `const char*[]`.
-    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_spirv_queries.html)
+    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
     SpirvExtensionsKhr,
     /// `CL_DEVICE_SPIRV_CAPABILITIES`, a `cl_uint[]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
+    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
     SpirvCapabilities,
     /// `CL_DEVICE_SPIRV_CAPABILITIES_KHR`, a `cl_uint[]`.
-    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_spirv_queries.html)
+    /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
     SpirvCapabilitiesKhr,
     /// `CL_DEVICE_TERMINATE_CAPABILITY_KHR`, a `cl_device_terminate_capability_khr`.
-    /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_terminate_context.html)
+    /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
     TerminateCapabilityKhr,
     /// `CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR`, a `cl_uint`.
-    /// From `cl_khr_subgroup_named_barrier`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_subgroup_named_barrier.html)
+    /// From `cl_khr_subgroup_named_barrier`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_named_barrier.html)
     MaxNamedBarrierCountKhr,
     /// `CL_DEVICE_SEMAPHORE_TYPES_KHR`, a `cl_semaphore_type_khr[]`.
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     SemaphoreTypesKhr,
     /// `CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR`, a `cl_external_semaphore_handle_type_khr[]`.
-    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore.html)
+    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
     SemaphoreImportHandleTypesKhr,
     /// `CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`, a `cl_external_semaphore_handle_type_khr[]`.
-    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore.html)
+    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
     SemaphoreExportHandleTypesKhr,
     /// `CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR`, a `cl_external_memory_handle_type_khr[]`.
-    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
     ExternalMemoryImportHandleTypesKhr,
     /// `CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR`, a `cl_external_memory_handle_type_khr[]`.
-    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
     ExternalMemoryImportAssumeLinearImagesHandleTypesKhr,
     /// `CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV`, a `cl_uint`.
     /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
@@ -604,7 +604,7 @@ pub enum DeviceInfo {
     /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
     SafetyMemSizeImg,
     /// `CL_DEVICE_SPIR_VERSIONS`, a `char[]`.
-    /// From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_spir.html)
+    /// From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spir.html)
     SpirVersions,
     /// `CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL`, a `cl_uint[]`.
     /// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
@@ -625,7 +625,7 @@ pub enum DeviceInfo {
     /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
     AvcMeSupportsPreemptionIntel,
     /// `CL_DEVICE_PCI_BUS_INFO_KHR`, a `cl_device_pci_bus_info_khr`.
-    /// From `cl_khr_pci_bus_info`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_pci_bus_info.html)
+    /// From `cl_khr_pci_bus_info`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_pci_bus_info.html)
     PciBusInfoKhr,
     /// `CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL`, a `size_t`.
     /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)

@@ -4,25 +4,25 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetEventInfo` can be asked.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetEventInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetEventInfo.html)
 #[doc(alias = "cl_event_info")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EventInfo {
     /// `CL_EVENT_COMMAND_QUEUE`, a `cl_command_queue`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
     CommandQueue,
     /// `CL_EVENT_COMMAND_TYPE`, a `cl_command_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
     CommandType,
     /// `CL_EVENT_REFERENCE_COUNT`, a `cl_uint`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
     ReferenceCount,
     /// `CL_EVENT_COMMAND_EXECUTION_STATUS`, a `cl_int`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
     CommandExecutionStatus,
     /// `CL_EVENT_CONTEXT`, a `cl_context`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
     Context,
     /// `CL_EVENT_COMMAND_TERMINATION_REASON_ARM`, a `cl_uint`.
     /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)

@@ -4,16 +4,16 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetGLContextInfoKHR` can be asked.
-/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 #[doc(alias = "cl_gl_context_info")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum GlContextInfo {
     /// `CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR`, a `cl_device_id`.
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     CurrentDeviceForGlContextKhr,
     /// `CL_DEVICES_FOR_GL_CONTEXT_KHR`, a `cl_device_id[]`.
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     DevicesForGlContextKhr,
 }
 

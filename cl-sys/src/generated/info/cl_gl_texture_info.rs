@@ -4,19 +4,19 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetGLTextureInfo` can be asked.
-/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 #[doc(alias = "cl_gl_texture_info")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum GlTextureInfo {
     /// `CL_GL_TEXTURE_TARGET`, a `cl_GLenum`.
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     TextureTarget,
     /// `CL_GL_MIPMAP_LEVEL`, a `cl_GLint`.
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     MipmapLevel,
     /// `CL_GL_NUM_SAMPLES`, a `cl_GLint`.
-    /// From `cl_khr_gl_msaa_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_msaa_sharing.html)
+    /// From `cl_khr_gl_msaa_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_msaa_sharing.html)
     NumSamples,
 }
 

@@ -4,25 +4,25 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetKernelArgInfo` can be asked.
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelArgInfo.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelArgInfo.html)
 #[doc(alias = "cl_kernel_arg_info")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KernelArgInfo {
     /// `CL_KERNEL_ARG_ADDRESS_QUALIFIER`, a `cl_kernel_arg_address_qualifier`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
     AddressQualifier,
     /// `CL_KERNEL_ARG_ACCESS_QUALIFIER`, a `cl_kernel_arg_access_qualifier`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
     AccessQualifier,
     /// `CL_KERNEL_ARG_TYPE_NAME`, a `char[]`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
     TypeName,
     /// `CL_KERNEL_ARG_TYPE_QUALIFIER`, a `cl_kernel_arg_type_qualifier`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
     TypeQualifier,
     /// `CL_KERNEL_ARG_NAME`, a `char[]`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
     Name,
 }
 

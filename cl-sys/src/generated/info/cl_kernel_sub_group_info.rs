@@ -4,31 +4,31 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetKernelSubGroupInfo` can be asked.
-/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelSubGroupInfo.html)
+/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelSubGroupInfo.html)
 #[doc(alias = "cl_kernel_sub_group_info")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KernelSubGroupInfo {
     /// `CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT`, a `size_t[3]`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
     LocalSizeForSubGroupCount,
     /// `CL_KERNEL_MAX_NUM_SUB_GROUPS`, a `size_t`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
     MaxNumSubGroups,
     /// `CL_KERNEL_COMPILE_NUM_SUB_GROUPS`, a `size_t`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
     CompileNumSubGroups,
     /// `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE`, a `size_t`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
     MaxSubGroupSizeForNdrange,
     /// `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR`, a `size_t`.
-    /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_subgroups.html)
+    /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
     MaxSubGroupSizeForNdrangeKhr,
     /// `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE`, a `size_t`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
     SubGroupCountForNdrange,
     /// `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR`, a `size_t`.
-    /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_subgroups.html)
+    /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
     SubGroupCountForNdrangeKhr,
     /// `CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL`, a `size_t`.
     /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)

@@ -4,28 +4,28 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetKernelWorkGroupInfo` can be asked.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelWorkGroupInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelWorkGroupInfo.html)
 #[doc(alias = "cl_kernel_work_group_info")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KernelWorkGroupInfo {
     /// `CL_KERNEL_WORK_GROUP_SIZE`, a `size_t`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
     WorkGroupSize,
     /// `CL_KERNEL_COMPILE_WORK_GROUP_SIZE`, a `size_t[3]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
     CompileWorkGroupSize,
     /// `CL_KERNEL_LOCAL_MEM_SIZE`, a `cl_ulong`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
     LocalMemSize,
     /// `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`, a `size_t`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     PreferredWorkGroupSizeMultiple,
     /// `CL_KERNEL_PRIVATE_MEM_SIZE`, a `cl_ulong`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
     PrivateMemSize,
     /// `CL_KERNEL_GLOBAL_WORK_SIZE`, a `size_t[3]`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
     GlobalWorkSize,
     /// `CL_KERNEL_SPILL_MEM_SIZE_INTEL`, a `cl_ulong`.
     /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)

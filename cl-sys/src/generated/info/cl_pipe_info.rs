@@ -4,19 +4,19 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetPipeInfo` can be asked.
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetPipeInfo.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetPipeInfo.html)
 #[doc(alias = "cl_pipe_info")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PipeInfo {
     /// `CL_PIPE_PACKET_SIZE`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
     PacketSize,
     /// `CL_PIPE_MAX_PACKETS`, a `cl_uint`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
     MaxPackets,
     /// `CL_PIPE_PROPERTIES`, a `cl_pipe_properties[]`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
     Properties,
 }
 

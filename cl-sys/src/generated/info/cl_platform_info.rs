@@ -4,64 +4,64 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetPlatformInfo` can be asked.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetPlatformInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetPlatformInfo.html)
 #[doc(alias = "cl_platform_info")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PlatformInfo {
     /// `CL_PLATFORM_PROFILE`, a `char[]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
     Profile,
     /// `CL_PLATFORM_VERSION`, a `char[]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
     Version,
     /// `CL_PLATFORM_NAME`, a `char[]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
     Name,
     /// `CL_PLATFORM_VENDOR`, a `char[]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
     Vendor,
     /// `CL_PLATFORM_EXTENSIONS`, a `char[]`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
     Extensions,
     /// `CL_PLATFORM_HOST_TIMER_RESOLUTION`, a `cl_ulong`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
     HostTimerResolution,
     /// `CL_PLATFORM_NUMERIC_VERSION`, a `cl_version`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
     NumericVersion,
     /// `CL_PLATFORM_NUMERIC_VERSION_KHR`, a `cl_version_khr`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     NumericVersionKhr,
     /// `CL_PLATFORM_EXTENSIONS_WITH_VERSION`, a `cl_name_version[]`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
     ExtensionsWithVersion,
     /// `CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR`, a `cl_name_version_khr[]`.
-    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_extended_versioning.html)
+    /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
     ExtensionsWithVersionKhr,
     /// `CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR`, a `cl_platform_command_buffer_capabilities_khr`.
-    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
     CommandBufferCapabilitiesKhr,
     /// `CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR`, a `cl_svm_capabilities_khr[]`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     SvmTypeCapabilitiesKhr,
     /// `CL_PLATFORM_ICD_SUFFIX_KHR`, a `char[]`.
-    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_icd.html)
+    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
     IcdSuffixKhr,
     /// `CL_PLATFORM_UNLOADABLE_KHR`, a `cl_bool`.
-    /// From `cl_khr_icd_unloadable`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_icd_unloadable.html)
+    /// From `cl_khr_icd_unloadable`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd_unloadable.html)
     UnloadableKhr,
     /// `CL_PLATFORM_SEMAPHORE_TYPES_KHR`, a `cl_semaphore_type_khr[]`.
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     SemaphoreTypesKhr,
     /// `CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR`, a `cl_external_semaphore_handle_type_khr[]`.
-    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore.html)
+    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
     SemaphoreImportHandleTypesKhr,
     /// `CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`, a `cl_external_semaphore_handle_type_khr[]`.
-    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore.html)
+    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
     SemaphoreExportHandleTypesKhr,
     /// `CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR`, a `cl_external_memory_handle_type_khr[]`.
-    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
     ExternalMemoryImportHandleTypesKhr,
 }
 

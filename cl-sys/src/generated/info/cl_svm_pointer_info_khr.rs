@@ -4,31 +4,31 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetSVMPointerInfoKHR` can be asked.
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
 #[doc(alias = "cl_svm_pointer_info_khr")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SvmPointerInfoKhr {
     /// `CL_SVM_INFO_TYPE_INDEX_KHR`, a `cl_uint`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     TypeIndexKhr,
     /// `CL_SVM_INFO_CAPABILITIES_KHR`, a `cl_svm_capabilities_khr`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     CapabilitiesKhr,
     /// `CL_SVM_INFO_PROPERTIES_KHR`, a `cl_svm_alloc_properties_khr[]`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     PropertiesKhr,
     /// `CL_SVM_INFO_ACCESS_FLAGS_KHR`, a `cl_svm_alloc_access_flags_khr`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     AccessFlagsKhr,
     /// `CL_SVM_INFO_BASE_PTR_KHR`, a `void*`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     BasePtrKhr,
     /// `CL_SVM_INFO_SIZE_KHR`, a `size_t`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     SizeKhr,
     /// `CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR`, a `cl_device_id`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     AssociatedDeviceHandleKhr,
 }
 

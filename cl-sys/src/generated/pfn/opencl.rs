@@ -4,7 +4,7 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clBuildProgram.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clBuildProgram.html)
 pub type clBuildProgram = unsafe extern "system" fn(
     program: cl_program,
     num_devices: cl_uint,
@@ -16,13 +16,13 @@ pub type clBuildProgram = unsafe extern "system" fn(
     user_data: *mut c_void,
 ) -> cl_int;
 
-/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCloneKernel.html)
+/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCloneKernel.html)
 pub type clCloneKernel = unsafe extern "system" fn(
     source_kernel: cl_kernel,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCompileProgram.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCompileProgram.html)
 pub type clCompileProgram = unsafe extern "system" fn(
     program: cl_program,
     num_devices: cl_uint,
@@ -37,7 +37,7 @@ pub type clCompileProgram = unsafe extern "system" fn(
     user_data: *mut c_void,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateBuffer.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateBuffer.html)
 pub type clCreateBuffer = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -46,7 +46,7 @@ pub type clCreateBuffer = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateBufferWithProperties.html)
+/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateBufferWithProperties.html)
 pub type clCreateBufferWithProperties = unsafe extern "system" fn(
     context: cl_context,
     properties: *const cl_mem_properties,
@@ -56,7 +56,7 @@ pub type clCreateBufferWithProperties = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateCommandQueue.html)
+/// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateCommandQueue.html)
 pub type clCreateCommandQueue = unsafe extern "system" fn(
     context: cl_context,
     device: cl_device_id,
@@ -64,7 +64,7 @@ pub type clCreateCommandQueue = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateCommandQueueWithProperties.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateCommandQueueWithProperties.html)
 pub type clCreateCommandQueueWithProperties = unsafe extern "system" fn(
     context: cl_context,
     device: cl_device_id,
@@ -72,7 +72,7 @@ pub type clCreateCommandQueueWithProperties = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateContext.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateContext.html)
 pub type clCreateContext = unsafe extern "system" fn(
     properties: *const cl_context_properties,
     num_devices: cl_uint,
@@ -89,7 +89,7 @@ pub type clCreateContext = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_context;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateContextFromType.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateContextFromType.html)
 pub type clCreateContextFromType = unsafe extern "system" fn(
     properties: *const cl_context_properties,
     device_type: cl_device_type,
@@ -105,7 +105,7 @@ pub type clCreateContextFromType = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_context;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateImage.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImage.html)
 pub type clCreateImage = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -115,7 +115,7 @@ pub type clCreateImage = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateImage2D.html)
+/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImage2D.html)
 pub type clCreateImage2D = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -127,7 +127,7 @@ pub type clCreateImage2D = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateImage3D.html)
+/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImage3D.html)
 pub type clCreateImage3D = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -141,7 +141,7 @@ pub type clCreateImage3D = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateImageWithProperties.html)
+/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImageWithProperties.html)
 pub type clCreateImageWithProperties = unsafe extern "system" fn(
     context: cl_context,
     properties: *const cl_mem_properties,
@@ -152,14 +152,14 @@ pub type clCreateImageWithProperties = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateKernel.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateKernel.html)
 pub type clCreateKernel = unsafe extern "system" fn(
     program: cl_program,
     kernel_name: *const c_char,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateKernelsInProgram.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateKernelsInProgram.html)
 pub type clCreateKernelsInProgram = unsafe extern "system" fn(
     program: cl_program,
     num_kernels: cl_uint,
@@ -167,7 +167,7 @@ pub type clCreateKernelsInProgram = unsafe extern "system" fn(
     num_kernels_ret: *mut cl_uint,
 ) -> cl_int;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreatePipe.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreatePipe.html)
 pub type clCreatePipe = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -177,7 +177,7 @@ pub type clCreatePipe = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateProgramWithBinary.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateProgramWithBinary.html)
 pub type clCreateProgramWithBinary = unsafe extern "system" fn(
     context: cl_context,
     num_devices: cl_uint,
@@ -188,7 +188,7 @@ pub type clCreateProgramWithBinary = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_program;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateProgramWithBuiltInKernels.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateProgramWithBuiltInKernels.html)
 pub type clCreateProgramWithBuiltInKernels = unsafe extern "system" fn(
     context: cl_context,
     num_devices: cl_uint,
@@ -197,7 +197,7 @@ pub type clCreateProgramWithBuiltInKernels = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_program;
 
-/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateProgramWithIL.html)
+/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateProgramWithIL.html)
 pub type clCreateProgramWithIL = unsafe extern "system" fn(
     context: cl_context,
     il: *const c_void,
@@ -205,7 +205,7 @@ pub type clCreateProgramWithIL = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_program;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateProgramWithSource.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateProgramWithSource.html)
 pub type clCreateProgramWithSource = unsafe extern "system" fn(
     context: cl_context,
     count: cl_uint,
@@ -214,7 +214,7 @@ pub type clCreateProgramWithSource = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_program;
 
-/// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateSampler.html)
+/// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateSampler.html)
 pub type clCreateSampler = unsafe extern "system" fn(
     context: cl_context,
     normalized_coords: cl_bool,
@@ -223,14 +223,14 @@ pub type clCreateSampler = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_sampler;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateSamplerWithProperties.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateSamplerWithProperties.html)
 pub type clCreateSamplerWithProperties = unsafe extern "system" fn(
     context: cl_context,
     sampler_properties: *const cl_sampler_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_sampler;
 
-/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateSubBuffer.html)
+/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateSubBuffer.html)
 pub type clCreateSubBuffer = unsafe extern "system" fn(
     buffer: cl_mem,
     flags: cl_mem_flags,
@@ -239,7 +239,7 @@ pub type clCreateSubBuffer = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateSubDevices.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateSubDevices.html)
 pub type clCreateSubDevices = unsafe extern "system" fn(
     in_device: cl_device_id,
     properties: *const cl_device_partition_property,
@@ -248,18 +248,18 @@ pub type clCreateSubDevices = unsafe extern "system" fn(
     num_devices_ret: *mut cl_uint,
 ) -> cl_int;
 
-/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clCreateUserEvent.html)
+/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateUserEvent.html)
 pub type clCreateUserEvent = unsafe extern "system" fn(
     context: cl_context,
     errcode_ret: *mut cl_int,
 ) -> cl_event;
 
-/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueBarrier.html)
+/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueBarrier.html)
 pub type clEnqueueBarrier = unsafe extern "system" fn(
     command_queue: cl_command_queue,
 ) -> cl_int;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueBarrierWithWaitList.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueBarrierWithWaitList.html)
 pub type clEnqueueBarrierWithWaitList = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_events_in_wait_list: cl_uint,
@@ -267,7 +267,7 @@ pub type clEnqueueBarrierWithWaitList = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueCopyBuffer.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCopyBuffer.html)
 pub type clEnqueueCopyBuffer = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     src_buffer: cl_mem,
@@ -280,7 +280,7 @@ pub type clEnqueueCopyBuffer = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueCopyBufferRect.html)
+/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCopyBufferRect.html)
 pub type clEnqueueCopyBufferRect = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     src_buffer: cl_mem,
@@ -297,7 +297,7 @@ pub type clEnqueueCopyBufferRect = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueCopyBufferToImage.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCopyBufferToImage.html)
 pub type clEnqueueCopyBufferToImage = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     src_buffer: cl_mem,
@@ -310,7 +310,7 @@ pub type clEnqueueCopyBufferToImage = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueCopyImage.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCopyImage.html)
 pub type clEnqueueCopyImage = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     src_image: cl_mem,
@@ -323,7 +323,7 @@ pub type clEnqueueCopyImage = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueCopyImageToBuffer.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueCopyImageToBuffer.html)
 pub type clEnqueueCopyImageToBuffer = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     src_image: cl_mem,
@@ -336,7 +336,7 @@ pub type clEnqueueCopyImageToBuffer = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueFillBuffer.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueFillBuffer.html)
 pub type clEnqueueFillBuffer = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -349,7 +349,7 @@ pub type clEnqueueFillBuffer = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueFillImage.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueFillImage.html)
 pub type clEnqueueFillImage = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     image: cl_mem,
@@ -361,7 +361,7 @@ pub type clEnqueueFillImage = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueMapBuffer.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMapBuffer.html)
 pub type clEnqueueMapBuffer = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -375,7 +375,7 @@ pub type clEnqueueMapBuffer = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> *mut c_void;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueMapImage.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMapImage.html)
 pub type clEnqueueMapImage = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     image: cl_mem,
@@ -391,13 +391,13 @@ pub type clEnqueueMapImage = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> *mut c_void;
 
-/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueMarker.html)
+/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMarker.html)
 pub type clEnqueueMarker = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueMarkerWithWaitList.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMarkerWithWaitList.html)
 pub type clEnqueueMarkerWithWaitList = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_events_in_wait_list: cl_uint,
@@ -405,7 +405,7 @@ pub type clEnqueueMarkerWithWaitList = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueMigrateMemObjects.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMigrateMemObjects.html)
 pub type clEnqueueMigrateMemObjects = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_mem_objects: cl_uint,
@@ -416,7 +416,7 @@ pub type clEnqueueMigrateMemObjects = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueNDRangeKernel.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueNDRangeKernel.html)
 pub type clEnqueueNDRangeKernel = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     kernel: cl_kernel,
@@ -429,7 +429,7 @@ pub type clEnqueueNDRangeKernel = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueNativeKernel.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueNativeKernel.html)
 pub type clEnqueueNativeKernel = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     user_func: Option<unsafe extern "system" fn(arg0: *mut c_void)>,
@@ -443,7 +443,7 @@ pub type clEnqueueNativeKernel = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueReadBuffer.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadBuffer.html)
 pub type clEnqueueReadBuffer = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -456,7 +456,7 @@ pub type clEnqueueReadBuffer = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueReadBufferRect.html)
+/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadBufferRect.html)
 pub type clEnqueueReadBufferRect = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -474,7 +474,7 @@ pub type clEnqueueReadBufferRect = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueReadImage.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadImage.html)
 pub type clEnqueueReadImage = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     image: cl_mem,
@@ -489,7 +489,7 @@ pub type clEnqueueReadImage = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMFree.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMFree.html)
 pub type clEnqueueSVMFree = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_svm_pointers: cl_uint,
@@ -508,7 +508,7 @@ pub type clEnqueueSVMFree = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMMap.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMMap.html)
 pub type clEnqueueSVMMap = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     blocking_map: cl_bool,
@@ -520,7 +520,7 @@ pub type clEnqueueSVMMap = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMMemFill.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMMemFill.html)
 pub type clEnqueueSVMMemFill = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     svm_ptr: *mut c_void,
@@ -532,7 +532,7 @@ pub type clEnqueueSVMMemFill = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMMemcpy.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMMemcpy.html)
 pub type clEnqueueSVMMemcpy = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     blocking_copy: cl_bool,
@@ -544,7 +544,7 @@ pub type clEnqueueSVMMemcpy = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMMigrateMem.html)
+/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMMigrateMem.html)
 pub type clEnqueueSVMMigrateMem = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_svm_pointers: cl_uint,
@@ -556,7 +556,7 @@ pub type clEnqueueSVMMigrateMem = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueSVMUnmap.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMUnmap.html)
 pub type clEnqueueSVMUnmap = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     svm_ptr: *mut c_void,
@@ -565,7 +565,7 @@ pub type clEnqueueSVMUnmap = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueTask.html)
+/// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueTask.html)
 pub type clEnqueueTask = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     kernel: cl_kernel,
@@ -574,7 +574,7 @@ pub type clEnqueueTask = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueUnmapMemObject.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueUnmapMemObject.html)
 pub type clEnqueueUnmapMemObject = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     memobj: cl_mem,
@@ -584,14 +584,14 @@ pub type clEnqueueUnmapMemObject = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueWaitForEvents.html)
+/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWaitForEvents.html)
 pub type clEnqueueWaitForEvents = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_events: cl_uint,
     event_list: *const cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueWriteBuffer.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBuffer.html)
 pub type clEnqueueWriteBuffer = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -604,7 +604,7 @@ pub type clEnqueueWriteBuffer = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueWriteBufferRect.html)
+/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBufferRect.html)
 pub type clEnqueueWriteBufferRect = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -622,7 +622,7 @@ pub type clEnqueueWriteBufferRect = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clEnqueueWriteImage.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteImage.html)
 pub type clEnqueueWriteImage = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     image: cl_mem,
@@ -637,13 +637,13 @@ pub type clEnqueueWriteImage = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clFinish.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clFinish.html)
 pub type clFinish = unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clFlush.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clFlush.html)
 pub type clFlush = unsafe extern "system" fn(command_queue: cl_command_queue) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetCommandQueueInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetCommandQueueInfo.html)
 pub type clGetCommandQueueInfo = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     param_name: cl_command_queue_info,
@@ -652,7 +652,7 @@ pub type clGetCommandQueueInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetContextInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetContextInfo.html)
 pub type clGetContextInfo = unsafe extern "system" fn(
     context: cl_context,
     param_name: cl_context_info,
@@ -661,14 +661,14 @@ pub type clGetContextInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetDeviceAndHostTimer.html)
+/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetDeviceAndHostTimer.html)
 pub type clGetDeviceAndHostTimer = unsafe extern "system" fn(
     device: cl_device_id,
     device_timestamp: *mut cl_ulong,
     host_timestamp: *mut cl_ulong,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetDeviceIDs.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetDeviceIDs.html)
 pub type clGetDeviceIDs = unsafe extern "system" fn(
     platform: cl_platform_id,
     device_type: cl_device_type,
@@ -677,7 +677,7 @@ pub type clGetDeviceIDs = unsafe extern "system" fn(
     num_devices: *mut cl_uint,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetDeviceInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetDeviceInfo.html)
 pub type clGetDeviceInfo = unsafe extern "system" fn(
     device: cl_device_id,
     param_name: cl_device_info,
@@ -686,7 +686,7 @@ pub type clGetDeviceInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetEventInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetEventInfo.html)
 pub type clGetEventInfo = unsafe extern "system" fn(
     event: cl_event,
     param_name: cl_event_info,
@@ -695,7 +695,7 @@ pub type clGetEventInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetEventProfilingInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetEventProfilingInfo.html)
 pub type clGetEventProfilingInfo = unsafe extern "system" fn(
     event: cl_event,
     param_name: cl_profiling_info,
@@ -704,24 +704,24 @@ pub type clGetEventProfilingInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetExtensionFunctionAddress.html)
+/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetExtensionFunctionAddress.html)
 pub type clGetExtensionFunctionAddress = unsafe extern "system" fn(
     func_name: *const c_char,
 ) -> *mut c_void;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetExtensionFunctionAddressForPlatform.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetExtensionFunctionAddressForPlatform.html)
 pub type clGetExtensionFunctionAddressForPlatform = unsafe extern "system" fn(
     platform: cl_platform_id,
     func_name: *const c_char,
 ) -> *mut c_void;
 
-/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetHostTimer.html)
+/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetHostTimer.html)
 pub type clGetHostTimer = unsafe extern "system" fn(
     device: cl_device_id,
     host_timestamp: *mut cl_ulong,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetImageInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetImageInfo.html)
 pub type clGetImageInfo = unsafe extern "system" fn(
     image: cl_mem,
     param_name: cl_image_info,
@@ -730,7 +730,7 @@ pub type clGetImageInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelArgInfo.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelArgInfo.html)
 pub type clGetKernelArgInfo = unsafe extern "system" fn(
     kernel: cl_kernel,
     arg_index: cl_uint,
@@ -740,7 +740,7 @@ pub type clGetKernelArgInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelInfo.html)
 pub type clGetKernelInfo = unsafe extern "system" fn(
     kernel: cl_kernel,
     param_name: cl_kernel_info,
@@ -749,7 +749,7 @@ pub type clGetKernelInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelSubGroupInfo.html)
+/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelSubGroupInfo.html)
 pub type clGetKernelSubGroupInfo = unsafe extern "system" fn(
     kernel: cl_kernel,
     device: cl_device_id,
@@ -761,7 +761,7 @@ pub type clGetKernelSubGroupInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelSuggestedLocalWorkSize.html)
+/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelSuggestedLocalWorkSize.html)
 pub type clGetKernelSuggestedLocalWorkSize = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     kernel: cl_kernel,
@@ -771,7 +771,7 @@ pub type clGetKernelSuggestedLocalWorkSize = unsafe extern "system" fn(
     suggested_local_work_size: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetKernelWorkGroupInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelWorkGroupInfo.html)
 pub type clGetKernelWorkGroupInfo = unsafe extern "system" fn(
     kernel: cl_kernel,
     device: cl_device_id,
@@ -781,7 +781,7 @@ pub type clGetKernelWorkGroupInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetMemObjectInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetMemObjectInfo.html)
 pub type clGetMemObjectInfo = unsafe extern "system" fn(
     memobj: cl_mem,
     param_name: cl_mem_info,
@@ -790,7 +790,7 @@ pub type clGetMemObjectInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetPipeInfo.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetPipeInfo.html)
 pub type clGetPipeInfo = unsafe extern "system" fn(
     pipe: cl_mem,
     param_name: cl_pipe_info,
@@ -799,14 +799,14 @@ pub type clGetPipeInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetPlatformIDs.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetPlatformIDs.html)
 pub type clGetPlatformIDs = unsafe extern "system" fn(
     num_entries: cl_uint,
     platforms: *mut cl_platform_id,
     num_platforms: *mut cl_uint,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetPlatformInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetPlatformInfo.html)
 pub type clGetPlatformInfo = unsafe extern "system" fn(
     platform: cl_platform_id,
     param_name: cl_platform_info,
@@ -815,7 +815,7 @@ pub type clGetPlatformInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetProgramBuildInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetProgramBuildInfo.html)
 pub type clGetProgramBuildInfo = unsafe extern "system" fn(
     program: cl_program,
     device: cl_device_id,
@@ -825,7 +825,7 @@ pub type clGetProgramBuildInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetProgramInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetProgramInfo.html)
 pub type clGetProgramInfo = unsafe extern "system" fn(
     program: cl_program,
     param_name: cl_program_info,
@@ -834,7 +834,7 @@ pub type clGetProgramInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetSamplerInfo.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetSamplerInfo.html)
 pub type clGetSamplerInfo = unsafe extern "system" fn(
     sampler: cl_sampler,
     param_name: cl_sampler_info,
@@ -843,7 +843,7 @@ pub type clGetSamplerInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clGetSupportedImageFormats.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetSupportedImageFormats.html)
 pub type clGetSupportedImageFormats = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -853,7 +853,7 @@ pub type clGetSupportedImageFormats = unsafe extern "system" fn(
     num_image_formats: *mut cl_uint,
 ) -> cl_int;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clLinkProgram.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clLinkProgram.html)
 pub type clLinkProgram = unsafe extern "system" fn(
     context: cl_context,
     num_devices: cl_uint,
@@ -868,59 +868,59 @@ pub type clLinkProgram = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_program;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseCommandQueue.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseCommandQueue.html)
 pub type clReleaseCommandQueue = unsafe extern "system" fn(
     command_queue: cl_command_queue,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseContext.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseContext.html)
 pub type clReleaseContext = unsafe extern "system" fn(context: cl_context) -> cl_int;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseDevice.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseDevice.html)
 pub type clReleaseDevice = unsafe extern "system" fn(device: cl_device_id) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseEvent.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseEvent.html)
 pub type clReleaseEvent = unsafe extern "system" fn(event: cl_event) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseKernel.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseKernel.html)
 pub type clReleaseKernel = unsafe extern "system" fn(kernel: cl_kernel) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseMemObject.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseMemObject.html)
 pub type clReleaseMemObject = unsafe extern "system" fn(memobj: cl_mem) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseProgram.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseProgram.html)
 pub type clReleaseProgram = unsafe extern "system" fn(program: cl_program) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clReleaseSampler.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clReleaseSampler.html)
 pub type clReleaseSampler = unsafe extern "system" fn(sampler: cl_sampler) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainCommandQueue.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainCommandQueue.html)
 pub type clRetainCommandQueue = unsafe extern "system" fn(
     command_queue: cl_command_queue,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainContext.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainContext.html)
 pub type clRetainContext = unsafe extern "system" fn(context: cl_context) -> cl_int;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainDevice.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainDevice.html)
 pub type clRetainDevice = unsafe extern "system" fn(device: cl_device_id) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainEvent.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainEvent.html)
 pub type clRetainEvent = unsafe extern "system" fn(event: cl_event) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainKernel.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainKernel.html)
 pub type clRetainKernel = unsafe extern "system" fn(kernel: cl_kernel) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainMemObject.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainMemObject.html)
 pub type clRetainMemObject = unsafe extern "system" fn(memobj: cl_mem) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainProgram.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainProgram.html)
 pub type clRetainProgram = unsafe extern "system" fn(program: cl_program) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clRetainSampler.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clRetainSampler.html)
 pub type clRetainSampler = unsafe extern "system" fn(sampler: cl_sampler) -> cl_int;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSVMAlloc.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSVMAlloc.html)
 pub type clSVMAlloc = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_svm_mem_flags,
@@ -928,13 +928,13 @@ pub type clSVMAlloc = unsafe extern "system" fn(
     alignment: cl_uint,
 ) -> *mut c_void;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSVMFree.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSVMFree.html)
 pub type clSVMFree = unsafe extern "system" fn(
     context: cl_context,
     svm_pointer: *mut c_void,
 );
 
-/// From OpenCL 1.0; deprecated by OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetCommandQueueProperty.html)
+/// From OpenCL 1.0; deprecated by OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetCommandQueueProperty.html)
 pub type clSetCommandQueueProperty = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     properties: cl_command_queue_properties,
@@ -942,7 +942,7 @@ pub type clSetCommandQueueProperty = unsafe extern "system" fn(
     old_properties: *mut cl_command_queue_properties,
 ) -> cl_int;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetContextDestructorCallback.html)
+/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetContextDestructorCallback.html)
 pub type clSetContextDestructorCallback = unsafe extern "system" fn(
     context: cl_context,
     pfn_notify: Option<
@@ -951,14 +951,14 @@ pub type clSetContextDestructorCallback = unsafe extern "system" fn(
     user_data: *mut c_void,
 ) -> cl_int;
 
-/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetDefaultDeviceCommandQueue.html)
+/// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetDefaultDeviceCommandQueue.html)
 pub type clSetDefaultDeviceCommandQueue = unsafe extern "system" fn(
     context: cl_context,
     device: cl_device_id,
     command_queue: cl_command_queue,
 ) -> cl_int;
 
-/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetEventCallback.html)
+/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetEventCallback.html)
 pub type clSetEventCallback = unsafe extern "system" fn(
     event: cl_event,
     command_exec_callback_type: cl_int,
@@ -972,7 +972,7 @@ pub type clSetEventCallback = unsafe extern "system" fn(
     user_data: *mut c_void,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetKernelArg.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetKernelArg.html)
 pub type clSetKernelArg = unsafe extern "system" fn(
     kernel: cl_kernel,
     arg_index: cl_uint,
@@ -980,14 +980,14 @@ pub type clSetKernelArg = unsafe extern "system" fn(
     arg_value: *const c_void,
 ) -> cl_int;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetKernelArgSVMPointer.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetKernelArgSVMPointer.html)
 pub type clSetKernelArgSVMPointer = unsafe extern "system" fn(
     kernel: cl_kernel,
     arg_index: cl_uint,
     arg_value: *const c_void,
 ) -> cl_int;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetKernelExecInfo.html)
+/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetKernelExecInfo.html)
 pub type clSetKernelExecInfo = unsafe extern "system" fn(
     kernel: cl_kernel,
     param_name: cl_kernel_exec_info,
@@ -995,7 +995,7 @@ pub type clSetKernelExecInfo = unsafe extern "system" fn(
     param_value: *const c_void,
 ) -> cl_int;
 
-/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetMemObjectDestructorCallback.html)
+/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetMemObjectDestructorCallback.html)
 pub type clSetMemObjectDestructorCallback = unsafe extern "system" fn(
     memobj: cl_mem,
     pfn_notify: Option<
@@ -1004,7 +1004,7 @@ pub type clSetMemObjectDestructorCallback = unsafe extern "system" fn(
     user_data: *mut c_void,
 ) -> cl_int;
 
-/// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetProgramReleaseCallback.html)
+/// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetProgramReleaseCallback.html)
 pub type clSetProgramReleaseCallback = unsafe extern "system" fn(
     program: cl_program,
     pfn_notify: Option<
@@ -1013,7 +1013,7 @@ pub type clSetProgramReleaseCallback = unsafe extern "system" fn(
     user_data: *mut c_void,
 ) -> cl_int;
 
-/// From OpenCL 2.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetProgramSpecializationConstant.html)
+/// From OpenCL 2.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetProgramSpecializationConstant.html)
 pub type clSetProgramSpecializationConstant = unsafe extern "system" fn(
     program: cl_program,
     spec_id: cl_uint,
@@ -1021,21 +1021,21 @@ pub type clSetProgramSpecializationConstant = unsafe extern "system" fn(
     spec_value: *const c_void,
 ) -> cl_int;
 
-/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clSetUserEventStatus.html)
+/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetUserEventStatus.html)
 pub type clSetUserEventStatus = unsafe extern "system" fn(
     event: cl_event,
     execution_status: cl_int,
 ) -> cl_int;
 
-/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clUnloadCompiler.html)
+/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clUnloadCompiler.html)
 pub type clUnloadCompiler = unsafe extern "system" fn() -> cl_int;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clUnloadPlatformCompiler.html)
+/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clUnloadPlatformCompiler.html)
 pub type clUnloadPlatformCompiler = unsafe extern "system" fn(
     platform: cl_platform_id,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/clWaitForEvents.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clWaitForEvents.html)
 pub type clWaitForEvents = unsafe extern "system" fn(
     num_events: cl_uint,
     event_list: *const cl_event,

@@ -11,6 +11,7 @@ use quote::quote;
 
 use super::source::{Module, Visibility};
 use crate::model::{Model, Origin};
+use crate::resolve::names::VENDOR_MODULE;
 use crate::resolve::origins::vendor;
 
 pub fn emit(model: &Model) -> Module {
@@ -52,11 +53,11 @@ fn topic<'a>(
     let (name, summary) = match (origin.core, origin.extensions.first()) {
         (Some(_), _) => ("opencl".to_owned(), format!("{what} of core OpenCL.")),
         (None, Some(extension)) => {
-            let name = format!(
-                "cl_{}",
-                &vendor(extension).chars().take(32).collect::<String>()
-            );
-            (name.clone(), format!("{what} of the `{name}` extensions."))
+            let vendor: String = vendor(extension).chars().take(32).collect();
+            (
+                format!("{VENDOR_MODULE}{vendor}"),
+                format!("{what} of the `cl_{vendor}` extensions."),
+            )
         }
         (None, None) => (
             "other".to_owned(),

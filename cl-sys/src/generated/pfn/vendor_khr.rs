@@ -4,7 +4,7 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCommandBarrierWithWaitListKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -15,7 +15,7 @@ pub type clCommandBarrierWithWaitListKHR = unsafe extern "system" fn(
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCommandCopyBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -31,7 +31,7 @@ pub type clCommandCopyBufferKHR = unsafe extern "system" fn(
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCommandCopyBufferRectKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -51,7 +51,7 @@ pub type clCommandCopyBufferRectKHR = unsafe extern "system" fn(
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCommandCopyBufferToImageKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -67,7 +67,7 @@ pub type clCommandCopyBufferToImageKHR = unsafe extern "system" fn(
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCommandCopyImageKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -83,7 +83,7 @@ pub type clCommandCopyImageKHR = unsafe extern "system" fn(
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCommandCopyImageToBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -99,7 +99,7 @@ pub type clCommandCopyImageToBufferKHR = unsafe extern "system" fn(
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCommandFillBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -115,7 +115,7 @@ pub type clCommandFillBufferKHR = unsafe extern "system" fn(
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCommandFillImageKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -130,7 +130,7 @@ pub type clCommandFillImageKHR = unsafe extern "system" fn(
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCommandNDRangeKernelKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -146,7 +146,7 @@ pub type clCommandNDRangeKernelKHR = unsafe extern "system" fn(
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCommandSVMMemFillKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -161,7 +161,7 @@ pub type clCommandSVMMemFillKHR = unsafe extern "system" fn(
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCommandSVMMemcpyKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -175,7 +175,7 @@ pub type clCommandSVMMemcpyKHR = unsafe extern "system" fn(
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clCreateCommandBufferKHR = unsafe extern "system" fn(
     num_queues: cl_uint,
     queues: *const cl_command_queue,
@@ -183,7 +183,7 @@ pub type clCreateCommandBufferKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_command_buffer_khr;
 
-/// From `cl_khr_create_command_queue`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_create_command_queue.html)
+/// From `cl_khr_create_command_queue`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_create_command_queue.html)
 pub type clCreateCommandQueueWithPropertiesKHR = unsafe extern "system" fn(
     context: cl_context,
     device: cl_device_id,
@@ -191,7 +191,7 @@ pub type clCreateCommandQueueWithPropertiesKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue;
 
-/// From `cl_khr_egl_event`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_event.html)
+/// From `cl_khr_egl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_event.html)
 pub type clCreateEventFromEGLSyncKHR = unsafe extern "system" fn(
     context: cl_context,
     sync: CLeglSyncKHR,
@@ -199,14 +199,14 @@ pub type clCreateEventFromEGLSyncKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_event;
 
-/// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_event.html)
+/// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
 pub type clCreateEventFromGLsyncKHR = unsafe extern "system" fn(
     context: cl_context,
     sync: cl_GLsync,
     errcode_ret: *mut cl_int,
 ) -> cl_event;
 
-/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub type clCreateFromD3D10BufferKHR = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -214,7 +214,7 @@ pub type clCreateFromD3D10BufferKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub type clCreateFromD3D10Texture2DKHR = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -223,7 +223,7 @@ pub type clCreateFromD3D10Texture2DKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub type clCreateFromD3D10Texture3DKHR = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -232,7 +232,7 @@ pub type clCreateFromD3D10Texture3DKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub type clCreateFromD3D11BufferKHR = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -240,7 +240,7 @@ pub type clCreateFromD3D11BufferKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub type clCreateFromD3D11Texture2DKHR = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -249,7 +249,7 @@ pub type clCreateFromD3D11Texture2DKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub type clCreateFromD3D11Texture3DKHR = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -258,7 +258,7 @@ pub type clCreateFromD3D11Texture3DKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub type clCreateFromDX9MediaSurfaceKHR = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -268,7 +268,7 @@ pub type clCreateFromDX9MediaSurfaceKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_image.html)
+/// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
 pub type clCreateFromEGLImageKHR = unsafe extern "system" fn(
     context: cl_context,
     egldisplay: CLeglDisplayKHR,
@@ -278,7 +278,7 @@ pub type clCreateFromEGLImageKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub type clCreateFromGLBuffer = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -286,7 +286,7 @@ pub type clCreateFromGLBuffer = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub type clCreateFromGLRenderbuffer = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -294,7 +294,7 @@ pub type clCreateFromGLRenderbuffer = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub type clCreateFromGLTexture = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -304,7 +304,7 @@ pub type clCreateFromGLTexture = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_gl_sharing`; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub type clCreateFromGLTexture2D = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -314,7 +314,7 @@ pub type clCreateFromGLTexture2D = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_gl_sharing`; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub type clCreateFromGLTexture3D = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -324,7 +324,7 @@ pub type clCreateFromGLTexture3D = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_il_program.html)
+/// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
 pub type clCreateProgramWithILKHR = unsafe extern "system" fn(
     context: cl_context,
     il: *const c_void,
@@ -332,14 +332,14 @@ pub type clCreateProgramWithILKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_program;
 
-/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
 pub type clCreateSemaphoreWithPropertiesKHR = unsafe extern "system" fn(
     context: cl_context,
     sema_props: *const cl_semaphore_properties_khr,
     errcode_ret: *mut cl_int,
 ) -> cl_semaphore_khr;
 
-/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub type clEnqueueAcquireD3D10ObjectsKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -349,7 +349,7 @@ pub type clEnqueueAcquireD3D10ObjectsKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub type clEnqueueAcquireD3D11ObjectsKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -359,7 +359,7 @@ pub type clEnqueueAcquireD3D11ObjectsKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub type clEnqueueAcquireDX9MediaSurfacesKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -369,7 +369,7 @@ pub type clEnqueueAcquireDX9MediaSurfacesKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_image.html)
+/// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
 pub type clEnqueueAcquireEGLObjectsKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -379,7 +379,7 @@ pub type clEnqueueAcquireEGLObjectsKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+/// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
 pub type clEnqueueAcquireExternalMemObjectsKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_mem_objects: cl_uint,
@@ -389,7 +389,7 @@ pub type clEnqueueAcquireExternalMemObjectsKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub type clEnqueueAcquireGLObjects = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -399,7 +399,7 @@ pub type clEnqueueAcquireGLObjects = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clEnqueueCommandBufferKHR = unsafe extern "system" fn(
     num_queues: cl_uint,
     queues: *mut cl_command_queue,
@@ -409,7 +409,7 @@ pub type clEnqueueCommandBufferKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub type clEnqueueReleaseD3D10ObjectsKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -419,7 +419,7 @@ pub type clEnqueueReleaseD3D10ObjectsKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub type clEnqueueReleaseD3D11ObjectsKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -429,7 +429,7 @@ pub type clEnqueueReleaseD3D11ObjectsKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub type clEnqueueReleaseDX9MediaSurfacesKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -439,7 +439,7 @@ pub type clEnqueueReleaseDX9MediaSurfacesKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_image.html)
+/// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
 pub type clEnqueueReleaseEGLObjectsKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -449,7 +449,7 @@ pub type clEnqueueReleaseEGLObjectsKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+/// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
 pub type clEnqueueReleaseExternalMemObjectsKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_mem_objects: cl_uint,
@@ -459,7 +459,7 @@ pub type clEnqueueReleaseExternalMemObjectsKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub type clEnqueueReleaseGLObjects = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -469,7 +469,7 @@ pub type clEnqueueReleaseGLObjects = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
 pub type clEnqueueSignalSemaphoresKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_sema_objects: cl_uint,
@@ -480,7 +480,7 @@ pub type clEnqueueSignalSemaphoresKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
 pub type clEnqueueWaitSemaphoresKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_sema_objects: cl_uint,
@@ -491,12 +491,12 @@ pub type clEnqueueWaitSemaphoresKHR = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clFinalizeCommandBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clGetCommandBufferInfoKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     param_name: cl_command_buffer_info_khr,
@@ -505,7 +505,7 @@ pub type clGetCommandBufferInfoKHR = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub type clGetDeviceIDsFromD3D10KHR = unsafe extern "system" fn(
     platform: cl_platform_id,
     d3d_device_source: cl_d3d10_device_source_khr,
@@ -516,7 +516,7 @@ pub type clGetDeviceIDsFromD3D10KHR = unsafe extern "system" fn(
     num_devices: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub type clGetDeviceIDsFromD3D11KHR = unsafe extern "system" fn(
     platform: cl_platform_id,
     d3d_device_source: cl_d3d11_device_source_khr,
@@ -527,7 +527,7 @@ pub type clGetDeviceIDsFromD3D11KHR = unsafe extern "system" fn(
     num_devices: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub type clGetDeviceIDsFromDX9MediaAdapterKHR = unsafe extern "system" fn(
     platform: cl_platform_id,
     num_media_adapters: cl_uint,
@@ -539,7 +539,7 @@ pub type clGetDeviceIDsFromDX9MediaAdapterKHR = unsafe extern "system" fn(
     num_devices: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub type clGetGLContextInfoKHR = unsafe extern "system" fn(
     properties: *const cl_context_properties,
     param_name: cl_gl_context_info,
@@ -548,14 +548,14 @@ pub type clGetGLContextInfoKHR = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub type clGetGLObjectInfo = unsafe extern "system" fn(
     memobj: cl_mem,
     gl_object_type: *mut cl_gl_object_type,
     gl_object_name: *mut cl_GLuint,
 ) -> cl_int;
 
-/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub type clGetGLTextureInfo = unsafe extern "system" fn(
     memobj: cl_mem,
     param_name: cl_gl_texture_info,
@@ -564,7 +564,7 @@ pub type clGetGLTextureInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_khr_subgroups`; deprecated by OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_subgroups.html)
+/// From `cl_khr_subgroups`; deprecated by OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
 pub type clGetKernelSubGroupInfoKHR = unsafe extern "system" fn(
     in_kernel: cl_kernel,
     in_device: cl_device_id,
@@ -576,7 +576,7 @@ pub type clGetKernelSubGroupInfoKHR = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_khr_suggested_local_work_size`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_suggested_local_work_size.html)
+/// From `cl_khr_suggested_local_work_size`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_suggested_local_work_size.html)
 pub type clGetKernelSuggestedLocalWorkSizeKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     kernel: cl_kernel,
@@ -586,7 +586,7 @@ pub type clGetKernelSuggestedLocalWorkSizeKHR = unsafe extern "system" fn(
     suggested_local_work_size: *mut usize,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
 pub type clGetMutableCommandInfoKHR = unsafe extern "system" fn(
     command: cl_mutable_command_khr,
     param_name: cl_mutable_command_info_khr,
@@ -595,7 +595,7 @@ pub type clGetMutableCommandInfoKHR = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
 pub type clGetSVMPointerInfoKHR = unsafe extern "system" fn(
     context: cl_context,
     device: cl_device_id,
@@ -606,7 +606,7 @@ pub type clGetSVMPointerInfoKHR = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
 pub type clGetSVMSuggestedTypeIndexKHR = unsafe extern "system" fn(
     context: cl_context,
     required_capabilities: cl_svm_capabilities_khr,
@@ -616,7 +616,7 @@ pub type clGetSVMSuggestedTypeIndexKHR = unsafe extern "system" fn(
     suggested_svm_type_index: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore.html)
+/// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
 pub type clGetSemaphoreHandleForTypeKHR = unsafe extern "system" fn(
     sema_object: cl_semaphore_khr,
     device: cl_device_id,
@@ -626,7 +626,7 @@ pub type clGetSemaphoreHandleForTypeKHR = unsafe extern "system" fn(
     handle_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
 pub type clGetSemaphoreInfoKHR = unsafe extern "system" fn(
     sema_object: cl_semaphore_khr,
     param_name: cl_semaphore_info_khr,
@@ -635,43 +635,43 @@ pub type clGetSemaphoreInfoKHR = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_icd.html)
+/// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
 pub type clIcdGetFunctionAddressForPlatformKHR = unsafe extern "system" fn(
     platform: cl_platform_id,
     func_name: *const c_char,
 ) -> *mut c_void;
 
-/// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_icd.html)
+/// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
 pub type clIcdGetPlatformIDsKHR = unsafe extern "system" fn(
     num_entries: cl_uint,
     platforms: *mut cl_platform_id,
     num_platforms: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_icd.html)
+/// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
 pub type clIcdSetPlatformDispatchDataKHR = unsafe extern "system" fn(
     platform: cl_platform_id,
     dispatch_data: *mut c_void,
 ) -> cl_int;
 
-/// From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore_sync_fd.html)
+/// From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_sync_fd.html)
 pub type clReImportSemaphoreSyncFdKHR = unsafe extern "system" fn(
     sema_object: cl_semaphore_khr,
     reimport_props: *mut cl_semaphore_reimport_properties_khr,
     fd: i32,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clReleaseCommandBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
 ) -> cl_int;
 
-/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
 pub type clReleaseSemaphoreKHR = unsafe extern "system" fn(
     sema_object: cl_semaphore_khr,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+/// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
 pub type clRemapCommandBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     automatic: cl_bool,
@@ -683,17 +683,17 @@ pub type clRemapCommandBufferKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_command_buffer_khr;
 
-/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
 pub type clRetainCommandBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
 ) -> cl_int;
 
-/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
 pub type clRetainSemaphoreKHR = unsafe extern "system" fn(
     sema_object: cl_semaphore_khr,
 ) -> cl_int;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
 pub type clSVMAllocWithPropertiesKHR = unsafe extern "system" fn(
     context: cl_context,
     properties: *const cl_svm_alloc_properties_khr,
@@ -702,7 +702,7 @@ pub type clSVMAllocWithPropertiesKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> *mut c_void;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
 pub type clSVMFreeWithPropertiesKHR = unsafe extern "system" fn(
     context: cl_context,
     properties: *const cl_svm_free_properties_khr,
@@ -710,12 +710,12 @@ pub type clSVMFreeWithPropertiesKHR = unsafe extern "system" fn(
     ptr: *mut c_void,
 ) -> cl_int;
 
-/// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_terminate_context.html)
+/// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
 pub type clTerminateContextKHR = unsafe extern "system" fn(
     context: cl_context,
 ) -> cl_int;
 
-/// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
 pub type clUpdateMutableCommandsKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     num_configs: cl_uint,

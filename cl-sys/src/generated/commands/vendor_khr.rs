@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 impl super::Extensions {
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCommandBarrierWithWaitListKHR(
         &self,
@@ -38,7 +38,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCommandCopyBufferKHR(
         &self,
@@ -81,7 +81,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCommandCopyBufferRectKHR(
         &self,
@@ -132,7 +132,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCommandCopyBufferToImageKHR(
         &self,
@@ -175,7 +175,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCommandCopyImageKHR(
         &self,
@@ -216,7 +216,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCommandCopyImageToBufferKHR(
         &self,
@@ -259,7 +259,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCommandFillBufferKHR(
         &self,
@@ -302,7 +302,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCommandFillImageKHR(
         &self,
@@ -341,7 +341,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCommandNDRangeKernelKHR(
         &self,
@@ -384,7 +384,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCommandSVMMemFillKHR(
         &self,
@@ -425,7 +425,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCommandSVMMemcpyKHR(
         &self,
@@ -462,7 +462,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clCreateCommandBufferKHR(
         &self,
@@ -482,7 +482,7 @@ impl super::Extensions {
         Ok(unsafe { Function(num_queues, queues, properties, errcode_ret) })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clEnqueueCommandBufferKHR(
         &self,
@@ -513,7 +513,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clFinalizeCommandBufferKHR(
         &self,
@@ -530,7 +530,7 @@ impl super::Extensions {
         Ok(unsafe { Function(command_buffer) })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clGetCommandBufferInfoKHR(
         &self,
@@ -559,7 +559,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clReleaseCommandBufferKHR(
         &self,
@@ -576,7 +576,7 @@ impl super::Extensions {
         Ok(unsafe { Function(command_buffer) })
     }
 
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[inline]
     pub unsafe fn clRetainCommandBufferKHR(
         &self,
@@ -595,7 +595,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_multi_device.html)
+    /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
     #[inline]
     pub unsafe fn clRemapCommandBufferKHR(
         &self,
@@ -632,7 +632,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
     #[inline]
     pub unsafe fn clGetMutableCommandInfoKHR(
         &self,
@@ -664,7 +664,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
     #[inline]
     pub unsafe fn clUpdateMutableCommandsKHR(
         &self,
@@ -689,7 +689,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_create_command_queue`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_create_command_queue.html)
+    /// From `cl_khr_create_command_queue`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_create_command_queue.html)
     #[inline]
     pub unsafe fn clCreateCommandQueueWithPropertiesKHR(
         &self,
@@ -714,7 +714,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromD3D10BufferKHR(
         &self,
@@ -734,7 +734,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, resource, errcode_ret) })
     }
 
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromD3D10Texture2DKHR(
         &self,
@@ -755,7 +755,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, resource, subresource, errcode_ret) })
     }
 
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromD3D10Texture3DKHR(
         &self,
@@ -776,7 +776,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, resource, subresource, errcode_ret) })
     }
 
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[inline]
     pub unsafe fn clEnqueueAcquireD3D10ObjectsKHR(
         &self,
@@ -807,7 +807,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[inline]
     pub unsafe fn clEnqueueReleaseD3D10ObjectsKHR(
         &self,
@@ -838,7 +838,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[inline]
     pub unsafe fn clGetDeviceIDsFromD3D10KHR(
         &self,
@@ -873,7 +873,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromD3D11BufferKHR(
         &self,
@@ -893,7 +893,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, resource, errcode_ret) })
     }
 
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromD3D11Texture2DKHR(
         &self,
@@ -914,7 +914,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, resource, subresource, errcode_ret) })
     }
 
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromD3D11Texture3DKHR(
         &self,
@@ -935,7 +935,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, resource, subresource, errcode_ret) })
     }
 
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[inline]
     pub unsafe fn clEnqueueAcquireD3D11ObjectsKHR(
         &self,
@@ -966,7 +966,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[inline]
     pub unsafe fn clEnqueueReleaseD3D11ObjectsKHR(
         &self,
@@ -997,7 +997,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[inline]
     pub unsafe fn clGetDeviceIDsFromD3D11KHR(
         &self,
@@ -1032,7 +1032,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromDX9MediaSurfaceKHR(
         &self,
@@ -1056,7 +1056,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[inline]
     pub unsafe fn clEnqueueAcquireDX9MediaSurfacesKHR(
         &self,
@@ -1087,7 +1087,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[inline]
     pub unsafe fn clEnqueueReleaseDX9MediaSurfacesKHR(
         &self,
@@ -1118,7 +1118,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[inline]
     pub unsafe fn clGetDeviceIDsFromDX9MediaAdapterKHR(
         &self,
@@ -1155,7 +1155,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_egl_event`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_event.html)
+    /// From `cl_khr_egl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_event.html)
     #[inline]
     pub unsafe fn clCreateEventFromEGLSyncKHR(
         &self,
@@ -1177,7 +1177,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_image.html)
+    /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
     #[inline]
     pub unsafe fn clCreateFromEGLImageKHR(
         &self,
@@ -1199,7 +1199,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_image.html)
+    /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
     #[inline]
     pub unsafe fn clEnqueueAcquireEGLObjectsKHR(
         &self,
@@ -1230,7 +1230,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_egl_image.html)
+    /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
     #[inline]
     pub unsafe fn clEnqueueReleaseEGLObjectsKHR(
         &self,
@@ -1263,7 +1263,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
     #[inline]
     pub unsafe fn clEnqueueAcquireExternalMemObjectsKHR(
         &self,
@@ -1294,7 +1294,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_memory.html)
+    /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
     #[inline]
     pub unsafe fn clEnqueueReleaseExternalMemObjectsKHR(
         &self,
@@ -1327,7 +1327,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore.html)
+    /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
     #[inline]
     pub unsafe fn clGetSemaphoreHandleForTypeKHR(
         &self,
@@ -1360,7 +1360,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_external_semaphore_sync_fd.html)
+    /// From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_sync_fd.html)
     #[inline]
     pub unsafe fn clReImportSemaphoreSyncFdKHR(
         &self,
@@ -1384,7 +1384,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_event.html)
+    /// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
     #[inline]
     pub unsafe fn clCreateEventFromGLsyncKHR(
         &self,
@@ -1403,7 +1403,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromGLBuffer(
         &self,
@@ -1421,7 +1421,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, bufobj, errcode_ret) })
     }
 
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromGLRenderbuffer(
         &self,
@@ -1441,7 +1441,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, renderbuffer, errcode_ret) })
     }
 
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromGLTexture(
         &self,
@@ -1461,7 +1461,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, target, miplevel, texture, errcode_ret) })
     }
 
-    /// From `cl_khr_gl_sharing`; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromGLTexture2D(
         &self,
@@ -1481,7 +1481,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, target, miplevel, texture, errcode_ret) })
     }
 
-    /// From `cl_khr_gl_sharing`; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[inline]
     pub unsafe fn clCreateFromGLTexture3D(
         &self,
@@ -1501,7 +1501,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, target, miplevel, texture, errcode_ret) })
     }
 
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[inline]
     pub unsafe fn clEnqueueAcquireGLObjects(
         &self,
@@ -1530,7 +1530,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[inline]
     pub unsafe fn clEnqueueReleaseGLObjects(
         &self,
@@ -1559,7 +1559,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[inline]
     pub unsafe fn clGetGLContextInfoKHR(
         &self,
@@ -1586,7 +1586,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[inline]
     pub unsafe fn clGetGLObjectInfo(
         &self,
@@ -1603,7 +1603,7 @@ impl super::Extensions {
         Ok(unsafe { Function(memobj, gl_object_type, gl_object_name) })
     }
 
-    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_gl_sharing.html)
+    /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[inline]
     pub unsafe fn clGetGLTextureInfo(
         &self,
@@ -1632,7 +1632,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_icd.html)
+    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
     #[inline]
     pub unsafe fn clIcdGetFunctionAddressForPlatformKHR(
         &self,
@@ -1650,7 +1650,7 @@ impl super::Extensions {
         Ok(unsafe { Function(platform, func_name) })
     }
 
-    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_icd.html)
+    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
     #[inline]
     pub unsafe fn clIcdGetPlatformIDsKHR(
         &self,
@@ -1665,7 +1665,7 @@ impl super::Extensions {
         Ok(unsafe { Function(num_entries, platforms, num_platforms) })
     }
 
-    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_icd.html)
+    /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
     #[inline]
     pub unsafe fn clIcdSetPlatformDispatchDataKHR(
         &self,
@@ -1683,7 +1683,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_il_program.html)
+    /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
     #[inline]
     pub unsafe fn clCreateProgramWithILKHR(
         &self,
@@ -1703,7 +1703,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     #[inline]
     pub unsafe fn clCreateSemaphoreWithPropertiesKHR(
         &self,
@@ -1722,7 +1722,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, sema_props, errcode_ret) })
     }
 
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     #[inline]
     pub unsafe fn clEnqueueSignalSemaphoresKHR(
         &self,
@@ -1755,7 +1755,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     #[inline]
     pub unsafe fn clEnqueueWaitSemaphoresKHR(
         &self,
@@ -1786,7 +1786,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     #[inline]
     pub unsafe fn clGetSemaphoreInfoKHR(
         &self,
@@ -1813,7 +1813,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     #[inline]
     pub unsafe fn clReleaseSemaphoreKHR(
         &self,
@@ -1828,7 +1828,7 @@ impl super::Extensions {
         Ok(unsafe { Function(sema_object) })
     }
 
-    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_semaphore.html)
+    /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
     #[inline]
     pub unsafe fn clRetainSemaphoreKHR(
         &self,
@@ -1845,7 +1845,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_subgroups`; deprecated by OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_subgroups.html)
+    /// From `cl_khr_subgroups`; deprecated by OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
     #[inline]
     pub unsafe fn clGetKernelSubGroupInfoKHR(
         &self,
@@ -1880,7 +1880,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_suggested_local_work_size`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_suggested_local_work_size.html)
+    /// From `cl_khr_suggested_local_work_size`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_suggested_local_work_size.html)
     #[inline]
     pub unsafe fn clGetKernelSuggestedLocalWorkSizeKHR(
         &self,
@@ -1916,7 +1916,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_terminate_context.html)
+    /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
     #[inline]
     pub unsafe fn clTerminateContextKHR(
         &self,
@@ -1935,7 +1935,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     #[inline]
     pub unsafe fn clGetSVMPointerInfoKHR(
         &self,
@@ -1966,7 +1966,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     #[inline]
     pub unsafe fn clGetSVMSuggestedTypeIndexKHR(
         &self,
@@ -1997,7 +1997,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     #[inline]
     pub unsafe fn clSVMAllocWithPropertiesKHR(
         &self,
@@ -2018,7 +2018,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, properties, svm_type_index, size, errcode_ret) })
     }
 
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
     #[inline]
     pub unsafe fn clSVMFreeWithPropertiesKHR(
         &self,

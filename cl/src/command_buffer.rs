@@ -289,6 +289,7 @@ impl Native {
                 // SAFETY: the tape is valid, the step holds its memory, and the lock is held.
                 unsafe {
                     step.op.record(&Tape {
+                        core,
                         functions,
                         buffer: raw,
                         count,

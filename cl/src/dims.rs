@@ -38,6 +38,7 @@ macro_rules! arrays {
 arrays!(1 2 3);
 
 /// The product of `sizes`, or `None` if it overflows.
+#[inline]
 pub(crate) fn volume(sizes: &[usize]) -> Option<usize> {
     sizes
         .iter()

@@ -7,7 +7,11 @@ use crate::error::{ErrorKind, Fault, Res, fault};
 /// The core functions of the loaded library.
 #[inline]
 pub(crate) fn api() -> Res<&'static Api> {
-    cl_sys::load().map_err(|error| fault!(NoLibrary, "{error}"))
+    #[cold]
+    fn unloadable(error: LoadError) -> Fault {
+        fault!(NoLibrary, "{error}")
+    }
+    cl_sys::load().map_err(unloadable)
 }
 
 /// Unwraps the result of a call through a function table.

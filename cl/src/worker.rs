@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::error::{Res, fault};
+use crate::error::{Fault, Res, fault};
 use crate::sync::lock;
 
 /// How long a job may hold up those behind it.
@@ -116,13 +116,18 @@ pub(crate) fn contain_in_driver(job: impl FnOnce()) -> bool {
 /// Refuses what would make a native kernel wait for itself.
 #[inline]
 pub(crate) fn refuse_in_driver() -> Res<()> {
-    if IN_DRIVER.get() {
-        return Err(fault!(
+    #[cold]
+    fn refusal() -> Fault {
+        fault!(
             InvalidInput,
             "a native kernel cannot enqueue or wait for commands: it would wait for itself"
-        ));
+        )
     }
-    Ok(())
+    if IN_DRIVER.get() {
+        Err(refusal())
+    } else {
+        Ok(())
+    }
 }
 
 /// Runs clean-up that may wait for a device: at once, unless that is unsafe on this thread.

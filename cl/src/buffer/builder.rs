@@ -240,7 +240,7 @@ impl Options {
             .flags
             .intersects(MemFlags::HOST_READ_ONLY | MemFlags::HOST_NO_ACCESS);
         if size == 0
-            || (host_writes && (self.pool.is_some() || context.staging().pays(queue, size)))
+            || (host_writes && (self.pool.is_some() || context.staging().choose(queue, size)))
         {
             return self.allocate(context, size, &|window| {
                 write_bytes(queue, window, bytes, Role::Upkeep)

@@ -15,7 +15,7 @@ const FRESH_PAGES: usize = 32 << 20;
 pub(super) fn threads() -> usize {
     static THREADS: OnceLock<usize> = OnceLock::new();
     *THREADS
-        .get_or_init(|| std::thread::available_parallelism().map_or(1, |count| count.get().min(8)))
+        .get_or_init(|| std::thread::available_parallelism().map_or(1, |count| count.get().min(12)))
 }
 
 /// Runs `work` on this thread and on as many more, up to `count` in all, as the system gives.

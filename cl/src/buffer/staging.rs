@@ -24,10 +24,13 @@ use crate::queue::Queue;
 use crate::sync::lock;
 use crate::worker;
 
-const BLOCK: usize = 4 << 20;
+const BLOCK: usize = 2 << 20;
 const DEFAULT_LIMIT: usize = 64 << 20;
 /// The smallest transfer that gains.
-const THRESHOLD: usize = 8 << 20;
+const THRESHOLD: usize = 24 << 20;
+/// Pinning the blocks costs about what staging saves on this much, so a context starts on it only once
+/// its large transfers add up to that. A program that makes just one is then no slower than C.
+const PAYS_OFF: usize = 256 << 20;
 /// How much of a transfer pays for one more thread.
 const PER_THREAD: usize = 2 << 20;
 /// A thread copies to or from one block while the device works on the other.
@@ -36,6 +39,8 @@ const BLOCKS_PER_THREAD: usize = 2;
 /// A context's pinned blocks. It must not hold the context, which holds it.
 pub(crate) struct Staging {
     limit: AtomicUsize,
+    /// The size of the large transfers that went the plain way, until it reaches [`PAYS_OFF`].
+    missed: AtomicUsize,
     blocks: Mutex<Blocks>,
     service: Mutex<Option<Arc<Owned<cl_command_queue>>>>,
     /// The addresses of the user's own pinned memory, which needs no staging.
@@ -53,6 +58,7 @@ impl Default for Staging {
     fn default() -> Self {
         Self {
             limit: DEFAULT_LIMIT.into(),
+            missed: 0.into(),
             blocks: Mutex::default(),
             service: Mutex::default(),
             pinned: Arc::default(),
@@ -96,10 +102,25 @@ impl Staging {
     /// Whether a transfer of `size` bytes of ordinary memory gains from staging.
     #[inline]
     pub(super) fn pays(&self, queue: &Queue, size: usize) -> bool {
+        self.suits(queue, size) && self.missed.load(Relaxed).saturating_add(size) >= PAYS_OFF
+    }
+
+    #[inline]
+    fn suits(&self, queue: &Queue, size: usize) -> bool {
         size >= THRESHOLD
             && !queue.core().device.facts().shares_memory
             && self.limit.load(Relaxed) >= BLOCK
             && threads() > 1
+    }
+
+    /// As [`Self::pays`], for a transfer that is about to be made one way or the other.
+    #[inline]
+    pub(super) fn choose(&self, queue: &Queue, size: usize) -> bool {
+        let pays = self.pays(queue, size);
+        if self.suits(queue, size) && self.missed.load(Relaxed) < PAYS_OFF {
+            self.missed.fetch_add(size.min(PAYS_OFF), Relaxed);
+        }
+        pays
     }
 
     /// Reads the window, if staging pays and works. Otherwise the plain call has to.
@@ -109,14 +130,14 @@ impl Staging {
     #[inline]
     pub(super) unsafe fn read(&self, queue: &Queue, window: &Window, host: *mut u8) -> bool {
         // SAFETY: the caller vouches for `host`.
-        self.pays(queue, window.size()) && unsafe { self.transfer(queue, window, host, None) }
+        self.choose(queue, window.size()) && unsafe { self.transfer(queue, window, host, None) }
     }
 
     /// Writes `bytes`, which has the window's size, if staging pays and works.
     #[inline]
     pub(super) fn write(&self, queue: &Queue, window: &Window, bytes: &[u8], role: Role) -> bool {
         // SAFETY: a write only reads `bytes`.
-        self.pays(queue, window.size())
+        self.choose(queue, window.size())
             && unsafe { self.transfer(queue, window, bytes.as_ptr().cast_mut(), Some(role)) }
     }
 

@@ -85,7 +85,7 @@ impl ContextBuilder {
     }
 
     /// The most pinned host memory, in bytes, that the context keeps to speed up large blocking
-    /// transfers. The default is 64 MiB, allocated when first needed; 0 switches this off.
+    /// transfers. The default is 64 MiB, pinned once such transfers add up to 256 MiB; 0 switches this off.
     pub fn staging_limit(mut self, bytes: usize) -> Self {
         self.staging_limit = Some(bytes);
         self

@@ -102,6 +102,9 @@ pub(crate) mod sealed {
     }
 
     pub trait Args {
+        fn count(&self) -> usize;
+        /// Whether `f` accepts each argument, given its index.
+        fn all(&self, f: impl FnMut(usize, ArgRef<'_>) -> bool) -> bool;
         fn with<R>(&self, f: impl FnOnce(&[ArgRef<'_>]) -> R) -> R;
     }
 }
@@ -305,6 +308,17 @@ impl fmt::Debug for ArgList<'_> {
 
 impl Args for &ArgList<'_> {}
 impl sealed::Args for &ArgList<'_> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn all(&self, mut f: impl FnMut(usize, ArgRef<'_>) -> bool) -> bool {
+        self.0
+            .iter()
+            .enumerate()
+            .all(|(index, arg)| f(index, arg.arg()))
+    }
+
     fn with<R>(&self, f: impl FnOnce(&[ArgRef<'_>]) -> R) -> R {
         f(&self.0.iter().map(|arg| arg.arg()).collect::<Vec<_>>())
     }
@@ -314,6 +328,24 @@ macro_rules! tuples {
     ($($name:ident)*) => {
         impl<$($name: Arg),*> Args for ($($name,)*) {}
         impl<$($name: Arg),*> sealed::Args for ($($name,)*) {
+            #[inline]
+            fn count(&self) -> usize {
+                <[&str]>::len(&[$(stringify!($name)),*])
+            }
+
+            #[inline(always)]
+            #[allow(non_snake_case, unused)]
+            fn all(&self, mut f: impl FnMut(usize, ArgRef<'_>) -> bool) -> bool {
+                let (($($name,)*), mut index) = (self, 0);
+                $(
+                    if !f(index, $name.arg()) {
+                        return false;
+                    }
+                    index += 1;
+                )*
+                true
+            }
+
             #[inline]
             #[allow(non_snake_case)]
             fn with<R>(&self, f: impl FnOnce(&[ArgRef<'_>]) -> R) -> R {

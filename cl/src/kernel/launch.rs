@@ -1,19 +1,17 @@
 //! Launching a kernel.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, MutexGuard};
 
 use cl_sys::*;
 
 use super::arg::{ArgRef, Args, Kind, Object};
-use super::bind::Bindings;
 use super::{Kernel, NdRange, check};
 use crate::error::{Bytes, Fault, Res, Result, fault};
-use crate::ffi::{call, list};
+use crate::ffi::call;
 use crate::memory::Window;
 use crate::order::{KeptOp, Op, Role, Slot, Tape, enqueue, record};
 use crate::queue::{Core, Queue};
-use crate::sync::lock;
 use crate::version::Version;
 
 impl Kernel {
@@ -38,7 +36,10 @@ impl Kernel {
         args: impl Args,
     ) -> Result<()> {
         let range = range.into();
-        Ok(args.with(|args| self.launch_erased(queue, &range, args))?)
+        match self.relaunch(queue, &range, &args) {
+            Some(result) => Ok(result?),
+            None => Ok(args.with(|args| self.launch_erased(queue, &range, args))?),
+        }
     }
 
     fn launch_erased(&self, queue: &Queue, range: &NdRange, args: &[ArgRef<'_>]) -> Res<()> {
@@ -78,7 +79,7 @@ impl Kernel {
         else {
             return Err(self.wrong_queue(core));
         };
-        let (context, ports) = (self.0.program.owner(), &self.0.ports);
+        let (context, ports) = (&self.0.context, &self.0.ports);
         if !context.is(&core.context) {
             return Err(self.wrong_queue(core));
         }
@@ -169,8 +170,11 @@ impl Kernel {
         let Kind::Value(bytes, _) = arg.kind else {
             return false;
         };
-        let mut bindings = lock(&self.0.bindings);
-        bindings.forget();
+        let Ok(_order) = self.0.context.order() else {
+            return false;
+        };
+        // SAFETY: the lock is held.
+        unsafe { self.0.bindings.get() }.forget();
         // The parameter may be a typedef of a handle, which the driver would follow; 0 is safe there.
         let zeros = vec![0u8; bytes.len() + 1];
         [bytes.len(), bytes.len() + 1].into_iter().all(|size| {
@@ -187,24 +191,19 @@ impl Kernel {
         })
     }
 
-    /// Sets the arguments, which stay as they are until the guard is dropped.
+    /// Sets the arguments.
     ///
     /// # Safety
-    /// `args` have passed [`Self::check_launch`].
-    #[inline]
-    pub(super) unsafe fn bind(&self, args: &[ArgRef<'_>]) -> Res<MutexGuard<'_, Bindings>> {
-        let mut bindings = lock(&self.0.bindings);
+    /// `args` have passed [`Self::check_launch`] for `core`, and the context's lock is held.
+    pub(super) unsafe fn bind(&self, core: &Core, args: &[ArgRef<'_>]) -> Res<()> {
+        // SAFETY: the caller holds the lock.
+        let bindings = unsafe { self.0.bindings.get() };
         if self.0.exposed.load(Relaxed) {
             bindings.forget();
         }
         // SAFETY: these are this kernel's bindings, and the caller vouches for `args`.
-        match unsafe { bindings.set(self.handle(), args) } {
-            Ok(()) => Ok(bindings),
-            Err((index, fault)) => {
-                drop(bindings);
-                Err(self.explain_argument(fault, index, args.get(index)))
-            }
-        }
+        unsafe { bindings.set(self.handle(), core, args) }
+            .map_err(|(index, fault)| self.explain_argument(fault, index, args.get(index)))
     }
 
     #[cold]
@@ -241,8 +240,8 @@ impl Kernel {
 
 impl ArgRef<'_> {
     /// A number that is equal for arguments that the checks cannot tell apart, or 0 if there is none.
-    #[inline]
-    fn key(&self) -> usize {
+    #[inline(always)]
+    pub(super) fn key(&self) -> usize {
         let (rust, tag) = match self.kind {
             Kind::Value(_, rust) => (std::ptr::from_ref(rust).addr(), 1),
             Kind::Span(_, rust) => (std::ptr::from_ref(rust).addr(), 2),
@@ -259,33 +258,26 @@ impl ArgRef<'_> {
 }
 
 /// A launch that has passed its checks.
-struct Launch<'a> {
+pub(super) struct Launch<'a> {
     kernel: &'a Kernel,
     range: &'a NdRange,
     args: &'a [ArgRef<'a>],
 }
 
 impl Launch<'_> {
-    /// The dimensions, offset, global size and local size, as the driver takes them.
-    #[inline]
-    fn sizes(&self) -> (cl_uint, *const usize, *const usize, *const usize) {
-        let NdRange {
-            global,
-            local,
-            offset,
-        } = self.range;
-        // OpenCL 1.0 refuses even an offset of 0.
-        let offset = if offset.get().iter().all(|offset| *offset == 0) {
-            &[]
-        } else {
-            offset.get()
-        };
-        (
-            global.get().len() as cl_uint,
-            list(offset),
-            list(global.get()),
-            list(local.get()),
-        )
+    /// # Safety
+    /// The slot is valid, the range is checked, and the kernel's arguments are set and live.
+    #[inline(always)]
+    pub(super) unsafe fn enqueue_bound(kernel: &Kernel, range: &NdRange, at: &Slot<'_>) -> Res<()> {
+        let (count, offset, global, local) = range.raw();
+        // SAFETY: each list is null or has `count` numbers, and the caller of `launch` vouches for the
+        // kernel's code.
+        unsafe {
+            enqueue!(
+                at,
+                clEnqueueNDRangeKernel(kernel.handle(), count, offset, global, local)
+            )
+        }
     }
 }
 
@@ -294,17 +286,11 @@ impl Op for Launch<'_> {
         self.kernel.name()
     }
 
-    #[inline]
     unsafe fn enqueue(&self, at: &Slot<'_>) -> Res<()> {
-        let (count, offset, global, local) = self.sizes();
-        // SAFETY: the arguments are checked and live, each list is null or has `count` numbers, and the
-        // caller of `launch` vouches for the kernel's code.
+        // SAFETY: the launch has passed its checks for this device, and the caller holds the lock.
         let result = unsafe {
-            let _bound = self.kernel.bind(self.args)?;
-            enqueue!(
-                at,
-                clEnqueueNDRangeKernel(self.kernel.handle(), count, offset, global, local)
-            )
+            self.kernel.bind(at.core, self.args)?;
+            Self::enqueue_bound(self.kernel, self.range, at)
         };
         result.map_err(|fault| {
             self.kernel
@@ -313,10 +299,10 @@ impl Op for Launch<'_> {
     }
 
     unsafe fn record(&self, on: &Tape<'_>) -> Res<()> {
-        let (count, offset, global, local) = self.sizes();
+        let (count, offset, global, local) = self.range.raw();
         // SAFETY: as in `enqueue`. Recording copies the arguments.
         unsafe {
-            let _bound = self.kernel.bind(self.args)?;
+            self.kernel.bind(on.core, self.args)?;
             record!(
                 on,
                 clCommandNDRangeKernelKHR(self.kernel.handle(), count, offset, global, local)

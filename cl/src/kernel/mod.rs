@@ -7,31 +7,33 @@ mod explain;
 mod launch;
 mod lent;
 mod range;
+mod relaunch;
 mod signature;
 mod suggest;
 mod types;
 
 use std::ffi::CString;
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use cl_sys::info::{KernelArgInfo, KernelSubGroupInfo, KernelWorkGroupInfo};
 use cl_sys::*;
 
 pub use self::arg::{Arg, ArgList, Args, Indirect, Local, Null, Reinterpret};
 pub(crate) use self::arg::{ArgRef, Class, Kind, Object, object_args, sealed, touches_of};
-use self::bind::Bindings;
+use self::bind::Guarded;
 pub use self::range::NdRange;
 pub use self::signature::{Parameter, Signature};
 pub(crate) use self::types::RustType;
+use crate::context::Context;
 use crate::device::Device;
 use crate::error::{ErrorKind, Fault, Res, Result, fault};
 use crate::ffi::{Owned, call, create, identity, list_handles, raw_constructors};
 use crate::program::Program;
 use crate::query::source::{Answer, Retain, Source, source};
 use crate::support::Support;
-use crate::sync::{Wrappers, lock};
+use crate::sync::Wrappers;
 use crate::version::Version;
 
 /// A kernel function of a [`Program`].
@@ -49,10 +51,11 @@ struct Inner {
     /// One for each parameter.
     ports: Box<[Port]>,
     targets: Vec<Target>,
-    /// OpenCL's only calls that are not thread-safe are made under this lock.
-    bindings: Mutex<Bindings>,
+    bindings: Guarded,
     /// Whether other code has the handle, and may have changed the arguments.
     exposed: AtomicBool,
+    /// The program's, one step nearer.
+    context: Context,
     program: Program,
 }
 
@@ -195,7 +198,8 @@ impl Kernel {
             signature: None,
             ports: Box::default(),
             targets: Vec::new(),
-            bindings: Mutex::default(),
+            bindings: Guarded::new(0),
+            context: program.owner().clone(),
             exposed: AtomicBool::new(false),
             program,
         }));
@@ -222,14 +226,14 @@ impl Kernel {
                 accepted: AtomicUsize::new(0),
             };
             inner.ports = (0..count as usize).map(port).collect();
-            inner.bindings = Mutex::new(Bindings::new(count as usize));
+            inner.bindings = Guarded::new(count as usize);
             (inner.name, inner.signature, inner.targets) = (name, signature, targets);
         }
         Ok(kernel)
     }
 
     fn read_signature(&self, count: u32) -> Res<Option<Signature>> {
-        if self.0.program.owner().support().version < Version::V1_2 {
+        if self.0.context.support().version < Version::V1_2 {
             return Ok(None);
         }
         let parameter = |index| -> Result<Parameter> {
@@ -296,15 +300,14 @@ impl Retain for Kernel {
     }
 }
 
-source!(for Kernel: KernelInfo, clGetKernelInfo, |this| this.handle(), this.0.program.owner().support());
+source!(for Kernel: KernelInfo, clGetKernelInfo, |this| this.handle(), this.0.context.support());
 
 impl Source<KernelArgInfo> for Kernel {
     type Extra<'a> = u32;
 
     unsafe fn fetch(&self, index: u32, query: cl_uint, answer: Answer) -> Res<()> {
         self.0
-            .program
-            .owner()
+            .context
             .support()
             .require("clGetKernelArgInfo", Version::V1_2)?;
         let Answer {
@@ -326,7 +329,7 @@ impl Source<KernelArgInfo> for Kernel {
     }
 
     fn support(&self) -> &Support {
-        self.0.program.owner().support()
+        self.0.context.support()
     }
 }
 
@@ -356,8 +359,6 @@ impl Source<KernelWorkGroupInfo> for Kernel {
             value,
             size_ret,
         } = answer;
-        // The local memory's size is read from the arguments.
-        let _unchanging = lock(&self.0.bindings);
         // SAFETY: the kernel and the device are live, and the caller vouches for `answer`.
         unsafe {
             call!(clGetKernelWorkGroupInfo(
@@ -372,7 +373,7 @@ impl Source<KernelWorkGroupInfo> for Kernel {
     }
 
     fn support(&self) -> &Support {
-        self.0.program.owner().support()
+        self.0.context.support()
     }
 }
 
@@ -430,7 +431,7 @@ impl Source<KernelSubGroupInfo> for Kernel {
     }
 
     fn support(&self) -> &Support {
-        self.0.program.owner().support()
+        self.0.context.support()
     }
 }
 

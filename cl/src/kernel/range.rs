@@ -2,6 +2,7 @@
 
 use crate::dims::{Dims, Padded, show, volume};
 use crate::error::{Res, fault};
+use crate::ffi::list;
 
 /// How many work-items a launch has in each of one to three dimensions, and how they are grouped.
 ///
@@ -92,6 +93,37 @@ impl NdRange {
             local: Sizes { values, count },
             ..self
         }
+    }
+
+    /// The dimensions, offset, global size and local size, as the driver takes them.
+    #[inline(always)]
+    pub(super) fn raw(&self) -> (u32, *const usize, *const usize, *const usize) {
+        // OpenCL 1.0 refuses even an offset of 0.
+        let offset = if self.offset.get().iter().all(|offset| *offset == 0) {
+            &[]
+        } else {
+            self.offset.get()
+        };
+        (
+            self.global.count as u32,
+            list(offset),
+            self.global.values.as_ptr(),
+            list(self.local.get()),
+        )
+    }
+
+    /// Whether it has work-items and no offset, and passes [`Self::check`].
+    #[inline(always)]
+    pub(super) fn is_plain(&self) -> bool {
+        let Self {
+            global,
+            local,
+            offset,
+        } = self;
+        offset.count == 0
+            && (local.count == 0
+                || (local.count == global.count && local.values.iter().all(|size| *size != 0)))
+            && volume(&global.values).is_some_and(|count| count > 0)
     }
 
     /// The number of work-items. Refuses what a driver would read past, divide by or wrap.

@@ -39,9 +39,9 @@ impl Kernel {
         }
         // Without a signature nothing vouches for the arguments, which the driver has to be given.
         if items > 0 && self.signature().is_some() {
-            crate::worker::refuse_in_driver()?;
-            // SAFETY: the arguments have passed the checks.
-            let _bound = unsafe { self.bind(args)? };
+            let _order = core.context.order()?;
+            // SAFETY: the arguments have passed the checks, and the lock is held.
+            unsafe { self.bind(core, args)? };
             if let Some(local) = self
                 .ask_driver(core, range)?
                 .filter(|local| !local.contains(&0))

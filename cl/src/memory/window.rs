@@ -87,6 +87,12 @@ impl Window {
         }
     }
 
+    /// Whether [`Self::handle`] has nothing to create.
+    #[inline]
+    pub(crate) fn has_handle(&self) -> bool {
+        self.is_whole() || self.sub.get().is_some() || self.memory.as_svm().is_some()
+    }
+
     /// An object that is exactly this window, with its identity. Not for SVM; null if empty.
     ///
     /// The first call for a part takes the context's lock.

@@ -39,6 +39,7 @@ impl Slot<'_> {
 
 /// The arguments that every `clCommand*KHR` call shares.
 pub(crate) struct Tape<'a> {
+    pub core: &'a Core,
     pub functions: &'a Extensions,
     pub buffer: cl_command_buffer_khr,
     pub count: cl_uint,

@@ -1,12 +1,14 @@
 //! The way in for every command.
 
 use std::ptr;
+use std::sync::MutexGuard;
 
 use cl_sys::*;
 
-use super::{Command, Op, Role, Slot, Touch, TouchRef};
+use super::{Command, Op, Order, Role, Slot, Touch, TouchRef};
 use crate::error::{Fault, Res, fault};
 use crate::event::{Event, Stage};
+use crate::memory::Memory;
 use crate::queue::Queue;
 
 impl Queue {
@@ -19,15 +21,12 @@ impl Queue {
         role: Role,
     ) -> Res<()> {
         let touches = touches.into_iter();
-        if self.is_plain() && op.payload().is_none() {
-            let order = self.owner().order()?;
-            if order.solo
-                && order.held.is_empty()
-                && touches.clone().all(|touch| self.is_ready(&touch))
-            {
-                // SAFETY: the lock is held, and `touches` borrows the memory.
-                return unsafe { op.enqueue(&self.bare_slot(CL_FALSE)) };
-            }
+        if op.payload().is_none()
+            && let Some(_order) = self.lock_if_unordered()
+            && touches.clone().all(|touch| self.is_ready(touch.memory))
+        {
+            // SAFETY: the lock is held, and `touches` borrows the memory.
+            return unsafe { op.enqueue(&self.bare_slot(false)) };
         }
         self.schedule(
             op,
@@ -57,13 +56,13 @@ impl Queue {
     pub(crate) fn run(&self, op: &impl Op, touch: TouchRef<'_>, role: Role) -> Res<()> {
         // The driver's own blocking call needs no event, but cannot be made under the lock. That is
         // safe when no other part of the memory can be in another thread's hands.
-        let direct = self.is_plain() && touch.usage.bytes.len() == touch.memory.size && {
-            let order = self.owner().order()?;
-            order.solo && order.held.is_empty() && self.is_ready(&touch)
-        };
+        let direct = touch.usage.bytes.len() == touch.memory.size
+            && self
+                .lock_if_unordered()
+                .is_some_and(|_order| self.is_ready(touch.memory));
         if direct {
             // SAFETY: the call blocks, and `touch` borrows the memory.
-            unsafe { op.enqueue(&self.bare_slot(CL_TRUE))? };
+            unsafe { op.enqueue(&self.bare_slot(true))? };
         } else {
             self.submit_with_event(op, [touch], role)?.complete()?;
         }
@@ -74,18 +73,28 @@ impl Queue {
         }
     }
 
-    #[inline]
-    fn is_plain(&self) -> bool {
-        self.scope().is_none() && self.core().track.is_none()
+    /// The context's lock, if a command needs no event, no wait list and no holding back.
+    #[inline(always)]
+    pub(crate) fn lock_if_unordered(&self) -> Option<MutexGuard<'_, Order>> {
+        if self.scope().is_some() || self.core().track.is_some() {
+            return None;
+        }
+        self.owner()
+            .order()
+            .ok()
+            .filter(|order| order.solo && order.held.is_empty())
     }
 
-    #[inline]
-    fn is_ready(&self, touch: &TouchRef<'_>) -> bool {
-        touch.memory.context.is(self.owner()) && !touch.memory.is_mapped()
+    /// Whether a command may use `memory` with no more ado.
+    #[inline(always)]
+    pub(crate) fn is_ready(&self, memory: &Memory) -> bool {
+        memory.context.is(self.owner()) && !memory.is_mapped()
     }
 
-    #[inline]
-    fn bare_slot(&self, blocking: cl_bool) -> Slot<'_> {
+    /// A slot with no wait list and no event.
+    #[inline(always)]
+    pub(crate) fn bare_slot(&self, blocking: bool) -> Slot<'_> {
+        let blocking = cl_bool::from(blocking);
         let core = self.core();
         Slot {
             core,

@@ -17,7 +17,7 @@ impl crate::CommandBuffer {
     }
 
     /// Queries `CL_COMMAND_BUFFER_QUEUES_KHR`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "CL_COMMAND_BUFFER_QUEUES_KHR")]
     #[inline]
     #[track_caller]
@@ -26,7 +26,7 @@ impl crate::CommandBuffer {
     }
 
     /// Queries `CL_COMMAND_BUFFER_NUM_QUEUES_KHR`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "CL_COMMAND_BUFFER_NUM_QUEUES_KHR")]
     #[inline]
     #[track_caller]
@@ -35,7 +35,7 @@ impl crate::CommandBuffer {
     }
 
     /// Queries `CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR")]
     #[inline]
     #[track_caller]
@@ -44,7 +44,7 @@ impl crate::CommandBuffer {
     }
 
     /// Queries `CL_COMMAND_BUFFER_STATE_KHR`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "CL_COMMAND_BUFFER_STATE_KHR")]
     #[inline]
     #[track_caller]
@@ -53,7 +53,7 @@ impl crate::CommandBuffer {
     }
 
     /// Queries `CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR")]
     #[inline]
     #[track_caller]
@@ -62,7 +62,7 @@ impl crate::CommandBuffer {
     }
 
     /// Queries `CL_COMMAND_BUFFER_CONTEXT_KHR`.
-    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_command_buffer.html)
+    /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     #[doc(alias = "CL_COMMAND_BUFFER_CONTEXT_KHR")]
     #[inline]
     #[track_caller]

@@ -71,7 +71,7 @@ impl crate::Queue {
     }
 
     /// Queries `CL_QUEUE_PROPERTIES_ARRAY`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
     #[doc(alias = "CL_QUEUE_PROPERTIES_ARRAY")]
     #[inline]
     #[track_caller]
@@ -90,7 +90,7 @@ impl crate::DeviceQueue {
     }
 
     /// Queries `CL_QUEUE_CONTEXT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
     #[doc(alias = "CL_QUEUE_CONTEXT")]
     #[inline]
     #[track_caller]
@@ -99,7 +99,7 @@ impl crate::DeviceQueue {
     }
 
     /// Queries `CL_QUEUE_DEVICE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
     #[doc(alias = "CL_QUEUE_DEVICE")]
     #[inline]
     #[track_caller]
@@ -108,7 +108,7 @@ impl crate::DeviceQueue {
     }
 
     /// Queries `CL_QUEUE_REFERENCE_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
     #[doc(alias = "CL_QUEUE_REFERENCE_COUNT")]
     #[inline]
     #[track_caller]
@@ -117,7 +117,7 @@ impl crate::DeviceQueue {
     }
 
     /// Queries `CL_QUEUE_PROPERTIES`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
     #[doc(alias = "CL_QUEUE_PROPERTIES")]
     #[inline]
     #[track_caller]
@@ -126,7 +126,7 @@ impl crate::DeviceQueue {
     }
 
     /// Queries `CL_QUEUE_SIZE`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
     #[doc(alias = "CL_QUEUE_SIZE")]
     #[inline]
     #[track_caller]
@@ -135,7 +135,7 @@ impl crate::DeviceQueue {
     }
 
     /// Queries `CL_QUEUE_DEVICE_DEFAULT`.
-    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
+    /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
     #[doc(alias = "CL_QUEUE_DEVICE_DEFAULT")]
     #[inline]
     #[track_caller]

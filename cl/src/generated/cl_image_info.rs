@@ -17,7 +17,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_FORMAT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
     #[doc(alias = "CL_IMAGE_FORMAT")]
     #[inline]
     #[track_caller]
@@ -26,7 +26,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_ELEMENT_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
     #[doc(alias = "CL_IMAGE_ELEMENT_SIZE")]
     #[inline]
     #[track_caller]
@@ -35,7 +35,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_ROW_PITCH`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
     #[doc(alias = "CL_IMAGE_ROW_PITCH")]
     #[inline]
     #[track_caller]
@@ -44,7 +44,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_SLICE_PITCH`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
     #[doc(alias = "CL_IMAGE_SLICE_PITCH")]
     #[inline]
     #[track_caller]
@@ -53,7 +53,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_WIDTH`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
     #[doc(alias = "CL_IMAGE_WIDTH")]
     #[inline]
     #[track_caller]
@@ -62,7 +62,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_HEIGHT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
     #[doc(alias = "CL_IMAGE_HEIGHT")]
     #[inline]
     #[track_caller]
@@ -71,7 +71,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_DEPTH`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
     #[doc(alias = "CL_IMAGE_DEPTH")]
     #[inline]
     #[track_caller]
@@ -80,7 +80,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_ARRAY_SIZE`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
     #[doc(alias = "CL_IMAGE_ARRAY_SIZE")]
     #[inline]
     #[track_caller]
@@ -89,7 +89,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_BUFFER`.
-    /// From OpenCL 1.2; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
+    /// From OpenCL 1.2; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
     #[doc(alias = "CL_IMAGE_BUFFER")]
     #[inline]
     #[track_caller]
@@ -98,7 +98,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_NUM_MIP_LEVELS`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
     #[doc(alias = "CL_IMAGE_NUM_MIP_LEVELS")]
     #[inline]
     #[track_caller]
@@ -107,7 +107,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_NUM_SAMPLES`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
     #[doc(alias = "CL_IMAGE_NUM_SAMPLES")]
     #[inline]
     #[track_caller]
@@ -116,7 +116,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_DX9_MEDIA_PLANE_KHR`.
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_IMAGE_DX9_MEDIA_PLANE_KHR")]
     #[inline]
     #[track_caller]
@@ -125,7 +125,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_D3D10_SUBRESOURCE_KHR`.
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_IMAGE_D3D10_SUBRESOURCE_KHR")]
     #[inline]
     #[track_caller]
@@ -134,7 +134,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_IMAGE_D3D11_SUBRESOURCE_KHR`.
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_IMAGE_D3D11_SUBRESOURCE_KHR")]
     #[inline]
     #[track_caller]

@@ -401,7 +401,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_TYPE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
     #[doc(alias = "CL_MEM_TYPE")]
     #[inline]
     #[track_caller]
@@ -410,7 +410,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_FLAGS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     #[doc(alias = "CL_MEM_FLAGS")]
     #[inline]
     #[track_caller]
@@ -419,7 +419,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
     #[doc(alias = "CL_MEM_SIZE")]
     #[inline]
     #[track_caller]
@@ -428,7 +428,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_HOST_PTR`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
     #[doc(alias = "CL_MEM_HOST_PTR")]
     #[inline]
     #[track_caller]
@@ -437,7 +437,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_MAP_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
     #[doc(alias = "CL_MEM_MAP_COUNT")]
     #[inline]
     #[track_caller]
@@ -446,7 +446,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_REFERENCE_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
     #[doc(alias = "CL_MEM_REFERENCE_COUNT")]
     #[inline]
     #[track_caller]
@@ -455,7 +455,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_CONTEXT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
     #[doc(alias = "CL_MEM_CONTEXT")]
     #[inline]
     #[track_caller]
@@ -464,7 +464,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_ASSOCIATED_MEMOBJECT`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
     #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
     #[inline]
     #[track_caller]
@@ -473,7 +473,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_OFFSET`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
     #[doc(alias = "CL_MEM_OFFSET")]
     #[inline]
     #[track_caller]
@@ -482,7 +482,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_USES_SVM_POINTER`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER")]
     #[inline]
     #[track_caller]
@@ -491,7 +491,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_PROPERTIES`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
     #[doc(alias = "CL_MEM_PROPERTIES")]
     #[inline]
     #[track_caller]
@@ -500,7 +500,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`.
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR")]
     #[inline]
     #[track_caller]
@@ -511,7 +511,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`.
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR")]
     #[inline]
     #[track_caller]
@@ -520,7 +520,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_D3D10_RESOURCE_KHR`.
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_MEM_D3D10_RESOURCE_KHR")]
     #[inline]
     #[track_caller]
@@ -529,7 +529,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_D3D11_RESOURCE_KHR`.
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_MEM_D3D11_RESOURCE_KHR")]
     #[inline]
     #[track_caller]
@@ -593,7 +593,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_TYPE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_TYPE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
     #[doc(alias = "CL_MEM_TYPE")]
     #[inline]
     #[track_caller]
@@ -602,7 +602,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_FLAGS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_FLAGS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     #[doc(alias = "CL_MEM_FLAGS")]
     #[inline]
     #[track_caller]
@@ -611,7 +611,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_SIZE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_SIZE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
     #[doc(alias = "CL_MEM_SIZE")]
     #[inline]
     #[track_caller]
@@ -620,7 +620,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_HOST_PTR`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
     #[doc(alias = "CL_MEM_HOST_PTR")]
     #[inline]
     #[track_caller]
@@ -629,7 +629,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_MAP_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
     #[doc(alias = "CL_MEM_MAP_COUNT")]
     #[inline]
     #[track_caller]
@@ -638,7 +638,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_REFERENCE_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
     #[doc(alias = "CL_MEM_REFERENCE_COUNT")]
     #[inline]
     #[track_caller]
@@ -647,7 +647,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_CONTEXT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
     #[doc(alias = "CL_MEM_CONTEXT")]
     #[inline]
     #[track_caller]
@@ -656,7 +656,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_ASSOCIATED_MEMOBJECT`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
     #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
     #[inline]
     #[track_caller]
@@ -665,7 +665,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_OFFSET`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_OFFSET)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
     #[doc(alias = "CL_MEM_OFFSET")]
     #[inline]
     #[track_caller]
@@ -674,7 +674,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_USES_SVM_POINTER`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER")]
     #[inline]
     #[track_caller]
@@ -683,7 +683,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_PROPERTIES`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
     #[doc(alias = "CL_MEM_PROPERTIES")]
     #[inline]
     #[track_caller]
@@ -692,7 +692,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`.
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR")]
     #[inline]
     #[track_caller]
@@ -703,7 +703,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`.
-    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_dx9_media_sharing.html)
+    /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR")]
     #[inline]
     #[track_caller]
@@ -712,7 +712,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_D3D10_RESOURCE_KHR`.
-    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d10_sharing.html)
+    /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_MEM_D3D10_RESOURCE_KHR")]
     #[inline]
     #[track_caller]
@@ -721,7 +721,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_D3D11_RESOURCE_KHR`.
-    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/specs/unified/refpages/man/html/cl_khr_d3d11_sharing.html)
+    /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_MEM_D3D11_RESOURCE_KHR")]
     #[inline]
     #[track_caller]

@@ -17,7 +17,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_PIPE_PACKET_SIZE`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
     #[doc(alias = "CL_PIPE_PACKET_SIZE")]
     #[inline]
     #[track_caller]
@@ -26,7 +26,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_PIPE_MAX_PACKETS`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
+    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
     #[doc(alias = "CL_PIPE_MAX_PACKETS")]
     #[inline]
     #[track_caller]
@@ -35,7 +35,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_PIPE_PROPERTIES`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
     #[doc(alias = "CL_PIPE_PROPERTIES")]
     #[inline]
     #[track_caller]

@@ -17,7 +17,7 @@ impl crate::Sampler {
     }
 
     /// Queries `CL_SAMPLER_REFERENCE_COUNT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
     #[doc(alias = "CL_SAMPLER_REFERENCE_COUNT")]
     #[inline]
     #[track_caller]
@@ -26,7 +26,7 @@ impl crate::Sampler {
     }
 
     /// Queries `CL_SAMPLER_CONTEXT`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
     #[doc(alias = "CL_SAMPLER_CONTEXT")]
     #[inline]
     #[track_caller]
@@ -35,7 +35,7 @@ impl crate::Sampler {
     }
 
     /// Queries `CL_SAMPLER_NORMALIZED_COORDS`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
     #[doc(alias = "CL_SAMPLER_NORMALIZED_COORDS")]
     #[inline]
     #[track_caller]
@@ -44,7 +44,7 @@ impl crate::Sampler {
     }
 
     /// Queries `CL_SAMPLER_ADDRESSING_MODE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
     #[doc(alias = "CL_SAMPLER_ADDRESSING_MODE")]
     #[inline]
     #[track_caller]
@@ -53,7 +53,7 @@ impl crate::Sampler {
     }
 
     /// Queries `CL_SAMPLER_FILTER_MODE`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
     #[doc(alias = "CL_SAMPLER_FILTER_MODE")]
     #[inline]
     #[track_caller]
@@ -62,7 +62,7 @@ impl crate::Sampler {
     }
 
     /// Queries `CL_SAMPLER_PROPERTIES`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
     #[doc(alias = "CL_SAMPLER_PROPERTIES")]
     #[inline]
     #[track_caller]

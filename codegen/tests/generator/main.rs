@@ -1,6 +1,7 @@
 //! The generator, tested on small registries written here and on real ones where they are at hand.
 
 mod broken;
+mod coverage;
 mod fuzz;
 mod output;
 mod real;

@@ -48,6 +48,10 @@ pub(crate) fn is_old_pocl(driver: Driver, device: &Device) -> bool {
     }
 }
 
+pub(super) fn is_nvidia(device: &Device) -> bool {
+    device.has_extension("cl_nv_compiler_options")
+}
+
 /// Waits for other threads to leave Oclgrind's compiler, which crashes with two inside.
 pub(super) fn take_turn(targets: &[Device]) -> Option<MutexGuard<'static, ()>> {
     static COMPILER: Mutex<()> = Mutex::new(());

@@ -7,7 +7,6 @@ use cl_sys::*;
 use super::driver::{self, Driver};
 use super::log::BuildLog;
 use super::options::{ARG_INFO, BuildFlag};
-use super::recipe::is_caused_by_arg_info;
 use super::{Inner, Program, Stage};
 use crate::context::Context;
 use crate::device::Device;
@@ -105,7 +104,13 @@ impl ProgramLinker {
             link(&self.context, &targets, &inputs, words.join(" ").trim())
         };
         let (raw, log) = match run(self.inputs.iter().map(|input| &input.0.raw).collect()) {
-            Err(fault) if is_caused_by_arg_info(&fault) && !recipes.is_empty() => {
+            // NVIDIA cannot assemble the description of a kernel that has no parameters, and its
+            // linker gives no log to tell that from other failures.
+            Err(fault)
+                if fault.kind() == ErrorKind::Build
+                    && driver::is_nvidia(&targets[0])
+                    && !recipes.is_empty() =>
+            {
                 let objects = recipes.iter().map(|recipe| {
                     let options = recipe.options.replace(ARG_INFO, "");
                     Ok(recipe.run(recipe.map.text(), &options, Stage::Object)?.0)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::driver::{Driver, is_old_pocl};
+use super::driver::{Driver, is_nvidia, is_old_pocl};
 use super::source::Inputs;
 use crate::device::Device;
 use crate::version::Version;
@@ -102,8 +102,8 @@ impl BuildFlag {
         let version = device.support().version;
         match self {
             Self::StrictAliasing => version < Version::V1_1,
-            // NVIDIA's compiler remembers it, and is silent for the rest of the process.
-            Self::NoWarnings => !Self::NvidiaVerbose.applies_to(device),
+            // NVIDIA's compiler would apply them to every later build of the process.
+            Self::NoWarnings | Self::WarningsAsErrors => !is_nvidia(device),
             Self::Debug => version >= Version::V2_0,
             Self::UniformWorkGroupSize if version >= Version::V3_0 => {
                 device.non_uniform_work_group_support().unwrap_or(false)
@@ -115,7 +115,7 @@ impl BuildFlag {
                         .sub_group_independent_forward_progress()
                         .unwrap_or(false)
             }
-            Self::NvidiaVerbose => device.has_extension("cl_nv_compiler_options"),
+            Self::NvidiaVerbose => is_nvidia(device),
             _ => true,
         }
     }
@@ -136,7 +136,7 @@ const TAKE_A_VALUE: [&str; 7] = [
 ];
 
 /// What becomes of warnings. It is applied to the log as well, since not every driver heeds it.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Warnings {
     Keep,
     Drop,

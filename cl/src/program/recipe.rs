@@ -1,5 +1,7 @@
 //! A build from source with everything settled, which can be run, cached and run again.
 
+use std::borrow::Cow;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use cl_sys::cl_program;
@@ -74,7 +76,12 @@ impl Recipe {
         if let Some(program) = slot.as_ref().and_then(|slot| slot.load_program(&self)) {
             return Ok(program);
         }
-        let (raw, log) = self.run(self.map.text(), &self.options, stage)?;
+        let mut text = Cow::Borrowed(self.map.text());
+        // NVIDIA's own cache answers without a log, so a second try would pass for want of warnings.
+        if self.warnings == Warnings::Fail && self.targets.iter().any(driver::is_nvidia) {
+            text += Cow::Owned(format!("// {:x}\n", RandomState::new().hash_one(())));
+        }
+        let (raw, log) = self.run(&text, &self.options, stage)?;
         let log = log.with(self.warnings);
         if self.warnings == Warnings::Fail && log.errors().next().is_some() {
             let fault = Fault::new(ErrorKind::Build, "");
@@ -123,6 +130,6 @@ impl Recipe {
 
 /// NVIDIA describes a kernel that has no parameters in assembly that it cannot read. Such a program
 /// has to do without signatures.
-pub(super) fn is_caused_by_arg_info(fault: &Fault) -> bool {
+fn is_caused_by_arg_info(fault: &Fault) -> bool {
     fault.to_string().contains("Parsing error near '}'")
 }

@@ -149,12 +149,18 @@ fn warnings_can_be_silenced_or_made_errors_for_one_build() {
     ] {
         assert_eq!(quiet.build().unwrap().log().diagnostics(), []);
     }
-    let strict = builder().flag(BuildFlag::WarningsAsErrors).build();
-    assert_fails(
-        strict,
-        ErrorKind::Build,
-        "<source>:1:37: error: equality comparison",
-    );
+    // Neither the driver's cache nor ours may let a second try pass.
+    let folder = Folder::new();
+    let same = builder().cache(&cl::ProgramCache::open(folder.path("")).unwrap());
+    same.clone().build().unwrap();
+    for _ in 0..2 {
+        let strict = same.clone().flag(BuildFlag::WarningsAsErrors).build();
+        assert_fails(
+            strict,
+            ErrorKind::Build,
+            "<source>:1:37: error: equality comparison",
+        );
+    }
     assert_eq!(builder().build().unwrap().log().warnings().count(), 1);
 }
 

@@ -97,8 +97,11 @@ fn a_link_that_lacks_a_function_fails() {
     let [main, _] = objects(&context);
     let failed = Program::linker(&context).input(&main).link();
     let error = assert_fails(failed, ErrorKind::Build, "did not link");
-    assert!(error.build_log().is_some());
-    assert!(error.message().contains("twice"), "{error}");
+    let cause = match error.build_log().unwrap().raw() {
+        "" => "there is no log: look for a function",
+        _ => "twice",
+    };
+    assert!(error.message().contains(cause), "{error}");
 }
 
 #[test]

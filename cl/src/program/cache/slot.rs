@@ -133,6 +133,7 @@ fn key(recipe: &Recipe, fact: &str) -> Res<Vec<u8>> {
         w.field(value.as_encoded_bytes());
     });
     key.field(&recipe.options);
+    key.field(format!("{:?}", recipe.warnings));
     key.field(recipe.map.text());
     Ok(key.0)
 }

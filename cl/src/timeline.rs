@@ -87,6 +87,7 @@ impl Timeline {
     /// Dropping it does the same, but can only print a failure to write.
     #[track_caller]
     pub fn finish(self) -> Result<()> {
+        crate::worker::refuse_in_driver()?;
         Ok(self.0.end(true)?)
     }
 }

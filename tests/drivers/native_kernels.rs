@@ -97,6 +97,7 @@ fn what_would_wait_for_the_closure_is_refused_inside_it() {
         let refused = [
             inner.finish(),
             marker.wait(),
+            block_on(&marker),
             buffer.fill(&inner, 1),
             buffer.to_vec(&inner).map(drop),
             buffer.map(&inner).map(drop),

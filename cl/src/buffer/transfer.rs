@@ -150,10 +150,7 @@ impl<M: Send + 'static> Transfer<M> {
     /// If the transfer has already been awaited to its end, or inside a native kernel.
     #[track_caller]
     pub fn wait(mut self) -> Result<M, Rejected<M>> {
-        // An error would have to hand back memory that is still in use.
-        if let Err(fault) = worker::refuse_in_driver() {
-            panic!("{fault}");
-        }
+        panic_in_driver();
         let result = self.event.complete();
         self.hand_back(result)
     }
@@ -171,11 +168,20 @@ impl<M: Send + 'static> Transfer<M> {
     }
 }
 
+/// An error would have to hand back memory that is still in use.
+#[track_caller]
+fn panic_in_driver() {
+    if let Err(fault) = worker::refuse_in_driver() {
+        panic!("{fault}");
+    }
+}
+
 impl<M: Send + Unpin + 'static> Future for Transfer<M> {
     type Output = Result<M, Rejected<M>>;
 
     #[track_caller]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        panic_in_driver();
         let result = std::task::ready!(self.event.poll_complete(context));
         Poll::Ready(self.hand_back(result))
     }

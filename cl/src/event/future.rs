@@ -69,6 +69,7 @@ impl Future for &Event {
 
     #[track_caller]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
+        crate::worker::refuse_in_driver()?;
         std::task::ready!(self.poll_complete(context))?;
         Poll::Ready(Ok(()))
     }

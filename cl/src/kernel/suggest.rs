@@ -1,7 +1,8 @@
 //! Choosing a local size.
 
-use super::arg::{ArgRef, Args};
-use super::{Kernel, NdRange};
+use super::arg::{ArgRef, Args, Kind};
+use super::types::Numeric;
+use super::{Kernel, NdRange, Parameter};
 use crate::device::Device;
 use crate::error::{Res, Result};
 use crate::ffi::{call, list};
@@ -37,8 +38,7 @@ impl Kernel {
         if !required.contains(&0) {
             return Ok(required);
         }
-        // Without a signature nothing vouches for the arguments, which the driver has to be given.
-        if items > 0 && self.signature().is_some() {
+        if items > 0 && self.is_safe_to_bind(args) {
             let _order = core.context.order()?;
             // SAFETY: the arguments have passed the checks, and the lock is held.
             unsafe { self.bind(core, args)? };
@@ -50,6 +50,26 @@ impl Kernel {
             }
         }
         self.largest_dividing(&core.device, global)
+    }
+
+    /// Whether the checks rule out that the driver takes one of `args` for a handle that it is not.
+    ///
+    /// They cannot without a signature, nor for a type name that may be a typedef of `sampler_t`.
+    fn is_safe_to_bind(&self, args: &[ArgRef<'_>]) -> bool {
+        let is_sure = |(parameter, arg): (&Parameter, &ArgRef<'_>)| match arg.kind {
+            Kind::Value(bytes, _) => {
+                bytes.len() != size_of::<usize>() || Numeric::parse(&parameter.type_name).is_some()
+            }
+            Kind::Span(..) | Kind::Null => parameter.pointee().is_some(),
+            Kind::Object(_) => {
+                parameter.is_image()
+                    || parameter.is_pipe()
+                    || ["sampler_t", "queue_t"].contains(&parameter.type_name.as_str())
+            }
+            Kind::Local(..) | Kind::Indirect(_) => true,
+        };
+        self.signature()
+            .is_some_and(|signature| signature.parameters.iter().zip(args).all(is_sure))
     }
 
     /// The driver's choice for the arguments that are set, if it can be asked.

@@ -1,25 +1,23 @@
 //! Native kernels: Rust closures that run in a queue's order, on the memory of buffers.
 
-use std::collections::BTreeMap;
-use std::ffi::c_void;
+mod job;
+
 use std::marker::PhantomData;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use bytemuck::Pod;
-use cl_sys::*;
 
+use self::job::Native;
 use self::sealed::{Access, Place, Span};
 use crate::buffer::{Buffer, BufferSlice, View, ViewMut};
-use crate::error::{Fault, Res, Result, fault};
-use crate::event::{Failure, Verdict};
-use crate::ffi::list;
+use crate::error::{Res, Result, fault};
 use crate::flags::{DeviceExecCapabilities, MemFlags};
-use crate::order::{Keep, KeptOp, Op, Role, Slot, enqueue};
-use crate::queue::{Core, Queue};
-use crate::sync::{lock, unique};
-use crate::worker;
+use crate::memory::Window;
+use crate::order::Role;
+use crate::program::driver::{Driver, is_old_pocl};
+use crate::queue::Queue;
 
 mod sealed {
     /// A buffer as it was passed.
@@ -170,42 +168,92 @@ impl Queue {
                 "a native kernel runs once, so it cannot be part of a command buffer"
             ));
         }
-        let (mut objects, mut parts) = (Vec::new(), Vec::new());
+        let (mut objects, mut parts) = (Vec::<&Window>::new(), Vec::new());
         for (index, span) in spans.iter().enumerate() {
             span.check()
                 .map_err(|fault| fault.about(format_args!("buffer {index} of a native kernel")))?;
             // A driver may give two copies of an object that is listed twice.
-            let raw = span.window.memory.raw().expose_provenance();
-            let object = objects
-                .iter()
-                .position(|known| *known == raw)
-                .unwrap_or(objects.len());
-            objects.extend((object == objects.len()).then_some(raw));
+            let is_same = |known: &&Window| Arc::ptr_eq(&known.memory, &span.window.memory);
+            let object = objects.iter().position(is_same).unwrap_or(objects.len());
+            objects.extend((object == objects.len()).then_some(span.window));
             parts.push(Part {
                 object,
                 bytes: span.window.bytes.clone(),
                 alignment: span.alignment,
             });
         }
-        let (key, verdict) = (unique(), Verdict::default());
-        let job = Job {
-            body,
-            objects: objects.len(),
-            parts,
-            verdict: verdict.clone(),
-            queue: Arc::downgrade(self.core()),
+        let scouted = match objects.len() > 1 && is_old_pocl(Driver::of(self.owner())?, device) {
+            true => Some(self.scout(&objects)?),
+            false => None,
         };
-        lock(&JOBS).insert(key, job);
-        let op = Native {
-            ticket: Arc::new(Ticket(key)),
-            objects,
-            verdict,
+        let task = move |addresses: &[*mut u8]| {
+            let addresses = match scouted {
+                Some(scouted) => unshuffle(addresses, &scouted)?,
+                None => addresses.to_vec(),
+            };
+            let places: Res<Vec<Place>> = parts.iter().map(|part| part.place(&addresses)).collect();
+            places.map(|places| body(&places))
         };
+        let op = Native::new(self, &objects, Box::new(task));
         self.submit(
             &op,
             spans.iter().map(|span| span.window.touch(span.write)),
             Role::Host,
         )
+    }
+
+    /// Learns the address of each object from a native kernel that has only that one.
+    ///
+    /// PoCL 3.1 puts the addresses of several in the order in which the objects were created.
+    fn scout(&self, objects: &[&Window]) -> Res<Arc<[AtomicUsize]>> {
+        let scouted: Arc<[AtomicUsize]> = objects.iter().map(|_| AtomicUsize::new(0)).collect();
+        for (index, window) in objects.iter().enumerate() {
+            let scouted = Arc::clone(&scouted);
+            let task = move |addresses: &[*mut u8]| {
+                scouted[index].store(addresses[0].addr(), SeqCst);
+                Ok(())
+            };
+            // As a write, it comes before the real kernel on any queue.
+            self.submit(
+                &Native::new(self, &[window], Box::new(task)),
+                [window.touch(true)],
+                Role::Host,
+            )?;
+        }
+        Ok(scouted)
+    }
+}
+
+fn unshuffle(addresses: &[*mut u8], scouted: &[AtomicUsize]) -> Res<Vec<*mut u8>> {
+    let find = |known: &AtomicUsize| {
+        addresses
+            .iter()
+            .copied()
+            .find(|address| address.addr() == known.load(SeqCst))
+    };
+    let found: Option<Vec<_>> = scouted.iter().map(find).collect();
+    found.ok_or_else(|| fault!(Execution, "the driver moved the buffers of a native kernel"))
+}
+
+/// Where one slice lies.
+struct Part {
+    /// Its place in the list of objects.
+    object: usize,
+    bytes: std::ops::Range<usize>,
+    alignment: usize,
+}
+
+impl Part {
+    fn place(&self, addresses: &[*mut u8]) -> Res<Place> {
+        let (base, alignment) = (addresses[self.object], self.alignment);
+        let start = base.wrapping_add(self.bytes.start);
+        if !self.bytes.is_empty() && (base.is_null() || !start.addr().is_multiple_of(alignment)) {
+            return Err(fault!(
+                Execution,
+                "a native kernel got a buffer at {start:p}, but its elements need a multiple of {alignment}"
+            ));
+        }
+        Ok(ptr::slice_from_raw_parts_mut(start, self.bytes.len()))
     }
 }
 
@@ -232,142 +280,6 @@ impl Span<'_> {
 type Body = Box<dyn FnOnce(&[Place]) + Send>;
 
 fn erase<A: Access>(kernel: impl for<'a> FnOnce(A::Slices<'a>) + Send + 'static) -> Body {
-    // SAFETY: `Job::run` checks the places, and the scheduler keeps other commands and mappings off them.
+    // SAFETY: `Part::place` checks the places, and the scheduler keeps other commands and mappings off them.
     Box::new(move |places| kernel(unsafe { A::slices(&mut places.iter()) }))
-}
-
-/// Closures that have not run. The driver gets only a key, so a late or second call finds nothing.
-static JOBS: Mutex<BTreeMap<usize, Job>> = Mutex::new(BTreeMap::new());
-
-struct Job {
-    body: Body,
-    objects: usize,
-    parts: Vec<Part>,
-    verdict: Verdict,
-    queue: Weak<Core>,
-}
-
-struct Part {
-    /// Its place in the list of objects.
-    object: usize,
-    bytes: std::ops::Range<usize>,
-    alignment: usize,
-}
-
-/// Drops its job, if that has not run, once the command is over or cancelled.
-struct Ticket(usize);
-
-impl Drop for Ticket {
-    fn drop(&mut self) {
-        let job = lock(&JOBS).remove(&self.0);
-        worker::contain(|| drop(job));
-    }
-}
-
-#[derive(Clone)]
-struct Native {
-    ticket: Arc<Ticket>,
-    /// The address of each `cl_mem`, once.
-    objects: Vec<usize>,
-    verdict: Verdict,
-}
-
-impl Op for Native {
-    fn name(&self) -> &str {
-        "native kernel"
-    }
-
-    unsafe fn enqueue(&self, at: &Slot<'_>) -> Res<()> {
-        let objects: Vec<cl_mem> = self
-            .objects
-            .iter()
-            .map(|raw| ptr::with_exposed_provenance_mut(*raw))
-            .collect();
-        let mut block = [&[ptr::without_provenance_mut(self.ticket.0)], &objects[..]].concat();
-        let (size, start) = (size_of_val(&block[..]), block.as_mut_ptr());
-        let mut slots: Vec<*const c_void> = (1..=objects.len())
-            .map(|at| start.wrapping_add(at).cast_const().cast())
-            .collect();
-        let (count, slots) = match objects.len() {
-            0 => (0, ptr::null_mut()),
-            count => (count as cl_uint, slots.as_mut_ptr()),
-        };
-        // SAFETY: the device has native kernels, the objects are live, and each slot is the place of one
-        // in the block, which the driver copies before it returns.
-        unsafe {
-            enqueue!(
-                at,
-                clEnqueueNativeKernel(Some(run), start.cast(), size, count, list(&objects), slots)
-            )
-        }
-    }
-
-    fn keep(&self) -> KeptOp {
-        Arc::new(self.clone())
-    }
-
-    fn payload(&self) -> Option<Keep> {
-        Some(self.ticket.clone())
-    }
-
-    fn verdict(&self) -> Option<Verdict> {
-        Some(self.verdict.clone())
-    }
-}
-
-/// # Safety
-/// `block` is a copy of what [`Native::enqueue`] made, with the address of each object in its place.
-unsafe extern "system" fn run(block: *mut c_void) {
-    // SAFETY: the caller vouches for the words, though not for their alignment.
-    let word = |index: usize| unsafe { block.cast::<*mut u8>().add(index).read_unaligned() };
-    worker::contain_in_driver(|| {
-        let job = lock(&JOBS).remove(&word(0).addr());
-        if let Some(job) = job {
-            let addresses: Vec<*mut u8> = (1..=job.objects).map(word).collect();
-            job.run(&addresses);
-        }
-    });
-}
-
-impl Job {
-    fn run(self, addresses: &[*mut u8]) {
-        let Self {
-            body,
-            parts,
-            verdict,
-            queue,
-            ..
-        } = self;
-        let fail = |fault: Fault| {
-            let failure = verdict.get_or_init(|| Failure::new(fault));
-            queue.upgrade().inspect(|core| core.report(failure));
-        };
-        let mut places = Vec::new();
-        for Part {
-            object,
-            bytes,
-            alignment,
-        } in parts
-        {
-            let start = addresses[object].wrapping_add(bytes.start);
-            if !bytes.is_empty()
-                && (addresses[object].is_null() || !start.addr().is_multiple_of(alignment))
-            {
-                return fail(fault!(
-                    Execution,
-                    "a native kernel got a buffer at {start:p}, but its elements need a multiple of {alignment}"
-                ));
-            }
-            places.push(ptr::slice_from_raw_parts_mut(start, bytes.len()));
-        }
-        if let Err(payload) = catch_unwind(AssertUnwindSafe(|| body(&places))) {
-            let text = payload.downcast_ref::<String>().map(String::as_str);
-            let text = text
-                .or(payload.downcast_ref::<&str>().copied())
-                .unwrap_or("no message");
-            fail(fault!(Execution, "a native kernel panicked: {text}"));
-            // Dropping the payload may panic too, which the caller contains.
-            resume_unwind(payload);
-        }
-    }
 }

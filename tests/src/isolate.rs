@@ -8,7 +8,7 @@ use std::time::Duration;
 const CASE: &str = "CL_TEST_CASE";
 
 /// A child that prints nothing for this long is taken to hang.
-const PATIENCE: Duration = Duration::from_secs(100);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// In a child process, the case that [`rerun`] was given.
 pub fn case() -> Option<String> {

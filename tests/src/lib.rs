@@ -2,6 +2,7 @@
 
 mod child;
 pub mod isolate;
+pub mod spirv;
 
 use std::io::Write;
 

@@ -33,8 +33,19 @@ pub fn run(args: &[String]) -> Result<()> {
     let mut report = Report::default();
     for binary in &binaries {
         let per_driver = !binary.is_example && PER_DRIVER.contains(&binary.name.as_str());
-        for driver in if per_driver { &drivers } else { &drivers[..1] } {
-            let outcome = binary.run(driver, &options.filters, &variables)?;
+        for (index, driver) in drivers[..if per_driver { drivers.len() } else { 1 }]
+            .iter()
+            .enumerate()
+        {
+            // What the shim imitates hardly depends on the driver behind it; a sweep's path does.
+            let only_sweeps =
+                index > 0 && binary.name == "faults" && !options.full && options.filters.is_empty();
+            let filters = if only_sweeps {
+                &["any_call_may_fail".into()][..]
+            } else {
+                &options.filters
+            };
+            let outcome = binary.run(driver, filters, &variables)?;
             report.add(&binary.name, &driver.name, outcome);
         }
     }

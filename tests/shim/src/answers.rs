@@ -1,4 +1,4 @@
-//! Queries that the shim answers by itself, to imitate a quirk.
+//! Calls that the shim answers by itself, to imitate a quirk.
 
 use std::ptr::null_mut;
 
@@ -27,6 +27,21 @@ const PADDED: &[cl_uint] = &[
 pub(crate) fn answer(quirks: &Quirks, call: Call) -> Option<cl_int> {
     if call.command.name == "clGetSupportedImageFormats" {
         return image_formats(call, quirks.extra_image_format?);
+    }
+    if call.command.name == "clEnqueueWaitForEvents" && quirks.version.is_some() {
+        // PoCL exits the process on this call of OpenCL 1.1, so its successor stands in.
+        let (queue, events) = (call.args[0] as _, call.wait_list());
+        // SAFETY: the queue and the events are the caller's own.
+        return unsafe {
+            crate::call::driver()
+                .clEnqueueBarrierWithWaitList(
+                    queue,
+                    events.len() as _,
+                    events.as_ptr().cast(),
+                    null_mut(),
+                )
+                .ok()
+        };
     }
     call.arg("param_value_size_ret")?;
     let query = call.arg("param_name")? as cl_uint;

@@ -104,10 +104,24 @@ impl Command {
         if self.real.load(Ordering::Relaxed) == 0 {
             // SAFETY: only the address is read.
             let symbol = unsafe { library().get::<usize>(self.name.as_bytes()) };
-            let address = symbol.map_or(0, |address| *address);
+            let address = symbol.map_or_else(|_| self.before_promotion(), |address| *address);
             self.real.store(address, Ordering::Relaxed);
         }
         self.real.load(Ordering::Relaxed) as u64
+    }
+
+    /// The shim exports commands that an older loader does not; the extension that each came from
+    /// serves instead.
+    fn before_promotion(&self) -> usize {
+        let name = format!("{}KHR\0", self.name);
+        let mut platform = std::ptr::null_mut();
+        // SAFETY: there is room for one platform, and the name ends in a NUL.
+        unsafe {
+            let _ = driver().clGetPlatformIDs(1, &mut platform, std::ptr::null_mut());
+            let found =
+                driver().clGetExtensionFunctionAddressForPlatform(platform, name.as_ptr().cast());
+            found.map_or(0, |address| address as usize)
+        }
     }
 }
 

@@ -26,6 +26,9 @@ pub(crate) fn dispatch(call: Call, forward: &dyn Fn(u64) -> u64) -> u64 {
             return call.fail(CL_INVALID_OPERATION);
         }
         let can_fail = call.command.result != "()";
+        if let Some(trace) = state.trace.as_mut().filter(|_| can_fail) {
+            trace.push(name);
+        }
         let struck = can_fail
             && state
                 .fault

@@ -29,6 +29,7 @@ struct Entry {
 /// Every object and shared allocation that the caller has made, by address.
 ///
 /// Root devices are made by nobody and never go away, so they are not here.
+#[derive(Default)]
 pub struct Ledger(BTreeMap<usize, Entry>);
 
 impl Ledger {

@@ -33,6 +33,8 @@ pub use quirks::{Answer, Padding, Quirks};
 pub struct State {
     /// How often each command was called.
     pub calls: BTreeMap<&'static str, usize>,
+    /// While it is `Some`, every call that can fail, in order.
+    pub trace: Option<Vec<&'static str>>,
     /// How many commands were asked for an event.
     pub events: usize,
     /// The references that the caller holds.
@@ -73,6 +75,7 @@ impl Fault {
 #[unsafe(no_mangle)]
 static CL_SHIM_STATE: Mutex<State> = Mutex::new(State {
     calls: BTreeMap::new(),
+    trace: None,
     events: 0,
     ledger: Ledger::new(),
     violations: Vec::new(),

@@ -1,0 +1,133 @@
+//! What the common calls cost, counted rather than timed: driver calls, events and allocations.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use cl::{Buffer, Local, NdRange, Program, Queue};
+use cl_shim::{Quirks, state};
+
+use crate::on_shim;
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Sees this program's allocations, but not those of the shim or the driver.
+struct Counting;
+
+// SAFETY: everything is passed on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller upholds the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: `alloc` got the pointer from `System`.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[derive(Debug)]
+struct Cost {
+    calls: Vec<&'static str>,
+    events: usize,
+    allocations: usize,
+}
+
+fn cost(work: impl FnOnce() -> cl::Result<()>) -> Cost {
+    state().trace = Some(Vec::new());
+    let (events, allocations) = (state().events, ALLOCATIONS.get());
+    work().unwrap();
+    let allocations = ALLOCATIONS.get() - allocations;
+    let state = &mut *state();
+    Cost {
+        calls: state.trace.take().unwrap(),
+        events: state.events - events,
+        allocations,
+    }
+}
+
+const SOURCE: &str =
+    "kernel void axpy(float a, global const float *x, global float *y, local float *l) {
+    y[get_global_id(0)] += a * x[get_global_id(0)];
+}";
+
+/// The cost of each of three launches with four arguments, after `prepare` has seen the queue.
+fn launches<T>(prepare: impl FnOnce(&Queue) -> T) -> [Cost; 3] {
+    let queue = cl_tests::queue();
+    let program = Program::from_source(&queue.context().unwrap(), SOURCE).unwrap();
+    let kernel = program.kernel("axpy").unwrap();
+    let x = Buffer::filled(&queue, 8, 1f32).unwrap();
+    let mut y = Buffer::<f32>::zeros(&queue, 8).unwrap();
+    let _prepared = prepare(&queue);
+    let range = NdRange::new(8).local(4);
+    let costs = [1f32, 2.0, 3.0].map(|a| {
+        // SAFETY: one work-item for each element.
+        cost(|| unsafe { kernel.launch(&queue, range, (a, &x, &mut y, Local::<f32>::new(4))) })
+    });
+    assert_eq!(y.to_vec(&queue).unwrap(), [6.0; 8]);
+    costs
+}
+
+#[track_caller]
+fn assert_as_cheap_as_c(cost: &Cost) {
+    assert_eq!((cost.events, cost.allocations), (0, 0), "{cost:?}");
+    let (launch, arguments) = cost.calls.split_last().unwrap();
+    assert_eq!(*launch, "clEnqueueNDRangeKernel");
+    let only_arguments = arguments.iter().all(|call| *call == "clSetKernelArg");
+    assert!(only_arguments && arguments.len() <= 4, "{cost:?}");
+}
+
+#[test]
+fn a_launch_on_the_only_queue_makes_no_event_no_allocation_and_no_call_that_c_would_not() {
+    on_shim(Quirks::NONE, || {
+        launches(|_| ())[1..].iter().for_each(assert_as_cheap_as_c)
+    });
+}
+
+#[test]
+fn launches_are_cheap_again_once_a_second_queue_is_gone() {
+    let second = |queue: &Queue| Queue::new(&queue.context().unwrap()).unwrap();
+    on_shim(Quirks::NONE, || {
+        // This also shows that the counters count.
+        let ordered = &launches(second)[2];
+        assert!(
+            ordered.events == 1 && ordered.allocations > 0,
+            "{ordered:?}"
+        );
+        assert_as_cheap_as_c(&launches(|queue| drop(second(queue)))[2]);
+    });
+}
+
+#[test]
+fn a_scalar_query_and_a_blocking_transfer_are_one_call_each() {
+    on_shim(Quirks::NONE, || {
+        let queue = cl_tests::queue();
+        let device = queue.device().unwrap();
+        let mut buffer = Buffer::<u8>::zeros(&queue, 4096).unwrap();
+        for (cost, call) in [
+            (
+                cost(|| device.max_compute_units().map(drop)),
+                "clGetDeviceInfo",
+            ),
+            (
+                cost(|| buffer.write(&queue, &[1; 4096])),
+                "clEnqueueWriteBuffer",
+            ),
+            (
+                cost(|| buffer.read(&queue, &mut [0; 4096])),
+                "clEnqueueReadBuffer",
+            ),
+        ] {
+            assert_eq!(
+                (&cost.calls[..], cost.events, cost.allocations),
+                (&[call][..], 0, 0)
+            );
+        }
+    });
+}

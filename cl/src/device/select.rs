@@ -267,8 +267,18 @@ impl DeviceFilter {
                 Condition::Extension(name) => support.has(name),
                 Condition::Version(version) => support.version >= *version,
                 Condition::Uuid(uuid) => {
-                    (support.version >= Version::V3_1 || support.has("cl_khr_device_uuid"))
-                        && device.uuid()? == *uuid
+                    let offered =
+                        support.version >= Version::V3_1 || support.has("cl_khr_device_uuid");
+                    match offered.then(|| device.uuid()) {
+                        None => false,
+                        // A device that advertises a UUID and has none must not hide the others.
+                        Some(Err(error))
+                            if error.code() == Some(crate::ErrorCode::INVALID_VALUE) =>
+                        {
+                            false
+                        }
+                        Some(answer) => answer? == *uuid,
+                    }
                 }
             };
             if !met {

@@ -9,9 +9,21 @@ pub fn run(args: &[String]) -> Result<()> {
     ensure!(args.is_empty(), "`demo` takes no options");
     let driver = Driver::install("system")?;
     crate::run(&["regen".into()])?;
-    for name in ["saxpy", "mandelbrot"] {
-        for example in suite::build(&mut shell::cargo(&["build", "-p", "cl", "--example", name]))? {
-            shell::run(&mut example.command(&driver)?)?;
+    for (name, args) in [
+        ("saxpy", &[][..]),
+        ("mandelbrot", &["960", "mandelbrot.png"]),
+    ] {
+        let build = [
+            "build",
+            "-p",
+            "cl",
+            "--features",
+            "macros",
+            "--example",
+            name,
+        ];
+        for example in suite::build(&mut shell::cargo(&build))? {
+            shell::run(example.command(&driver)?.args(args))?;
         }
     }
     let folder = shell::scratch("example-output")?;

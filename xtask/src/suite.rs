@@ -65,6 +65,10 @@ impl Binary {
         let mut command = Command::new(&self.path);
         if self.is_example {
             command.current_dir(shell::scratch("example-output")?);
+            // Oclgrind interprets kernels, so the examples that take a size get a small one.
+            if driver.name == "oclgrind" && !["saxpy", "clinfo"].contains(&self.name.as_str()) {
+                command.arg("40");
+            }
         } else {
             command.current_dir(&self.package_folder);
             command.env("CARGO_MANIFEST_DIR", &self.package_folder);

@@ -47,8 +47,8 @@ fn multiply(side: usize) -> Outcome {
                     range,
                     n as i32,
                     &a,
-                    &*b.view_as()?,
-                    &mut *c.view_as_mut()?,
+                    &b.view_as()?,
+                    &mut c.view_as_mut()?,
                 )
             }
         })?;

@@ -25,6 +25,7 @@ pub const LOADER: Package = Package("ocl-icd-libopencl1", Probe::Library("libOpe
 pub const FOR_TESTS: &[Package] = &[
     Package("gcc", Probe::Program("cc")),
     Package("opencl-c-headers", Probe::File("/usr/include/CL/cl.h")),
+    Package("git", Probe::Program("git")),
     Package("clinfo", Probe::Program("clinfo")),
     Package("curl", Probe::Program("curl")),
     Package("libclblast1", Probe::Library("libclblast.so.1")),
@@ -93,6 +94,46 @@ pub fn cache() -> Result<PathBuf> {
     Ok(folder
         .context("there is no cache folder; set XDG_CACHE_HOME or HOME")?
         .join("cl-drivers"))
+}
+
+/// Unpacks Debian's `package` in the cache folder, without installing it or what it depends on, and
+/// returns the path of `wanted` there.
+pub fn unpacked(package: &str, wanted: &str) -> Result<PathBuf> {
+    let (files, download) = (
+        cache()?.join(package).join("root"),
+        cache()?.join(package).join("download"),
+    );
+    if !files.exists() {
+        ensure!(
+            has_apt(),
+            "{package} comes from Debian, which needs apt-get"
+        );
+        let _ = std::fs::remove_dir_all(&download);
+        std::fs::create_dir_all(&download)?;
+        let fetch = || {
+            shell::run(
+                Command::new("apt-get")
+                    .args(["-qq", "download", package])
+                    .current_dir(&download),
+            )
+        };
+        // The lists of packages may be missing or out of date.
+        fetch().or_else(|_| shell::run(apt()?.arg("update")).and_then(|()| fetch()))?;
+        let archive = download
+            .read_dir()?
+            .next()
+            .context("apt-get downloaded nothing")??
+            .path();
+        shell::run(
+            Command::new("dpkg")
+                .arg("-x")
+                .arg(archive)
+                .arg(download.join("root")),
+        )?;
+        std::fs::rename(download.join("root"), &files)?;
+        std::fs::remove_dir_all(&download)?;
+    }
+    Ok(files.join(wanted))
 }
 
 /// Installs conda-forge's `spec` in the cache folder `name`, and returns the path of `wanted` there.

@@ -30,9 +30,14 @@ pub fn run(args: &[String]) -> Result<()> {
         )?;
         variables.extend(headers.to_str().map(|path| ("CL_HEADERS_DIR", path)));
     }
+    let darktable = setup::unpacked("darktable", "usr/share/darktable/kernels");
+    match &darktable {
+        Ok(path) => variables.extend(path.to_str().map(|path| ("CL_DARKTABLE_KERNELS", path))),
+        Err(error) => eprintln!("warning: darktable's kernels are not available: {error:#}"),
+    }
     let mut report = Report::default();
     for binary in &binaries {
-        let per_driver = !binary.is_example && PER_DRIVER.contains(&binary.name.as_str());
+        let per_driver = binary.is_example || PER_DRIVER.contains(&binary.name.as_str());
         for (index, driver) in drivers[..if per_driver { drivers.len() } else { 1 }]
             .iter()
             .enumerate()

@@ -2,4 +2,5 @@
 
 mod calls;
 mod mismatches;
+mod objects;
 mod structs;

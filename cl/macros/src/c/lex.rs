@@ -72,7 +72,8 @@ pub fn lines(text: &str, file: usize) -> Result<Vec<Vec<Token>>, Problem> {
                 Some(end) => end + 4,
                 None => return Err(at.problem("this comment is never closed")),
             },
-            [c, ..] if c.is_whitespace() => 1,
+            // Files that were joined have byte-order marks inside.
+            [c, ..] if c.is_whitespace() || *c == '\u{FEFF}' => 1,
             _ => 0,
         };
         if rest[0] == '\n' && !line.is_empty() {

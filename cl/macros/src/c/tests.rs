@@ -248,6 +248,10 @@ fn a_file_reads_the_same_however_it_was_saved() {
         assert_eq!(folder.open().unwrap().all[0].text, text);
         assert_eq!(folder.signatures().unwrap(), "k(x: int)");
     }
+    assert_eq!(
+        signatures("\n\u{FEFF}kernel\u{A0}void k() {}").unwrap(),
+        "k()"
+    );
     assert!(
         signatures("k\0e\0r\0")
             .unwrap_err()

@@ -92,6 +92,14 @@ impl Binder {
         // The data, what the argument makes of its type, and how it is passed.
         let (data, borrow, container, passing) = match &ty.kind {
             _ if ty.is_pipe => (ty, borrow, quote!(::cl::Pipe), access),
+            // PoCL and Oclgrind know these by name alone: a renamed sampler crashes one, and is
+            // misread by the other.
+            Kind::Image | Kind::Sampler if ty.names.len() > 1 => {
+                let built_in = &ty.names[ty.names.len() - 1];
+                return Err(format!(
+                    "write `{built_in}` itself, or a macro for it; some drivers crash on a typedef"
+                ));
+            }
             Kind::Image => {
                 return Ok(object(
                     quote!(#borrow ::cl::Image<impl ::cl::bytemuck::Pod>),

@@ -25,7 +25,8 @@ kernel void pick(global const int (*rows)[2], global const pair *more, column_t 
     ((global int *)out)[i] = rows[i][column] + more[i][column];
 }
 
-kernel void widen(global const half *in, global float *out) { *out = vload_half(0, in); }
+typedef global const half *halves;
+kernel void widen(halves in, global float *out) { *out = vload_half(0, in); }
 
 // Names that mean something in Rust, in the generated code, or to a driver.
 kernel void new(global int *self, int queue, int range, int N, int n, int type, int step) {

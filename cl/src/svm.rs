@@ -148,6 +148,36 @@ impl Drop for SvmBlock {
     }
 }
 
+/// One byte of SVM that belongs to a context, and so cannot hold it as an [`SvmBlock`] does.
+pub(crate) struct Placeholder {
+    pub pointer: *mut c_void,
+    context: cl_context,
+}
+
+// SAFETY: nothing uses the byte, and any thread may free it.
+unsafe impl Send for Placeholder {}
+
+impl Placeholder {
+    /// The context has SVM, and drops the result before its handle.
+    pub(crate) fn new(context: &Context) -> Res<Self> {
+        let context = context.as_raw();
+        // SAFETY: the context is live and has the call.
+        match unsafe { invoke!(clSVMAlloc(context, CL_MEM_READ_WRITE, 1, 0))? } {
+            pointer if pointer.is_null() => {
+                Err(fault!(OutOfMemory, "cannot allocate 1 byte of SVM").with_call("clSVMAlloc"))
+            }
+            pointer => Ok(Self { pointer, context }),
+        }
+    }
+}
+
+impl Drop for Placeholder {
+    fn drop(&mut self) {
+        // SAFETY: the context's handle is still live, and all its queues have finished.
+        drop(unsafe { invoke!(clSVMFree(self.context, self.pointer)) });
+    }
+}
+
 /// An array whose elements have the same addresses on the host and on the devices, so that they can
 /// point to each other. Needs OpenCL 2.0.
 ///

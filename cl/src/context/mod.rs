@@ -3,7 +3,7 @@
 mod builder;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use cl_sys::*;
 
@@ -14,9 +14,10 @@ use crate::device::Device;
 use crate::device_queue::DefaultQueues;
 use crate::error::{Res, Result, fault};
 use crate::ffi::{Owned, call, identity, raw_constructors};
-use crate::order::Order;
+use crate::order::{Guard, Lock, Order};
 use crate::query::source::{Retain, source};
 use crate::support::Support;
+use crate::svm::Placeholder;
 use crate::sync::{Wrappers, lock};
 use crate::version::Version;
 use crate::worker;
@@ -30,8 +31,9 @@ pub struct Context(Arc<Inner>);
 
 /// Fields drop in this order: children, the handle, then its devices.
 struct Inner {
-    order: Mutex<Order>,
+    order: Lock<Order>,
     staging: Staging,
+    placeholder: Mutex<Option<Placeholder>>,
     default_queues: DefaultQueues,
     raw: Owned<cl_context>,
     /// Never empty once the context is handed out.
@@ -132,16 +134,25 @@ impl Context {
         &self.0.default_queues
     }
 
+    /// An SVM allocation that nothing uses, and that outlives every command. The context has SVM.
+    pub(crate) fn svm_placeholder(&self) -> Res<*mut std::ffi::c_void> {
+        let mut placeholder = lock(&self.0.placeholder);
+        match &*placeholder {
+            Some(known) => Ok(known.pointer),
+            None => Ok(placeholder.insert(Placeholder::new(self)?).pointer),
+        }
+    }
+
     pub(crate) fn staging(&self) -> &Staging {
         &self.0.staging
     }
 
     /// Takes the lock under which commands are enqueued. Nothing that waits for a device, runs user
     /// code or drops a queue or memory may happen under it.
-    #[inline]
-    pub(crate) fn order(&self) -> Res<MutexGuard<'_, Order>> {
+    #[inline(always)]
+    pub(crate) fn order(&self) -> Res<Guard<'_, Order>> {
         worker::refuse_in_driver()?;
-        Ok(lock(&self.0.order))
+        Ok(self.0.order.lock())
     }
 
     #[inline]
@@ -173,8 +184,9 @@ impl Context {
     /// Wraps a handle whose devices are `devices`, or are asked for if that is empty.
     fn wrap(raw: Owned<cl_context>, devices: Vec<Device>, listener: Option<Listener>) -> Res<Self> {
         let mut context = Self(Arc::new(Inner {
-            order: Mutex::default(),
+            order: Lock::default(),
             staging: Staging::default(),
+            placeholder: Mutex::default(),
             default_queues: DefaultQueues::default(),
             raw,
             devices: Vec::new(),

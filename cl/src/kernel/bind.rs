@@ -122,7 +122,7 @@ impl Bindings {
         let indirect = &args[self.bound.len()..];
         if self.has_indirect || !indirect.is_empty() {
             // SAFETY: as above.
-            unsafe { self.set_indirect(kernel, indirect) }
+            unsafe { self.set_indirect(kernel, core, indirect) }
                 .map_err(|fault| (self.bound.len(), fault))?;
         }
         Ok(())
@@ -130,7 +130,12 @@ impl Bindings {
 
     /// # Safety
     /// As for [`Self::set`].
-    unsafe fn set_indirect(&mut self, kernel: cl_kernel, args: &[ArgRef<'_>]) -> Res<()> {
+    unsafe fn set_indirect(
+        &mut self,
+        kernel: cl_kernel,
+        core: &Core,
+        args: &[ArgRef<'_>],
+    ) -> Res<()> {
         let known = |arg: &ArgRef<'_>| match arg.kind {
             Kind::Indirect(window) => window
                 .memory
@@ -144,27 +149,21 @@ impl Bindings {
         if !wanted && !self.has_indirect {
             return Ok(());
         }
-        self.has_indirect = true;
-        let set = |pointers: &[*mut c_void]| {
-            let (size, list) = (size_of_val(pointers), crate::ffi::list(pointers).cast());
-            // SAFETY: SVM exists, so the driver has the call, and the list has `size` bytes.
-            unsafe {
-                call!(clSetKernelExecInfo(
-                    kernel,
-                    CL_KERNEL_EXEC_INFO_SVM_PTRS,
-                    size,
-                    list
-                ))
-            }
-        };
-        // The last launch's pointers may have been freed. Older drivers refuse an empty list.
-        if let Err(fault) = set(&pointers) {
-            if wanted {
-                return Err(fault);
-            }
-            pointers.push(ptr::null_mut());
-            set(&pointers)?;
+        // The last launch's pointers may have been freed, and NVIDIA crashes on an empty list.
+        if !wanted {
+            pointers.push(core.context.svm_placeholder()?);
         }
+        self.has_indirect = true;
+        let (size, list) = (size_of_val(&pointers[..]), pointers.as_ptr().cast());
+        // SAFETY: SVM exists, so the driver has the call, and the list has `size` bytes.
+        unsafe {
+            call!(clSetKernelExecInfo(
+                kernel,
+                CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                size,
+                list
+            ))?
+        };
         self.has_indirect = wanted;
         Ok(())
     }

@@ -12,6 +12,7 @@
 
 mod held;
 mod history;
+mod lock;
 mod op;
 mod submit;
 
@@ -23,6 +24,7 @@ use self::held::Held;
 pub(crate) use self::held::release;
 pub(crate) use self::history::History;
 use self::history::Use;
+pub(crate) use self::lock::{Guard, Lock};
 pub(crate) use self::op::*;
 use crate::error::{Res, fault};
 use crate::event::{Event, Progress, RawEvent};

@@ -1,11 +1,10 @@
 //! The way in for every command.
 
 use std::ptr;
-use std::sync::MutexGuard;
 
 use cl_sys::*;
 
-use super::{Command, Op, Order, Role, Slot, Touch, TouchRef};
+use super::{Command, Guard, Op, Order, Role, Slot, Touch, TouchRef};
 use crate::error::{Fault, Res, fault};
 use crate::event::{Event, Stage};
 use crate::memory::Memory;
@@ -75,7 +74,7 @@ impl Queue {
 
     /// The context's lock, if a command needs no event, no wait list and no holding back.
     #[inline(always)]
-    pub(crate) fn lock_if_unordered(&self) -> Option<MutexGuard<'_, Order>> {
+    pub(crate) fn lock_if_unordered(&self) -> Option<Guard<'_, Order>> {
         if self.scope().is_some() || self.core().track.is_some() {
             return None;
         }

@@ -21,7 +21,7 @@ typedef float real;
 #ifndef ABSENT
 kernel void shift(global real *out, SPACE ELEMENT *in, global char (*rows)[LENGTH], SIZES) {}
 #endif
-kernel void steady(void) {
+kernel void steady(int unused) {
 #ifdef BROKEN
     undeclared = 1;
 #endif

@@ -72,7 +72,7 @@ impl SvmKind {
 /// The allocation behind an [`Svm`]. It is dropped only after the last command that uses it.
 pub(crate) struct SvmBlock {
     pointer: *mut c_void,
-    kind: SvmKind,
+    pub kind: SvmKind,
     layout: Layout,
     context: Context,
 }
@@ -128,11 +128,6 @@ impl SvmBlock {
 
     pub(crate) fn needs_map(&self) -> bool {
         self.kind == SvmKind::Coarse
-    }
-
-    /// Whether the driver made the allocation, and so knows it.
-    pub(crate) fn is_known_to_driver(&self) -> bool {
-        self.kind != SvmKind::System
     }
 }
 

@@ -332,6 +332,28 @@ fn a_window_can_slide_over_a_buffer_between_commands_on_all_of_it() {
 }
 
 #[test]
+fn a_buffer_with_overlapping_views_can_be_dropped_while_they_are_in_use() {
+    let queue = queue();
+    let add = add_kernel(&queue);
+    let mut total = Buffer::<i32>::zeros(&queue, 1).unwrap();
+    let step = total.split_step();
+    // Past the number at which old sub-buffers are freed, and short of it.
+    for (round, views) in [150, 9, 30, 70].into_iter().cycle().take(8).enumerate() {
+        let mut buffer = Buffer::<i32>::zeros(&queue, 32 * step).unwrap();
+        for index in 0..views {
+            let (start, end) = ((index * 7 + round) % 16, 17 + index * 5 % 13);
+            let mut view = buffer.slice_mut(start * step..end * step).unwrap();
+            launch!(add, &queue, view.len(), (&mut view, 1)).unwrap();
+        }
+        total
+            .copy_from(&queue, &buffer.slice(16 * step..=16 * step).unwrap())
+            .unwrap();
+        drop(buffer);
+        assert_eq!(total.to_vec(&queue).unwrap(), [views as i32]);
+    }
+}
+
+#[test]
 fn a_cast_keeps_the_bytes_or_hands_the_buffer_back() {
     let queue = queue();
     let floats = Buffer::from_slice(&queue, &[1f32, 2.0, 3.0]).unwrap();

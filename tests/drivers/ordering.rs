@@ -216,13 +216,26 @@ fn random_commands_on_two_devices_equal_the_host_model() {
     rig.check([&mut a, &mut b]);
 }
 
-#[test]
-fn random_commands_on_svm_equal_the_host_model() {
+fn check_svm(kind: SvmKind) {
     let rig = one_device();
-    require!(SvmKind::Coarse.is_supported(&rig.context), "no SVM");
-    let [mut a, mut b] =
-        [(); 2].map(|()| Svm::zeros(&rig.queues[0], SvmKind::Coarse, 256).unwrap());
+    require!(kind.is_supported(&rig.context), "no {kind:?} SVM");
+    let [mut a, mut b] = [(); 2].map(|()| Svm::zeros(&rig.queues[0], kind, 256).unwrap());
     rig.check([&mut a, &mut b]);
+}
+
+#[test]
+fn random_commands_on_coarse_svm_equal_the_host_model() {
+    check_svm(SvmKind::Coarse);
+}
+
+#[test]
+fn random_commands_on_fine_svm_equal_the_host_model() {
+    check_svm(SvmKind::Fine);
+}
+
+#[test]
+fn random_commands_on_system_memory_equal_the_host_model() {
+    check_svm(SvmKind::System);
 }
 
 #[test]
@@ -258,6 +271,18 @@ fn a_queue_that_is_created_later_follows_the_commands_before_it() {
         Queue::new(&rig.context).unwrap(),
     );
     assert_eq!(a.to_vec(&third).unwrap(), vec![churn(1, 20_000); a.len()]);
+}
+
+#[test]
+fn a_migration_that_moves_nothing_still_carries_the_order() {
+    let rig = one_device();
+    let ([mut a, _], mut expected) = (rig.buffers(), 1);
+    for mover in &rig.queues {
+        launch!(rig.sloppy, &rig.queues[0], a.len(), (&mut a, 5_000u32)).unwrap();
+        a.migrate(mover).unwrap();
+        expected = churn(expected, 5_000);
+        assert_eq!(a.to_vec(&rig.queues[1]).unwrap()[0], expected);
+    }
 }
 
 #[test]

@@ -30,7 +30,7 @@ pub fn isolated(configure: impl FnOnce(&mut Command) -> &mut Command, body: impl
 #[track_caller]
 pub fn rerun(case: &str, configure: impl FnOnce(&mut Command) -> &mut Command) -> String {
     let (mut reader, writer) = std::io::pipe().expect("a pipe");
-    let mut command = Command::new(std::env::current_exe().expect("the test program has a path"));
+    let mut command = crate::command(std::env::current_exe().expect("the test program has a path"));
     command.args(["--exact", &crate::test_name(), "--nocapture"]);
     command.env(CASE, case).stdin(Stdio::null());
     command

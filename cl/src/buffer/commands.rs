@@ -8,10 +8,11 @@ use cl_sys::*;
 
 use super::{BufferSlice, fill_bytes, fresh_vec};
 use crate::error::{Res, Result, fault};
+use crate::ffi::Owned;
 use crate::flags::MemMigrationFlags;
 use crate::memory::Window;
 use crate::order::{Call, Op, Role, Slot, Tape, enqueue, record};
-use crate::queue::Queue;
+use crate::queue::{Queue, fence};
 use crate::version::Version;
 
 impl<T: Pod> BufferSlice<T> {
@@ -242,20 +243,41 @@ pub(crate) fn migrate(queue: &Queue, window: &Window, flags: MemMigrationFlags) 
     } else {
         Version::V1_2
     };
-    if size == 0 || queue.core().support().version < needed {
+    if size == 0 || queue.core().support().version < needed || window.memory.is_system() {
         return Ok(());
     }
-    // SAFETY: the device has the call, and the memory is submitted with the command.
-    let op = unsafe {
-        Call::new("migrate", move |at: &Slot<'_>| match svm {
-            Some(pointer) => {
-                enqueue!(
-                    at,
+    let enqueue = move |at: &Slot<'_>| {
+        // NVIDIA ends a migration that moves nothing at once, before what it waits for. So the event
+        // is that of a marker which waits for both.
+        let mut moved = std::ptr::null_mut();
+        let first = Slot {
+            event: if at.event.is_null() {
+                at.event
+            } else {
+                &raw mut moved
+            },
+            ..*at
+        };
+        // SAFETY: the device has the calls, the memory is submitted with the command, and the driver
+        // gives us a reference to `moved`.
+        unsafe {
+            match svm {
+                Some(pointer) => enqueue!(
+                    first,
                     clEnqueueSVMMigrateMem(1, &mut pointer.cast_const(), &size, flags.bits())
-                )
+                )?,
+                None => enqueue!(first, clEnqueueMigrateMemObjects(1, &raw, flags.bits()))?,
             }
-            None => enqueue!(at, clEnqueueMigrateMemObjects(1, &raw, flags.bits())),
-        })
+            if moved.is_null() {
+                return Ok(());
+            }
+            let moved = Owned::adopt(moved);
+            let mut waits = at.wait_list().to_vec();
+            waits.extend((!at.core.in_order).then(|| moved.raw()));
+            fence(Role::Marker, true, at.queue, &waits, at.event)
+        }
     };
+    // SAFETY: the closure captures only numbers, and addresses of that memory.
+    let op = unsafe { Call::new("migrate", enqueue) };
     queue.submit(&op, [window.touch(true)], Role::Device)
 }

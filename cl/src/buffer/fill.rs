@@ -20,7 +20,9 @@ pub(crate) fn fill_bytes(queue: &Queue, window: &Window, pattern: &[u8], role: R
     if window.size() == 0 {
         return Ok(());
     }
-    match unit(window, pattern).filter(|_| queue.core().support().version >= Version::V1_2) {
+    // PoCL 7.1 crashes when asked to fill memory that it did not allocate.
+    let driver_can = queue.core().support().version >= Version::V1_2 && !window.memory.is_system();
+    match unit(window, pattern).filter(|_| driver_can) {
         Some(unit) => fill_by_driver(queue, window, pattern, unit, role),
         None => fill_by_doubling(queue, window, pattern, role),
     }

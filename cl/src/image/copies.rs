@@ -6,7 +6,8 @@ use super::shape::Region;
 use super::{Image, Surface};
 use crate::buffer::{Buffer, BufferSlice, migrate};
 use crate::dims::Dims;
-use crate::error::{Res, Result, fault};
+use crate::enums::MemObjectType;
+use crate::error::{ErrorKind, Fault, Res, Result, fault};
 use crate::flags::MemMigrationFlags;
 use crate::memory::Window;
 use crate::order::{Call, Role, Slot, Tape, enqueue, record};
@@ -247,6 +248,7 @@ impl Surface {
             return Ok(());
         }
         let (image, recorded, Region { origin, size }) = (self.target(), self.target(), region);
+        let layered = self.shape.kind() == MemObjectType::IMAGE1D_ARRAY;
         let (buffer, offset) = (source.memory.raw(), source.bytes.start);
         // SAFETY: the region and the range have one size, and lie in memory that is submitted with the
         // command or held by it.
@@ -262,6 +264,7 @@ impl Surface {
                         size.as_ptr()
                     )
                 )
+                .map_err(|fault| explain_layers(fault, layered))
             })
             .recordable(move |on: &Tape<'_>| {
                 record!(
@@ -284,6 +287,7 @@ impl Surface {
             return Ok(());
         }
         let (image, recorded, Region { origin, size }) = (self.target(), self.target(), region);
+        let layered = self.shape.kind() == MemObjectType::IMAGE1D_ARRAY;
         let (buffer, offset) = (target.memory.raw(), target.bytes.start);
         // SAFETY: as in `copy_from_buffer`.
         let op = unsafe {
@@ -298,6 +302,7 @@ impl Surface {
                         offset
                     )
                 )
+                .map_err(|fault| explain_layers(fault, layered))
             })
             .recordable(move |on: &Tape<'_>| {
                 record!(
@@ -318,4 +323,12 @@ impl Surface {
             Role::Device,
         )
     }
+}
+
+/// The region has been checked, so a refusal is the driver's fault. NVIDIA's takes only layer 0.
+fn explain_layers(fault: Fault, layered: bool) -> Fault {
+    if !layered || fault.code() != Some(cl_sys::ErrorCode::INVALID_VALUE) {
+        return fault;
+    }
+    fault.with_kind(ErrorKind::Unsupported).with_message("this driver cannot copy between a buffer and the layers of a 1D image array; use a 2D image, or go through the host")
 }

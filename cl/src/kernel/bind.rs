@@ -137,11 +137,7 @@ impl Bindings {
         args: &[ArgRef<'_>],
     ) -> Res<()> {
         let known = |arg: &ArgRef<'_>| match arg.kind {
-            Kind::Indirect(window) => window
-                .memory
-                .as_svm()
-                .filter(|block| block.is_known_to_driver())
-                .map(|block| block.pointer()),
+            Kind::Indirect(window) if !window.memory.is_system() => window.svm_pointer(),
             _ => None,
         };
         let mut pointers: Vec<*mut c_void> = args.iter().filter_map(known).collect();
@@ -193,7 +189,10 @@ impl Bindings {
             }
             other => {
                 let (raw, id) = match other {
-                    Kind::Span(window, _) => window.handle().map(|(raw, id)| (raw.cast(), id))?,
+                    Kind::Span(window, _) => {
+                        let (raw, id) = window.handle();
+                        (raw.cast(), id)
+                    }
                     Kind::Object(object) => (object.handle, object.id),
                     _ => (ptr::null_mut(), 0),
                 };

@@ -97,11 +97,9 @@ impl Kernel {
                 Kind::Span(window, _) if !window.memory.context.is(context) => {
                     return Err(self.foreign(index));
                 }
-                Kind::Span(window, _) if !window.is_whole() && window.memory.as_svm().is_none() => {
-                    window
-                        .handle()
-                        .map_err(|fault| fault.about(self.argument(index)))?;
-                }
+                Kind::Span(window, _) => window
+                    .prepare_handle()
+                    .map_err(|fault| fault.about(self.argument(index)))?,
                 Kind::Object(object) if !object.context.is(context) => {
                     return Err(self.foreign(index));
                 }

@@ -20,7 +20,7 @@ use crate::event::RawEvent;
 use crate::ffi::{Owned, call};
 use crate::flags::MemFlags;
 use crate::order::{History, Touch, TouchRef, Usage};
-use crate::svm::SvmBlock;
+use crate::svm::{SvmBlock, SvmKind};
 use crate::sync::{lock, unique};
 use crate::version::Version;
 use crate::worker;
@@ -41,8 +41,9 @@ pub(crate) struct Memory {
 
 enum Storage {
     Object(Owned<cl_mem>),
-    /// `None` only while dropping.
-    Svm(Option<SvmBlock>),
+    Svm(SvmBlock),
+    /// Only while dropping.
+    Gone,
 }
 
 impl Memory {
@@ -56,12 +57,7 @@ impl Memory {
     }
 
     pub(crate) fn svm(context: &Context, block: SvmBlock, size: usize) -> Arc<Self> {
-        Self::new(
-            context,
-            Storage::Svm(Some(block)),
-            size,
-            MemFlags::READ_WRITE,
-        )
+        Self::new(context, Storage::Svm(block), size, MemFlags::READ_WRITE)
     }
 
     fn new(context: &Context, storage: Storage, size: usize, flags: MemFlags) -> Arc<Self> {
@@ -83,16 +79,22 @@ impl Memory {
     pub(crate) fn raw(&self) -> cl_mem {
         match &self.storage {
             Storage::Object(owned) => owned.raw(),
-            Storage::Svm(_) => std::ptr::null_mut(),
+            _ => std::ptr::null_mut(),
         }
     }
 
     #[inline]
     pub(crate) fn as_svm(&self) -> Option<&SvmBlock> {
         match &self.storage {
-            Storage::Object(_) => None,
-            Storage::Svm(block) => block.as_ref(),
+            Storage::Svm(block) => Some(block),
+            _ => None,
         }
+    }
+
+    /// Whether it is SVM from the ordinary allocator, which the driver knows nothing of.
+    pub(crate) fn is_system(&self) -> bool {
+        self.as_svm()
+            .is_some_and(|block| block.kind == SvmKind::System)
     }
 
     /// A further reference to the handle, for someone else to release.
@@ -153,19 +155,27 @@ impl Drop for Memory {
     fn drop(&mut self) {
         self.unmap_forgotten();
         // A driver keeps an object until its commands are done, but frees SVM at once.
-        let Storage::Svm(block) = &mut self.storage else {
+        if self.as_svm().is_none() && !lock(&self.sub_buffers).overlap() {
             return;
-        };
-        let (block, context) = (block.take(), self.context.clone());
+        }
+        let subs = std::mem::take(&mut *lock(&self.sub_buffers));
+        let (storage, context) = (
+            std::mem::replace(&mut self.storage, Storage::Gone),
+            self.context.clone(),
+        );
         let history = std::mem::take(&mut *lock(&self.history));
         worker::outside_driver(move || {
             let last_uses = || context.order()?.last_uses(&history);
-            match last_uses().or_else(|_| last_uses()) {
-                Ok(events) => {
-                    RawEvent::after_all(events, context.support().version, Box::new(|| drop(block)))
-                }
-                Err(_) => std::mem::forget(block),
-            }
+            let Ok(events) = last_uses().or_else(|_| last_uses()) else {
+                return std::mem::forget((subs, storage));
+            };
+            drop(history);
+            let version = context.support().version;
+            let free = move || {
+                subs.release_all();
+                drop((storage, context));
+            };
+            RawEvent::after_all(events, version, Box::new(free));
         });
     }
 }

@@ -87,30 +87,33 @@ impl Window {
         }
     }
 
-    /// Whether [`Self::handle`] has nothing to create.
+    /// Whether [`Self::prepare_handle`] has nothing to create.
     #[inline]
     pub(crate) fn has_handle(&self) -> bool {
-        self.is_whole() || self.sub.get().is_some() || self.memory.as_svm().is_some()
+        self.is_whole()
+            || self.sub.get().is_some()
+            || self.size() == 0
+            || self.memory.as_svm().is_some()
+    }
+
+    /// Makes sure that [`Self::handle`] has an object to give. May take the context's lock.
+    pub(crate) fn prepare_handle(&self) -> Res<()> {
+        if !self.has_handle() {
+            let found = self.memory.sub_buffer(&self.bytes)?;
+            self.sub.get_or_init(|| found);
+        }
+        Ok(())
     }
 
     /// An object that is exactly this window, with its identity. Not for SVM; null if empty.
-    ///
-    /// The first call for a part takes the context's lock.
-    #[inline]
-    pub(crate) fn handle(&self) -> Res<(cl_mem, usize)> {
-        if self.is_whole() {
-            return Ok((self.memory.raw(), self.memory.id));
+    #[inline(always)]
+    pub(crate) fn handle(&self) -> (cl_mem, usize) {
+        match self.is_whole() {
+            true => (self.memory.raw(), self.memory.id),
+            false => self
+                .sub
+                .get()
+                .map_or((std::ptr::null_mut(), 0), |sub| sub.for_kernel()),
         }
-        if self.size() == 0 {
-            return Ok((std::ptr::null_mut(), 0));
-        }
-        let sub = match self.sub.get() {
-            Some(sub) => sub,
-            None => {
-                let found = self.memory.sub_buffer(&self.bytes)?;
-                self.sub.get_or_init(|| found)
-            }
-        };
-        Ok((sub.raw.raw(), sub.id))
     }
 }

@@ -170,8 +170,11 @@ unsafe fn decode<T: Element>(question: &dyn Question, bytes: &[u8]) -> Res<T> {
 /// A value of a fixed size: one call, and no allocation unless it is a very large struct.
 #[inline]
 pub(crate) fn one<T: Element>(question: &dyn Question) -> Res<T> {
-    let (mut small, mut large);
-    let buffer = if const { T::SIZE <= SMALL } {
+    let (mut word, mut small, mut large);
+    let buffer = if const { T::SIZE <= 8 } {
+        word = [0u64; 2];
+        &mut bytemuck::bytes_of_mut(&mut word)[..T::SIZE]
+    } else if const { T::SIZE <= SMALL } {
         small = Room([0; SMALL]);
         &mut small.0[..T::SIZE]
     } else {

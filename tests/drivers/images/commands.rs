@@ -60,6 +60,12 @@ fn rectangles_follow_the_pitches_of_the_host() {
     }
 }
 
+/// NVIDIA's driver refuses to copy between a buffer and a 1D array.
+fn lacks_layer_copies(queue: &cl::Queue, shape: cl::ImageShape) -> bool {
+    shape.kind() == cl::enums::MemObjectType::IMAGE1D_ARRAY
+        && queue.device().unwrap().vendor_id().unwrap() == 0x10DE
+}
+
 #[test]
 fn fills_and_copies_change_only_their_rectangle() {
     let queue = cl_tests::queue();
@@ -79,9 +85,13 @@ fn fills_and_copies_change_only_their_rectangle() {
         check(&target, &|_| 9);
 
         let mut buffer = Buffer::<u32>::zeros(&queue, inside.len() + 3).unwrap();
-        source
-            .copy_rect_to_buffer(&queue, size, origin, &mut buffer.slice_mut(3..).unwrap())
-            .unwrap();
+        let copied =
+            source.copy_rect_to_buffer(&queue, size, origin, &mut buffer.slice_mut(3..).unwrap());
+        if lacks_layer_copies(&queue, shape) {
+            assert_eq!(copied.unwrap_err().kind(), cl::ErrorKind::Unsupported);
+            continue;
+        }
+        copied.unwrap();
         let packed = [0; 3]
             .into_iter()
             .chain(inside.iter().map(|index| pixels[*index]));
@@ -270,7 +280,10 @@ fn fills_and_copies_can_be_recorded() {
 #[test]
 fn a_handle_can_be_given_up_and_adopted_and_used_by_other_code() {
     let queue = cl_tests::queue();
-    for shape in shapes() {
+    for shape in shapes()
+        .into_iter()
+        .filter(|shape| !lacks_layer_copies(&queue, *shape))
+    {
         let (image, pixels) = numbered(&queue, shape);
         let raw = image.into_raw().unwrap();
         // SAFETY: the handle is live and has no wrapper, and `from_raw` gets our reference.

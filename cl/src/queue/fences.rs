@@ -5,7 +5,7 @@ use cl_sys::*;
 use super::Queue;
 use crate::error::{Res, Result};
 use crate::event::Event;
-use crate::ffi::{call, list};
+use crate::ffi::{Owned, call, list};
 use crate::kernel::{Args, touches_of};
 use crate::order::{Call, Op, Role, Slot, TouchRef};
 
@@ -26,6 +26,14 @@ pub(crate) unsafe fn fence(
     // SAFETY: the caller vouches for the handles and the version.
     unsafe {
         match (has_wait_lists, role) {
+            // On PoCL a barrier with a wait list displaces the barrier before it without waiting for
+            // it. A marker does wait for it.
+            (true, Role::Barrier) if count > 0 => {
+                let mut both = std::ptr::null_mut();
+                call!(clEnqueueMarkerWithWaitList(queue, count, waits, &mut both))?;
+                let both = Owned::adopt_checked(both)?;
+                call!(clEnqueueBarrierWithWaitList(queue, 1, &both.raw(), event))
+            }
             (true, Role::Barrier) => {
                 call!(clEnqueueBarrierWithWaitList(queue, count, waits, event))
             }

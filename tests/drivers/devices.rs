@@ -284,17 +284,18 @@ fn the_error_callback_gets_the_drivers_message() {
         .build()
         .unwrap();
     let api = cl::sys::load().unwrap();
-    // SAFETY: the context is live. The size of 0 is there to be refused.
-    let made = unsafe {
-        api.clCreateBuffer(
+    let (no_such_query, mut size) = (1, 0);
+    // SAFETY: the context is live, and only a size is asked for.
+    let status = unsafe {
+        api.clGetContextInfo(
             context.as_raw(),
-            0,
+            no_such_query,
             0,
             std::ptr::null_mut(),
-            std::ptr::null_mut(),
+            &mut size,
         )
     };
-    assert!(made.unwrap().is_null());
+    assert_eq!(status.unwrap(), cl::sys::CL_INVALID_VALUE);
     let text = receiver.recv_timeout(Duration::from_millis(500));
     require!(text.is_ok(), "the driver does not report this mistake");
     assert!(!text.unwrap().is_empty());

@@ -199,13 +199,15 @@ impl Drop for Listener {
 
 unsafe extern "system" fn report(
     text: *const c_char,
-    _: *const c_void,
+    private: *const c_void,
     _: usize,
     key: *mut c_void,
 ) {
     if text.is_null() {
         return;
     }
+    // Oclgrind passes the user data in the place of its private information.
+    let key = if key.is_null() { private } else { key };
     let Some(callback) = lock(&LISTENERS).get(&key.addr()).cloned() else {
         return;
     };

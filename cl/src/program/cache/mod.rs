@@ -16,7 +16,7 @@ use crate::sync::lock;
 ///
 /// ```no_run
 /// cl::ProgramCache::enable()?;
-/// # cl::Result::Ok(())
+/// # Ok::<(), cl::Error>(())
 /// ```
 ///
 /// An entry is used only for the same text, with every header, and the same options, devices and

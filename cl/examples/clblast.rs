@@ -42,10 +42,10 @@ fn multiply(n: usize) -> Outcome {
         eprintln!("SKIPPED clblast: the library is not installed; Debian's package is libclblast1");
         return Ok(());
     };
-    // It keeps OpenCL objects in caches of its own, so it stays loaded.
-    let library = Box::leak(Box::new(library));
     // SAFETY: this is the function's type in clblast_c.h.
     let sgemv = unsafe { *library.get::<Sgemv>("CLBlastSgemv")? };
+    // SAFETY: as above.
+    let clear_cache = unsafe { *library.get::<extern "C" fn() -> c_int>("CLBlastClearCache")? };
 
     let queue = Queue::new(&context)?;
     let blas = Blas::new(&context)?;
@@ -83,6 +83,9 @@ fn multiply(n: usize) -> Outcome {
             )
         }
     })?;
+    // Its cached programs would otherwise be released at exit, when the driver may be gone.
+    queue.finish()?;
+    clear_cache();
     if status != 0 {
         return Err(format!("CLBlastSgemv returned {}", cl::ErrorCode(status)).into());
     }

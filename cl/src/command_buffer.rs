@@ -9,7 +9,9 @@ use cl_sys::*;
 
 use crate::error::{Res, Result, fault};
 use crate::ffi::{call, pointer};
+use crate::flags::DeviceType;
 use crate::order::{Call, KeptOp, Role, Slot, Tape, Touch};
+use crate::program::driver::Driver;
 use crate::query::source::{Answer, Source};
 use crate::queue::Queue;
 use crate::support::Support;
@@ -259,6 +261,17 @@ impl Native {
                 "the driver's revision of {EXTENSION} has other signatures"
             ));
         };
+        if Driver::of(&core.context)? == Driver::Intel
+            && core.device.device_type()?.contains(DeviceType::CPU)
+            && steps
+                .iter()
+                .any(|step| step.role == Role::Replay && !step.op.is_launch())
+        {
+            return Err(fault!(
+                Unsupported,
+                "Intel's CPU driver never frees the memory of a replayed fill"
+            ));
+        }
         let functions = core.device.functions()?;
         let simultaneous = [
             CL_COMMAND_BUFFER_FLAGS_KHR as _,

@@ -65,10 +65,12 @@ fn the_drivers_command_buffer_is_used_if_its_signatures_match() {
         .iter()
         .find(|extension| extension.name == "cl_khr_command_buffer");
     let matches = revision.is_some_and(|extension| extension.version >= cl::Version::new(0, 9, 5));
-    assert_eq!(
-        counter(&queue, &mut Buffer::zeros(&queue, 4).unwrap()).is_native(),
-        matches
-    );
+    let (add, mut total) = (add_kernel(&queue), Buffer::<i32>::zeros(&queue, 4).unwrap());
+    let commands =
+        CommandBuffer::record(&queue, |queue| launch!(add, queue, 4, (&mut total, 2))).unwrap();
+    assert_eq!(commands.is_native(), matches);
+    (0..3).for_each(|_| commands.replay(&queue).unwrap());
+    assert_eq!(total.to_vec(&queue).unwrap(), [6; 4]);
     require!(matches, "no matching cl_khr_command_buffer");
 }
 

@@ -367,6 +367,10 @@ impl Op for KeptLaunch {
         self.borrowed(|launch| unsafe { launch.record(on) })
     }
 
+    fn is_launch(&self) -> bool {
+        true
+    }
+
     fn keep(&self) -> KeptOp {
         Arc::new(self.clone())
     }

@@ -93,6 +93,11 @@ pub(crate) trait Op {
         ))
     }
 
+    /// Whether it runs an OpenCL kernel.
+    fn is_launch(&self) -> bool {
+        false
+    }
+
     /// A copy that outlives the caller's borrows.
     fn keep(&self) -> KeptOp;
 
@@ -115,6 +120,10 @@ impl Op for KeptOp {
     unsafe fn enqueue(&self, at: &Slot<'_>) -> Res<()> {
         // SAFETY: the caller's promises are passed on.
         unsafe { (**self).enqueue(at) }
+    }
+
+    fn is_launch(&self) -> bool {
+        (**self).is_launch()
     }
 
     fn keep(&self) -> KeptOp {

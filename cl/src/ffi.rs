@@ -49,9 +49,10 @@ macro_rules! invoke {
             Err(fault) => Err(fault),
         }
     };
-    ($table:expr => $name:ident($($argument:expr),* $(,)?)) => {
+    ($table:expr => $name:ident($($argument:expr),* $(,)?)) => {{
+        let _inside = $crate::exit::Inside::enter();
         $crate::ffi::present(stringify!($name), $table.$name($($argument),*))
-    };
+    }};
 }
 
 /// Calls a function that returns a status.

@@ -47,6 +47,7 @@ mod device_queue;
 mod dims;
 mod error;
 mod event;
+mod exit;
 mod ffi;
 mod generated;
 mod half;

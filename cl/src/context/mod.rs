@@ -210,6 +210,7 @@ impl Context {
             inner.support.intersect(device.support());
         }
         inner.devices = devices;
+        crate::exit::arm();
         Ok(Self(CONTEXTS.insert(context.as_raw().addr(), &context.0)))
     }
 }

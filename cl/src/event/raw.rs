@@ -8,6 +8,8 @@ use cl_sys::*;
 
 use crate::error::{ErrorKind, Fault, Res};
 use crate::ffi::{Owned, call};
+use crate::order::Role;
+use crate::queue::fence;
 
 /// How often in a row a driver may refuse to give an event's status before it counts as lost.
 pub(super) const ATTEMPTS: u32 = 20;
@@ -19,6 +21,21 @@ pub(crate) struct RawEvent(Arc<Owned<cl_event>>);
 impl RawEvent {
     pub(crate) fn new(owned: Owned<cl_event>) -> Self {
         Self(Arc::new(owned))
+    }
+
+    /// An event that ends after everything on `queue`, which is flushed.
+    ///
+    /// # Safety
+    /// The queue is live, and `has_wait_lists` is true only for OpenCL 1.2 or later.
+    pub(crate) unsafe fn marker(queue: cl_command_queue, has_wait_lists: bool) -> Res<Self> {
+        let mut event = ptr::null_mut();
+        // SAFETY: the caller vouches for the queue, and a marker gives us a reference to its event.
+        unsafe {
+            fence(Role::Marker, has_wait_lists, queue, &[], &mut event)?;
+            let event = Self::new(Owned::adopt_checked(event)?);
+            call!(clFlush(queue))?;
+            Ok(event)
+        }
     }
 
     pub(crate) fn raw(&self) -> cl_event {

@@ -125,14 +125,8 @@ impl Order {
     }
 
     fn mark(lane: &Lane) -> Res<RawEvent> {
-        let mut event = ptr::null_mut();
-        // SAFETY: a lane's queue is live, and a marker gives us a reference to its event.
-        unsafe {
-            fence(Role::Marker, lane.has_wait_lists, lane.raw, &[], &mut event)?;
-            let event = RawEvent::new(Owned::adopt_checked(event)?);
-            call!(clFlush(lane.raw))?;
-            Ok(event)
-        }
+        // SAFETY: a lane's queue is live, and the flag is its own.
+        unsafe { RawEvent::marker(lane.raw, lane.has_wait_lists) }
     }
 
     /// Nothing has to start before its queue is flushed, and waiting flushes only one's own.

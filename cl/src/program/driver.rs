@@ -141,6 +141,8 @@ pub(super) fn translate(
             ))
         }
     };
+    // A compiler registers many destructors when it first runs.
+    crate::exit::arm();
     let log = BuildLog::new(log(program, targets), map);
     match result {
         Ok(()) => Ok(log),

@@ -110,8 +110,7 @@ impl Drop for Core {
     fn drop(&mut self) {
         let (raw, context, id) = (Arc::clone(&self.raw), self.context.clone(), self.id);
         worker::outside_driver(move || {
-            // The scheduler takes the commands of a closed queue for complete. It also keeps a
-            // driver from being torn down at exit in the middle of one.
+            // The scheduler takes the commands of a closed queue for complete.
             // SAFETY: `raw` keeps the queue live.
             let finish = || unsafe { call!(clFinish(raw.raw())) };
             let _ = finish().or_else(|_| finish());
@@ -226,6 +225,7 @@ impl Queue {
             has_failures: AtomicBool::new(false),
         });
         core.context.order()?.add_queue(&core)?;
+        crate::exit::watch(&core.raw, core.has_wait_lists());
         Ok(Self::from_core(QUEUES.insert(core.raw().addr(), &core)))
     }
 }

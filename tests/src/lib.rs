@@ -1,6 +1,7 @@
 //! What the test programs share.
 
 mod child;
+pub mod counter;
 pub mod isolate;
 pub mod spirv;
 

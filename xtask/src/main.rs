@@ -50,6 +50,11 @@ const TASKS: &[Task] = &[
         test::run,
     ),
     (
+        "soak [--drivers all|LIST]",
+        "Runs a million launches and 100,000 create-and-drop cycles, and watches memory.",
+        test::soak,
+    ),
+    (
         "asan [--drivers all|LIST] [--full] [FILTER]...",
         "Runs the tests that use a driver under AddressSanitizer.",
         sanitize::asan,

@@ -60,3 +60,8 @@ pub fn run(args: &[String]) -> Result<()> {
     };
     report.finish(options.all_drivers()).and(docs)
 }
+
+/// `cargo xtask soak`: the long form of the soak tests alone.
+pub fn soak(args: &[String]) -> Result<()> {
+    run(&[args, &["--full".into(), "soak::".into()]].concat())
+}

@@ -50,7 +50,7 @@ macro_rules! invoke {
         }
     };
     ($table:expr => $name:ident($($argument:expr),* $(,)?)) => {{
-        let _inside = $crate::exit::Inside::enter();
+        let _inside = $crate::gate::Inside::enter();
         $crate::ffi::present(stringify!($name), $table.$name($($argument),*))
     }};
 }

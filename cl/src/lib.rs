@@ -49,6 +49,7 @@ mod error;
 mod event;
 mod exit;
 mod ffi;
+mod gate;
 mod generated;
 mod half;
 mod image;

@@ -481,7 +481,6 @@ fn the_signature_has_names_types_and_qualifiers() {
 
 #[test]
 fn threads_share_a_kernel() {
-    require!(!crate::is_oclgrind(), "the driver is not thread-safe");
     let (queue, kernel) = setup("saxpy");
     let x = Buffer::filled(&queue, 16, 1f32).unwrap();
     std::thread::scope(|scope| {

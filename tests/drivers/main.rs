@@ -28,7 +28,7 @@ mod typed;
 
 use pollster::block_on;
 
-/// Whether the driver is Oclgrind, which runs commands inside the calls that wait, and is not thread-safe.
+/// Whether the driver is Oclgrind, which runs commands inside the calls that wait.
 fn is_oclgrind() -> bool {
     cl::Device::auto()
         .unwrap()

@@ -11,7 +11,7 @@ use cl::{
 };
 use cl_tests::counter::Counter;
 
-use crate::{PATIENCE, PIXELS, has_native_kernels, is_thread_safe, require};
+use crate::{PATIENCE, PIXELS, has_native_kernels, require};
 
 /// Reports its drop, and then panics with another of its kind.
 struct Bomb(mpsc::Sender<()>);
@@ -113,7 +113,6 @@ isolated! {
 
     fn a_callback_may_use_the_crate_and_wait_for_later_callbacks() {
         let context = Context::auto()?;
-        require!(is_thread_safe(&context)?, "the driver is not thread-safe");
         let (queue, (sender, results)) = (Queue::new(&context)?, mpsc::channel());
         let job = || {
             let (queue, sender) = (queue.clone(), sender.clone());
@@ -138,7 +137,7 @@ isolated! {
     fn a_native_kernel_may_create_and_drop_anything() {
         let context = Context::auto()?;
         let queue = Queue::new(&context)?;
-        require!(has_native_kernels(&queue)? && is_thread_safe(&context)?, "no native kernels beside other threads");
+        require!(has_native_kernels(&queue)?, "no native kernels");
         let (gate, other, (sender, done)) = (UserEvent::new(&context)?, Queue::new(&context)?, mpsc::channel());
         let source = Buffer::<u32>::zeros(&queue, 4)?;
 

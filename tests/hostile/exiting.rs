@@ -65,6 +65,11 @@ fn start(work: &str) -> cl::Result<Box<dyn Send>> {
             drop(counts.read_async(&queue, vec![0; 64])?);
             return Ok(Box::new((queue, counts, gate)));
         }
+        "stuck" => queue.launch_native((), |()| thread::sleep(Duration::MAX))?,
+        "native" => {
+            queue.launch_native((), |()| std::process::exit(0))?;
+            queue.finish()?;
+        }
         "callback" => {
             let marker = queue.marker()?;
             keep_busy(|job| marker.on_complete(|_| job()), round);

@@ -29,9 +29,8 @@ const PATIENCE: std::time::Duration = std::time::Duration::from_secs(60);
 const PIXELS: ImageFormat =
     ImageFormat::new(enums::ChannelOrder::RGBA, enums::ChannelType::UNSIGNED_INT8);
 
-/// Oclgrind crashes when two threads are inside it.
-fn is_thread_safe(context: &Context) -> cl::Result<bool> {
-    Ok(!context.devices()?[0].name()?.starts_with("Oclgrind"))
+fn is_simulated(context: &Context) -> cl::Result<bool> {
+    Ok(context.devices()?[0].name()?.starts_with("Oclgrind"))
 }
 
 fn has_native_kernels(queue: &Queue) -> cl::Result<bool> {

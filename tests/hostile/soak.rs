@@ -5,7 +5,7 @@ use std::time::Instant;
 use cl::{Buffer, CommandBuffer, Context, Image, Queue, Sampler, Svm, SvmKind, UserEvent};
 use cl_tests::counter::Counter;
 
-use crate::{PIXELS, is_thread_safe, require};
+use crate::{PIXELS, is_simulated, require};
 
 const THREADS: usize = 4;
 const PHASES: usize = 10;
@@ -59,7 +59,7 @@ fn soak<S: Send>(
 isolated! {
     fn launches_leave_nothing_behind() {
         let context = Context::auto()?;
-        require!(is_thread_safe(&context)? && resident_kib().is_some(), "no threads, or no figure for memory");
+        require!(!is_simulated(&context)? && resident_kib().is_some(), "a simulator, or no figure for memory");
         let (count, counter) = (if cl_tests::full() { 1_000_000 } else { 40_000 }, Counter::new(&context));
         let setup = Queue::new(&context)?;
         // Read by every thread and never written, so that only its own upkeep bounds its history.
@@ -84,7 +84,7 @@ isolated! {
 
     fn objects_that_are_created_and_dropped_leave_nothing_behind() {
         let context = Context::auto()?;
-        require!(is_thread_safe(&context)? && resident_kib().is_some(), "no threads, or no figure for memory");
+        require!(!is_simulated(&context)? && resident_kib().is_some(), "a simulator, or no figure for memory");
         let (count, counter) = (if cl_tests::full() { 100_000 } else { 4_000 }, Counter::new(&context));
         let has_svm = SvmKind::Coarse.is_supported(&context);
         let mut queues = [(); THREADS].map(|()| Queue::new(&context).unwrap());

@@ -8,7 +8,7 @@ use cl::{Buffer, CommandBuffer, Context, Queue, UserEvent};
 use cl_tests::counter::Counter;
 use cl_tests::isolate::{case, rerun};
 
-use crate::{PATIENCE, is_thread_safe, require};
+use crate::{PATIENCE, is_simulated, require};
 
 fn on_eight_threads(body: impl Fn(usize) -> cl::Result<()> + Sync) {
     let (start, body) = (&Barrier::new(8), &body);
@@ -25,10 +25,6 @@ fn on_eight_threads(body: impl Fn(usize) -> cl::Result<()> + Sync) {
 #[test]
 fn eight_threads_may_be_the_first_to_use_the_crate() {
     if case().is_none() {
-        cl_tests::require!(
-            is_thread_safe(&cl_tests::context()).unwrap(),
-            "the driver is not thread-safe"
-        );
         let runs = if cl_tests::full() { 50 } else { 3 };
         return (0..runs).for_each(|run| drop(rerun(&run.to_string(), |child| child)));
     }
@@ -55,7 +51,7 @@ impl Drop for Late {
 isolated! {
     fn objects_in_thread_locals_and_statics_work_until_they_are_destroyed() {
         static QUEUE: OnceLock<Queue> = OnceLock::new();
-        require!(is_thread_safe(&cl_tests::context())?, "the driver needs its own thread-locals");
+        require!(!is_simulated(&cl_tests::context())?, "Oclgrind needs its own thread-locals");
         thread_local!(static LATE: RefCell<Option<Late>> = const { RefCell::new(None) });
         let (sender, results) = mpsc::channel();
         for round in 0..4 {
@@ -75,7 +71,6 @@ isolated! {
 
     fn no_update_is_lost_while_queues_and_user_events_come_and_go() {
         let context = Context::auto()?;
-        require!(is_thread_safe(&context)?, "the driver is not thread-safe");
         let (shared, counter) = (Queue::new(&context)?, Counter::new(&context));
         let mut counts = Buffer::<u32>::zeros(&shared, 16)?;
         let commands = CommandBuffer::record(&shared, |queue| counter.add(queue, &mut counts, 50))?;
@@ -106,7 +101,6 @@ isolated! {
 
     fn a_replay_never_writes_under_another_threads_mapping() {
         let context = Context::auto()?;
-        require!(is_thread_safe(&context)?, "the driver is not thread-safe");
         let (queue, counter) = (Queue::new(&context)?, Counter::new(&context));
         let mut counts = Buffer::<u32>::zeros(&queue, 16)?;
         let commands = CommandBuffer::record(&queue, |queue| counter.add(queue, &mut counts, 0))?;

@@ -208,6 +208,9 @@ impl Context {
         inner.support = first.support().clone();
         for device in &devices {
             inner.support.intersect(device.support());
+            if device.facts().name.starts_with("Oclgrind") {
+                crate::gate::admit_one_at_a_time();
+            }
         }
         inner.devices = devices;
         crate::exit::arm();

@@ -104,7 +104,6 @@ impl Program {
     }
 
     fn read_binaries(&self) -> Res<Vec<ProgramBinary>> {
-        let _turn = driver::take_turn(self.targets());
         let sizes = self.binary_sizes()?;
         let mut blobs = sizes
             .iter()
@@ -179,7 +178,6 @@ pub(super) unsafe fn load(
     let lengths: Vec<usize> = binaries.iter().map(|binary| binary.len()).collect();
     let mut starts: Vec<*const u8> = binaries.iter().map(|binary| binary.as_ptr()).collect();
     let mut statuses = vec![CL_SUCCESS; devices.len()];
-    let turn = driver::take_turn(targets);
     // SAFETY: the handles are live, all four arrays are of one length, and the caller vouches for
     // the binaries.
     let created = unsafe {
@@ -192,7 +190,6 @@ pub(super) unsafe fn load(
             statuses.as_mut_ptr(),
         ))
     };
-    drop(turn);
     let raw = created.map_err(
         |fault| match statuses.iter().position(|&s| s != CL_SUCCESS) {
             Some(index) => fault.about(format_args!("device `{}`", targets[index].facts().name)),

@@ -2,7 +2,6 @@
 
 use std::ffi::CString;
 use std::ptr::null_mut;
-use std::sync::{Mutex, MutexGuard};
 
 use cl_sys::*;
 
@@ -14,7 +13,6 @@ use crate::device::Device;
 use crate::error::{ErrorKind, Fault, Res, fault};
 use crate::ffi::{Owned, call, create};
 use crate::query::source::Retain;
-use crate::sync::lock;
 use crate::version::Version;
 
 /// The drivers whose compilers need something of their own.
@@ -50,15 +48,6 @@ pub(crate) fn is_old_pocl(driver: Driver, device: &Device) -> bool {
 
 pub(super) fn is_nvidia(device: &Device) -> bool {
     device.has_extension("cl_nv_compiler_options")
-}
-
-/// Waits for other threads to leave Oclgrind's compiler, which crashes with two inside.
-pub(super) fn take_turn(targets: &[Device]) -> Option<MutexGuard<'static, ()>> {
-    static COMPILER: Mutex<()> = Mutex::new(());
-    let shared = targets
-        .iter()
-        .any(|device| device.facts().name.starts_with("Oclgrind"));
-    shared.then(|| lock(&COMPILER))
 }
 
 /// The devices that were asked for, or else all: in the context's order, and each once.
@@ -108,7 +97,6 @@ pub(super) fn translate(
 ) -> Res<BuildLog> {
     let (options, devices) = (c_string(options)?, handles(targets));
     let (raw, count, list) = (program.raw(), devices.len() as cl_uint, devices.as_ptr());
-    let _turn = take_turn(targets);
     let result = if stage == Stage::Executable {
         // SAFETY: the handles are live, the options are terminated, and there is no callback.
         unsafe {

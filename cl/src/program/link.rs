@@ -191,7 +191,6 @@ pub(super) fn link(
     let (devices, text) = (driver::handles(targets), driver::c_string(options)?);
     let inputs: Vec<cl_program> = inputs.iter().map(|input| input.raw()).collect();
     let mut status = CL_SUCCESS;
-    let _turn = driver::take_turn(targets);
     // SAFETY: the handles are live and of one context, which has the call, since it has compiled
     // or loaded objects. The options are terminated, and there is no callback.
     let raw = unsafe {

@@ -225,7 +225,7 @@ impl Queue {
             has_failures: AtomicBool::new(false),
         });
         core.context.order()?.add_queue(&core)?;
-        crate::exit::watch(&core.raw, core.has_wait_lists());
+        crate::exit::watch(&core.raw);
         Ok(Self::from_core(QUEUES.insert(core.raw().addr(), &core)))
     }
 }

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use crate::{PATIENCE, has_native_kernels};
+use crate::PATIENCE;
 
 const WAYS: [&str; 7] = [
     "return",
@@ -80,11 +80,16 @@ fn the_process_may_end_while_another_thread_builds() {
     ends_cleanly("building");
 }
 
+/// Intel's exit handler waits for a native kernel, and Oclgrind runs one inside the caller.
+fn can_leave_a_native_kernel() -> cl::Result<bool> {
+    Ok(cl::Device::auto()?.platform()?.name()? == "Portable Computing Language")
+}
+
 #[test]
 fn a_native_kernel_may_end_the_process() {
     cl_tests::require!(
-        has_native_kernels(&cl_tests::queue()).unwrap(),
-        "no native kernels"
+        can_leave_a_native_kernel().unwrap(),
+        "the driver waits for native kernels by itself"
     );
     run("native", "exit", 0);
 }
@@ -92,8 +97,8 @@ fn a_native_kernel_may_end_the_process() {
 #[test]
 fn a_command_that_never_ends_only_delays_the_exit() {
     cl_tests::require!(
-        has_native_kernels(&cl_tests::queue()).unwrap(),
-        "no native kernels"
+        can_leave_a_native_kernel().unwrap(),
+        "the driver waits for native kernels by itself"
     );
     run("stuck", "exit", 0);
 }

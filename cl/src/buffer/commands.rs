@@ -22,7 +22,7 @@ impl<T: Pod> BufferSlice<T> {
     pub fn read(&self, queue: &Queue, into: &mut [T]) -> Result<()> {
         require_len("the slice", into.len(), self.len())?;
         // SAFETY: the slice has the window's size, and any bytes are a `T`.
-        Ok(unsafe { read_bytes(queue, self.window(), into.as_mut_ptr().cast())? })
+        Ok(unsafe { read_bytes(queue, self.window(), into.as_mut_ptr().cast()) }?)
     }
 
     /// The elements, once the commands that write them have run.

@@ -75,6 +75,21 @@ pub mod vector;
 mod version;
 mod worker;
 
+/// Makes the code in the manual part of the tests.
+#[cfg(all(doctest, feature = "macros"))]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../docs/guide.md")]
+    struct Guide;
+    #[doc = include_str!("../../docs/moving.md")]
+    struct Moving;
+    #[doc = include_str!("../../docs/programs.md")]
+    struct Programs;
+    #[doc = include_str!("../../docs/typed-kernels.md")]
+    struct TypedKernels;
+}
+
 pub use bytemuck;
 pub use cl_sys as sys;
 pub use cl_sys::ErrorCode;

@@ -1,5 +1,6 @@
 //! The project's command line, `cargo xtask`: picks a command and reports its failure.
 
+mod bench;
 mod checkout;
 mod demo;
 mod diff;
@@ -53,6 +54,11 @@ const TASKS: &[Task] = &[
         "soak [--drivers all|LIST]",
         "Runs a million launches and 100,000 create-and-drop cycles, and watches memory.",
         test::soak,
+    ),
+    (
+        "bench [GROUP]...",
+        "Measures beside C, opencl3 and ocl. Groups: launch small transfer pinned pipeline pool cache stub sweep build.",
+        bench::run,
     ),
     (
         "asan [--drivers all|LIST] [--full] [FILTER]...",

@@ -207,16 +207,15 @@ impl Bindings {
         if *bound == wanted && wanted != Bound::UNKNOWN {
             return Ok(());
         }
-        *bound = Bound::UNKNOWN;
+        *bound = wanted;
         // SAFETY: `value` is null for local memory, an address in live SVM (whose driver has the call), or
         // readable for `size` bytes; the caller vouches that this is what the parameter takes.
-        unsafe {
+        let result = unsafe {
             match svm {
-                true => call!(clSetKernelArgSVMPointer(kernel, index, value))?,
-                false => call!(clSetKernelArg(kernel, index, size, value))?,
+                true => call!(clSetKernelArgSVMPointer(kernel, index, value)),
+                false => call!(clSetKernelArg(kernel, index, size, value)),
             }
-        }
-        *bound = wanted;
-        Ok(())
+        };
+        result.inspect_err(|_| *bound = Bound::UNKNOWN)
     }
 }

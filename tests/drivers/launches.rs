@@ -225,6 +225,27 @@ fn typedefs_void_pointers_and_scalars_for_vectors_are_accepted() {
 }
 
 #[test]
+fn a_sampler_behind_a_typedef_is_refused_where_it_would_crash() {
+    let queue = cl_tests::queue();
+    let platform = queue.device().unwrap().platform().unwrap().name().unwrap();
+    require!(platform.starts_with("Portable"), "not PoCL");
+    let context = queue.context().unwrap();
+    let program = Program::from_source(
+        &context,
+        "typedef sampler_t Lens; kernel void k(Lens lens) {}",
+    )
+    .unwrap();
+    let result = launch!(
+        program.kernel("k").unwrap(),
+        &queue,
+        1,
+        (&cl::Sampler::new(&context).unwrap(),)
+    );
+    let message = "kernel `k`, argument 0 `lens`: this driver cannot take a `sampler_t` through the typedef `Lens`";
+    refused(result, ErrorKind::Argument, message);
+}
+
+#[test]
 fn three_vectors_have_a_gap_that_arrays_lack() {
     let (queue, kernel) = setup("triples");
     let mut v = Buffer::filled(&queue, 2, Float3::from([1.0, 2.0, 3.0])).unwrap();

@@ -53,6 +53,8 @@ pub(crate) struct Facts {
     pub alignment: usize,
     /// Whether the device works in the host's memory, so that transfers are plain copies.
     pub shares_memory: bool,
+    /// PoCL checks so little of a kernel's arguments that it gets checks of its own.
+    pub is_pocl: bool,
 }
 
 static DEVICES: Wrappers<Inner> = Wrappers::new();
@@ -188,6 +190,7 @@ impl Device {
                 extensions: self.extensions()?,
             },
             name,
+            is_pocl: platform.name()? == "Portable Computing Language",
             max_allocation: self.max_mem_alloc_size()?,
             local_memory: self.local_mem_size()?,
             // The query counts bits.

@@ -107,6 +107,27 @@ pub(super) fn check(
     }
 }
 
+/// PoCL knows an image or a sampler only by its type's name, and crashes on one behind a typedef.
+pub(super) fn hidden_object(parameter: &Parameter, arg: &ArgRef<'_>) -> Option<String> {
+    let name = match arg.kind {
+        Kind::Object(Object {
+            class: Class::Sampler,
+            ..
+        }) => "sampler_t",
+        Kind::Object(Object {
+            class: Class::Image(name),
+            ..
+        }) => name,
+        _ => return None,
+    };
+    (parameter.type_name != name).then(|| {
+        format!(
+            "this driver cannot take a `{name}` through the typedef `{}`",
+            parameter.type_name
+        )
+    })
+}
+
 fn elements_fit(wanted: Numeric, rust: &RustType) -> bool {
     let Some(given) = rust.numeric() else {
         return true;

@@ -3,12 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use cl_sys::*;
-
 use super::arg::{ArgRef, Args, Kind, Object};
 use super::{Kernel, NdRange, check};
 use crate::error::{Bytes, Fault, Res, Result, fault};
-use crate::ffi::call;
 use crate::memory::Window;
 use crate::order::{KeptOp, Op, Role, Slot, Tape, enqueue, record};
 use crate::queue::{Core, Queue};
@@ -150,42 +147,17 @@ impl Kernel {
             .map(|signature| &signature.parameters[index])
         {
             Some(parameter) => {
-                let size = || {
-                    self.takes_any_size(index, arg)
-                        .then(|| self.0.program.size_of_type(&parameter.type_name))?
-                };
-                check::check(parameter, arg, size).err()
+                // Other drivers check the size themselves, and finding it out costs a build.
+                let is_pocl = self.0.context.members()[0].facts().is_pocl;
+                let size = || is_pocl.then(|| self.0.program.size_of_type(&parameter.type_name))?;
+                check::check(parameter, arg, size)
+                    .err()
+                    .or_else(|| is_pocl.then(|| check::hidden_object(parameter, arg))?)
             }
             None => (!arg.is_parameter()).then(|| format!("got {}", check::describe(arg))),
         };
         problem.map_or(Ok(()), |problem| {
             Err(fault!(Argument, "{}: {problem}", self.argument(index)))
-        })
-    }
-
-    /// Whether the driver does not check the size of this value, so that finding it out is worth a build.
-    fn takes_any_size(&self, index: usize, arg: &ArgRef<'_>) -> bool {
-        let Kind::Value(bytes, _) = arg.kind else {
-            return false;
-        };
-        let Ok(_order) = self.0.context.order() else {
-            return false;
-        };
-        // SAFETY: the lock is held.
-        unsafe { self.0.bindings.get() }.forget();
-        // The parameter may be a typedef of a handle, which the driver would follow; 0 is safe there.
-        let zeros = vec![0u8; bytes.len() + 1];
-        [bytes.len(), bytes.len() + 1].into_iter().all(|size| {
-            // SAFETY: the kernel is live and locked, and `zeros` has at least `size` bytes.
-            unsafe {
-                call!(clSetKernelArg(
-                    self.handle(),
-                    index as cl_uint,
-                    size,
-                    zeros.as_ptr().cast()
-                ))
-            }
-            .is_ok()
         })
     }
 

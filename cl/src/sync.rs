@@ -1,6 +1,5 @@
 //! Small tools for state that threads share.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -17,25 +16,37 @@ pub(crate) fn unique() -> usize {
 }
 
 /// Finds the wrapper that a handle already has, so that its state is never split in two.
-pub(crate) struct Wrappers<T>(Mutex<BTreeMap<usize, Weak<T>>>);
+pub(crate) struct Wrappers<T>(Mutex<Vec<(usize, Weak<T>)>>);
 
 impl<T> Wrappers<T> {
     pub(crate) const fn new() -> Self {
-        Self(Mutex::new(BTreeMap::new()))
+        Self(Mutex::new(Vec::new()))
     }
 
     pub(crate) fn find(&self, address: usize) -> Option<Arc<T>> {
-        lock(&self.0).get(&address)?.upgrade()
+        Self::search(&lock(&self.0), address)
     }
 
     /// Registers `wrapper`, unless another thread was faster, and gives the one that counts.
     pub(crate) fn insert(&self, address: usize, wrapper: &Arc<T>) -> Arc<T> {
-        let mut map = lock(&self.0);
-        if let Some(existing) = map.get(&address).and_then(Weak::upgrade) {
+        let mut entries = lock(&self.0);
+        if let Some(existing) = Self::search(&entries, address) {
             return existing;
         }
-        map.retain(|_, wrapper| wrapper.strong_count() > 0);
-        map.insert(address, Arc::downgrade(wrapper));
+        entries.retain(|(_, wrapper)| wrapper.strong_count() > 0);
+        entries.push((address, Arc::downgrade(wrapper)));
         Arc::clone(wrapper)
+    }
+
+    fn search(entries: &[(usize, Weak<T>)], address: usize) -> Option<Arc<T>> {
+        // Entries whose wrapper is gone may have the same address.
+        for (known, wrapper) in entries {
+            if *known == address
+                && let Some(wrapper) = wrapper.upgrade()
+            {
+                return Some(wrapper);
+            }
+        }
+        None
     }
 }

@@ -147,7 +147,12 @@ fn require_version(device: &Device, version: u32) -> Res<()> {
             .require("clCreateProgramWithIL", Version::V2_1)?;
     }
     let [_, major, minor, _] = version.to_be_bytes();
-    let offered = device.info(info::DeviceInfo::IlVersion)?.to_string();
+    let offered = crate::query::get(
+        device,
+        (),
+        info::DeviceInfo::IlVersion,
+        crate::query::read::text,
+    )?;
     let newest = offered.split("SPIR-V_").skip(1).filter_map(|rest| {
         let mut numbers = rest
             .split(|c: char| !c.is_ascii_digit())

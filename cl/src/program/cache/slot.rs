@@ -11,6 +11,7 @@ use crate::kernel::{Parameter, Signature};
 use crate::program::log::BuildLog;
 use crate::program::recipe::Recipe;
 use crate::program::{Inner, Program, Stage, binary};
+use crate::query;
 
 /// Drivers take further options, and the processor to compile for, from variables named so.
 const DRIVER_VARIABLES: [&str; 7] = [
@@ -104,19 +105,19 @@ fn key(recipe: &Recipe, fact: &str) -> Res<Vec<u8>> {
     use cl_sys::info::{DeviceInfo as D, PlatformInfo as P};
     let mut facts = vec![fact.to_owned(), std::env::consts::ARCH.to_owned()];
     let platform = recipe.targets[0].platform()?;
-    for query in [P::Name, P::Version] {
-        facts.push(platform.info(query)?.to_string());
-    }
+    // The versions are read as text, which names the driver's build.
+    facts.extend([
+        platform.name()?,
+        query::get(&platform, (), P::Version, query::read::text)?,
+    ]);
     for device in &recipe.targets {
-        for query in [
-            D::Name,
-            D::VendorId,
-            D::Version,
-            D::DriverVersion,
-            D::AddressBits,
-        ] {
-            facts.push(device.info(query)?.to_string());
-        }
+        facts.extend([
+            device.name()?,
+            device.vendor_id()?.to_string(),
+            query::get(device, (), D::Version, query::read::text)?,
+            device.driver_version()?,
+            device.address_bits()?.to_string(),
+        ]);
         facts.push(device.support().extensions.join(" "));
     }
     let mut variables: Vec<_> = std::env::vars_os().collect();

@@ -69,8 +69,14 @@ impl Future for &Event {
 
     #[track_caller]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
-        crate::worker::refuse_in_driver()?;
-        std::task::ready!(self.poll_complete(context))?;
-        Poll::Ready(Ok(()))
+        let result = match crate::worker::refuse_in_driver() {
+            Ok(()) => std::task::ready!(self.poll_complete(context)),
+            refused => refused,
+        };
+        // `?` into a `Poll` would record a line of the standard library as the caller's.
+        match result {
+            Ok(()) => Poll::Ready(Ok(())),
+            Err(fault) => Poll::Ready(Err(crate::Error::from(fault))),
+        }
     }
 }

@@ -72,6 +72,8 @@ pub fn user_events(setup: &Setup) -> Result<()> {
         .event_for(|queue| x.fill(queue, 2))?;
     gate.fail("on purpose")?;
     assert_eq!(cancelled.wait().unwrap_err().kind(), ErrorKind::Execution);
+    let awaited = poll_to_end(|context| Pin::new(&mut &cancelled).poll(context));
+    assert_eq!(awaited.unwrap_err().location().file(), file!());
     drop(UserEvent::new(&setup.context)?);
     assert_eq!(x.to_vec(&queue)?, [1, 1]);
     Ok(())

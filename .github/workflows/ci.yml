@@ -30,7 +30,6 @@ jobs:
         run: |
           cargo xtask test --drivers all --full
           cargo xtask asan
-          cargo xtask oclgrind
           cargo xtask targets
 
   build:

@@ -16,12 +16,17 @@ pub fn asan(args: &[String]) -> Result<()> {
     let host = shell::rustc("--print=host-tuple")?;
     let mut build = shell::cargo(&["test", "-p", "cl-tests", "--all-features", "--no-run"]);
     build.args(["--target", &host]);
+    build.args(PER_DRIVER.iter().flat_map(|name| ["--test", name]));
     build.env("CARGO_TARGET_DIR", shell::scratch("asan")?);
     // Stable toolchains ship the sanitizer's runtime; only the flag is unstable.
     build.env("RUSTC_BOOTSTRAP", "1");
-    build.env("RUSTFLAGS", "-Zsanitizer=address");
+    // The shim is instrumented too, and finds the runtime in the program that loads it.
+    build.env(
+        "RUSTFLAGS",
+        "-Zsanitizer=address -Clink-arg=-Wl,--export-dynamic-symbol=__asan_*",
+    );
 
-    let suppressions = crate::root().join("tests/driver-leaks.supp");
+    let suppressions = crate::root().join("tests/leaks.supp");
     let leaks = format!(
         "suppressions='{}':print_suppressions=0",
         suppressions.display()
@@ -37,11 +42,9 @@ pub fn asan(args: &[String]) -> Result<()> {
     variables.extend(options.full.then_some(FULL));
     let mut report = Report::default();
     for binary in suite::build(&mut build)? {
-        if PER_DRIVER.contains(&binary.name.as_str()) {
-            for driver in &drivers {
-                let outcome = binary.run(driver, &options.filters, &variables)?;
-                report.add(&binary.name, &driver.name, outcome);
-            }
+        for driver in &drivers {
+            let outcome = binary.run(driver, &options.filters, &variables)?;
+            report.add(&binary.name, &driver.name, outcome);
         }
     }
     report.finish(false)
@@ -54,7 +57,9 @@ pub fn oclgrind(args: &[String]) -> Result<()> {
     let driver = Driver::install("oclgrind")?;
     let mut build = shell::cargo(&["build", "--workspace", "--all-features", "--examples"]);
     let mut report = Report::default();
-    for example in suite::build(&mut build)? {
+    // LLVM 14 corrupts the heap when Oclgrind frees CLBlast's kernels, which are not ours to check.
+    let examples = suite::build(&mut build)?;
+    for example in examples.iter().filter(|example| example.name != "clblast") {
         let log = shell::scratch("oclgrind-logs")?.join(&example.name);
         std::fs::write(&log, "")?;
         let variables = [

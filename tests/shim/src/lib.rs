@@ -101,7 +101,7 @@ pub fn state() -> MutexGuard<'static, State> {
         // they agree on the type, and both use the system's allocator. It is never unloaded.
         unsafe {
             let library = libloading::Library::new(path()).expect("the shim is built");
-            let library = Box::leak(Box::new(library));
+            let library = std::mem::ManuallyDrop::new(library);
             *library
                 .get(b"CL_SHIM_STATE")
                 .expect("the shim exports its state")

@@ -1,5 +1,6 @@
 //! The project's command line, `cargo xtask`: picks a command and reports its failure.
 
+mod api;
 mod bench;
 mod checkout;
 mod demo;
@@ -79,6 +80,11 @@ const TASKS: &[Task] = &[
         "msrv",
         "Checks that the crates compile with the oldest Rust they support.",
         portability::msrv,
+    ),
+    (
+        "api [--check]",
+        "Writes the public API to tests/public-api.txt, or compares it with that file.",
+        api::run,
     ),
     ("help", "Lists the commands.", help),
 ];

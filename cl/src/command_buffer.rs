@@ -94,6 +94,7 @@ unsafe impl Sync for Native {}
 impl CommandBuffer {
     /// Records the commands that `commands` gives to its argument, without running them.
     ///
+    /// Use that argument: a command given to `queue` itself runs at once, and is not recorded.
     /// Transfers to or from the host, wait lists and events cannot be recorded, and are an error.
     /// Buffers that are created meanwhile are initialised at once, not at each replay.
     #[doc(

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
-use std::panic::Location;
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use cl_sys::ErrorCode;
@@ -84,6 +84,11 @@ struct Facts {
     detail: Option<Arc<dyn Any + Send + Sync>>,
     location: &'static Location<'static>,
 }
+
+// The detail is never changed once it is attached. Without these no queue or event, which may hold a
+// failure, could be used inside `catch_unwind`.
+impl UnwindSafe for Facts {}
+impl RefUnwindSafe for Facts {}
 
 /// An error on its way to a public function.
 ///

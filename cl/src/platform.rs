@@ -155,6 +155,13 @@ impl Retain for Platform {
 source!(for Platform: PlatformInfo, clGetPlatformInfo, |this| this.0.raw, &this.0.support);
 identity!(Platform, |this| this.0.raw);
 
+/// Its name.
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.name().unwrap_or_default())
+    }
+}
+
 impl fmt::Debug for Platform {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Platform")

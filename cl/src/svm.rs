@@ -203,6 +203,14 @@ impl<T: Pod> Svm<T> {
         Ok(svm)
     }
 
+    /// `len` copies of `value`.
+    #[track_caller]
+    pub fn filled(queue: &Queue, kind: SvmKind, len: usize, value: T) -> Result<Self> {
+        let svm = Self::allocate(queue, kind, len)?;
+        fill_bytes(queue, &svm.window, bytemuck::bytes_of(&value), Role::Upkeep)?;
+        Ok(svm)
+    }
+
     fn allocate(queue: &Queue, kind: SvmKind, len: usize) -> Res<Self> {
         let context = queue.owner();
         let size = allocation_size::<T>(context, len)?;

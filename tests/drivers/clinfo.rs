@@ -81,10 +81,6 @@ fn number(word: &str) -> Option<u64> {
         ($($name:ident),*) => {[$((stringify!($name), cl::sys::$name as u64)),*]};
     }
     let known = named![
-        CL_DEVICE_PARTITION_EQUALLY,
-        CL_DEVICE_PARTITION_BY_COUNTS,
-        CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN,
-        CL_DEVICE_PARTITION_BY_NAMES_INTEL,
         CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR,
         CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR,
         CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR

@@ -129,6 +129,14 @@ fn a_device_is_found_by_its_uuid() {
 }
 
 #[test]
+fn devices_and_platforms_print_their_names() {
+    let device = Device::auto().unwrap();
+    let platform = device.platform().unwrap();
+    assert_eq!(device.to_string(), device.name().unwrap());
+    assert_eq!(platform.to_string(), platform.name().unwrap());
+}
+
+#[test]
 fn sub_devices_run_kernels_after_their_parent_is_dropped() {
     let device = Device::auto().unwrap();
     require!(
@@ -144,6 +152,14 @@ fn sub_devices_run_kernels_after_their_parent_is_dropped() {
         .partition(Partition::ByCounts(&[1, units - 1]))
         .unwrap();
     assert_eq!(counted[1].max_compute_units().unwrap(), units - 1);
+    let kinds = device.partition_properties().unwrap();
+    assert!(kinds.contains(&cl::info::PartitionKind::BY_COUNTS));
+    assert_eq!(device.partition_type().unwrap(), None);
+    let how = parts[1].info(cl::info::DeviceInfo::PartitionType).unwrap();
+    assert_eq!(
+        how.to_string(),
+        "{kind: CL_DEVICE_PARTITION_EQUALLY, values: 1}"
+    );
 
     let context = Context::builder().devices(&parts[..2]).build().unwrap();
     let queue = Queue::builder(&context).device(&parts[1]).build().unwrap();

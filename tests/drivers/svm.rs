@@ -126,3 +126,12 @@ fn dropped_svm_outlives_its_commands() {
         );
     }
 }
+
+#[test]
+fn an_svm_can_start_filled_with_an_element_of_any_size() {
+    let queue = cl_tests::queue();
+    let kind = SvmKind::Coarse;
+    require!(kind.is_supported(&queue.context().unwrap()), "no SVM");
+    let svm = Svm::filled(&queue, kind, 5, [1u8, 2, 3]).unwrap();
+    assert_eq!(svm.to_vec(&queue).unwrap(), [[1, 2, 3]; 5]);
+}

@@ -247,6 +247,13 @@ impl Retain for Device {
 source!(for Device: DeviceInfo, clGetDeviceInfo, |this| this.0.raw, &this.0.facts.support);
 identity!(Device, |this| this.0.raw);
 
+/// Its name.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.facts().name)
+    }
+}
+
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut out = f.debug_struct("Device");

@@ -13,6 +13,12 @@ impl crate::Device {
     #[track_caller]
     pub fn info(&self, query: impl Borrow<DeviceInfo>) -> Result<Value> {
         let query = *query.borrow();
+        if query == DeviceInfo::PartitionProperties {
+            return crate::query::by_hand(self.partition_properties());
+        }
+        if query == DeviceInfo::PartitionType {
+            return crate::query::by_hand(self.partition_type());
+        }
         get_value(self, (), query, read_any)
     }
 
@@ -650,15 +656,6 @@ impl crate::Device {
         get(self, (), DeviceInfo::PartitionMaxSubDevices, read::one)
     }
 
-    /// Queries `CL_DEVICE_PARTITION_PROPERTIES`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
-    #[doc(alias = "CL_DEVICE_PARTITION_PROPERTIES")]
-    #[inline]
-    #[track_caller]
-    pub fn partition_properties(&self) -> Result<Vec<isize>> {
-        get(self, (), DeviceInfo::PartitionProperties, read::list)
-    }
-
     /// Queries `CL_DEVICE_PARTITION_AFFINITY_DOMAIN`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
     #[doc(alias = "CL_DEVICE_PARTITION_AFFINITY_DOMAIN")]
@@ -668,15 +665,6 @@ impl crate::Device {
         &self,
     ) -> Result<crate::flags::DeviceAffinityDomain> {
         get(self, (), DeviceInfo::PartitionAffinityDomain, read::one)
-    }
-
-    /// Queries `CL_DEVICE_PARTITION_TYPE`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
-    #[doc(alias = "CL_DEVICE_PARTITION_TYPE")]
-    #[inline]
-    #[track_caller]
-    pub fn partition_type(&self) -> Result<Vec<isize>> {
-        get(self, (), DeviceInfo::PartitionType, read::list)
     }
 
     /// Queries `CL_DEVICE_REFERENCE_COUNT`.
@@ -2253,9 +2241,6 @@ fn read_any(question: &dyn Question, query: DeviceInfo) -> Res<Value> {
         }
         DeviceInfo::SupportedRegisterAllocationsArm => {
             read::untyped(question, read::list::<i32>)
-        }
-        DeviceInfo::PartitionProperties | DeviceInfo::PartitionType => {
-            read::untyped(question, read::list::<isize>)
         }
         DeviceInfo::SpirvCapabilities
         | DeviceInfo::SpirvCapabilitiesKhr

@@ -1,6 +1,7 @@
 //! What stands behind the generated getters: asking a driver, and distrusting its answer.
 
 pub(crate) mod element;
+mod partitions;
 mod question;
 pub(crate) mod read;
 mod results;
@@ -24,6 +25,7 @@ use crate::error::{Res, Result};
 pub(crate) mod public {
     pub use cl_sys::info::*;
 
+    pub use super::partitions::{PartitionKind, PartitionType};
     pub use super::results::{NameVersion, Uuid};
     pub use super::value::Value;
     pub use crate::generated::records::*;

@@ -85,7 +85,7 @@ macro_rules! open_enum {
         impl $crate::query::element::IntoValue for $name {
             #[inline]
             fn into_value(self) -> $crate::info::Value {
-                $crate::info::Value::Enum { raw: self.0.into(), name: self.name() }
+                $crate::info::Value::Enum { raw: self.0 as i64, name: self.name() }
             }
         }
 

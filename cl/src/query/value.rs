@@ -112,8 +112,8 @@ impl Value {
                 (names, _) if names.is_empty() => write!(f, "{unnamed:#x}"),
                 (names, _) => write!(f, "{names} | {unnamed:#x}"),
             },
-            Self::Platform(platform) => f.write_str(&platform.name().unwrap_or_default()),
-            Self::Device(device) => f.write_str(&device.facts().name),
+            Self::Platform(platform) => write!(f, "{platform}"),
+            Self::Device(device) => write!(f, "{device}"),
             Self::Address(address) => write!(f, "{address:#x}"),
             Self::Bytes(bytes) => bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}")),
             Self::List(items) => items.iter().enumerate().try_for_each(|(at, item)| {

@@ -55,7 +55,8 @@ impl Queue {
     /// The event of the commands that `commands` gives to its argument, which is this same queue.
     ///
     /// For several commands it completes after all of them and its [timing](Event::timing) spans
-    /// them. For none it is a [marker](Queue::marker).
+    /// them. For none it is a [marker](Queue::marker). A command given to `self`, and not to the
+    /// argument, does not count.
     ///
     /// ```
     /// # let context = cl::Context::auto()?;

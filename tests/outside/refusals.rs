@@ -3,7 +3,7 @@
 
 use crate::scratch::Crate;
 
-fn check(name: &str, fixture: &str) {
+pub fn check(name: &str, fixture: &str) {
     let user = Crate::new(name);
     user.write("src/lib.rs", fixture);
     user.write("good.cl", include_str!("fixtures/good.cl"));

@@ -13,6 +13,7 @@ mod clinfo;
 mod command_buffers;
 mod device_queues;
 mod devices;
+mod ecosystem;
 mod events;
 mod images;
 mod launches;

@@ -69,7 +69,7 @@ impl Recording {
 /// # Ok::<(), cl::Error>(())
 /// ```
 #[derive(Clone)]
-#[doc(alias = "cl_command_buffer_khr")]
+#[doc(alias = "cl_command_buffer_khr", alias = "clReleaseCommandBufferKHR")]
 pub struct CommandBuffer(Arc<Inner>);
 
 struct Inner {
@@ -99,7 +99,15 @@ impl CommandBuffer {
     /// Buffers that are created meanwhile are initialised at once, not at each replay.
     #[doc(
         alias = "clCreateCommandBufferKHR",
-        alias = "clFinalizeCommandBufferKHR"
+        alias = "clFinalizeCommandBufferKHR",
+        alias = "clCommandCopyBufferKHR",
+        alias = "clCommandCopyBufferRectKHR",
+        alias = "clCommandCopyBufferToImageKHR",
+        alias = "clCommandCopyImageKHR",
+        alias = "clCommandCopyImageToBufferKHR",
+        alias = "clCommandFillBufferKHR",
+        alias = "clCommandFillImageKHR",
+        alias = "clCommandNDRangeKernelKHR"
     )]
     #[track_caller]
     pub fn record(queue: &Queue, commands: impl FnOnce(&Queue) -> Result<()>) -> Result<Self> {

@@ -51,6 +51,7 @@ fn agree(name: &str, ours: &Json, theirs: &str) -> bool {
     let (our_words, their_words) = (words(&flatten(name, ours)), words(theirs));
     match name {
         _ if our_words == their_words => true,
+        "CL_DEVICE_PARTITION_PROPERTIES" => our_words.is_empty() && their_words == ["0"],
         "CL_DEVICE_TYPE" => our_words.iter().rev().eq(&their_words),
         "CL_DEVICE_PCI_BUS_INFO_KHR" => {
             let [domain, bus, device, function] = ["domain", "bus", "device", "function"]

@@ -51,6 +51,7 @@ macro_rules! host_memory {
         )*
     };
 }
+// Not `Box<[T]>`: moving a box asserts that nothing else points into it, and the driver does.
 host_memory!(Vec<T>, Pinned<T>, Arc<[T]>; mut Vec<T>, Pinned<T>);
 
 impl<T: Pod> BufferSlice<T> {

@@ -18,7 +18,10 @@ impl Kernel {
     /// It is the driver's choice where it can be asked (OpenCL 3.1, or
     /// `cl_khr_suggested_local_work_size`). Elsewhere it is the size that the kernel requires, else the
     /// largest up to 256 work-items that divides the range.
-    #[doc(alias = "clGetKernelSuggestedLocalWorkSize")]
+    #[doc(
+        alias = "clGetKernelSuggestedLocalWorkSize",
+        alias = "clGetKernelSuggestedLocalWorkSizeKHR"
+    )]
     #[track_caller]
     pub fn suggest_local_size(
         &self,

@@ -144,7 +144,7 @@ impl ProgramBuilder {
     /// # Safety
     /// `module` is valid SPIR-V for OpenCL, as a compiler writes it. Its framing is checked here,
     /// but drivers trust the instructions: one wrong operand crashes them.
-    #[doc(alias = "clCreateProgramWithIL")]
+    #[doc(alias = "clCreateProgramWithIL", alias = "clCreateProgramWithILKHR")]
     pub unsafe fn spirv(mut self, module: impl AsRef<[u8]>) -> Self {
         self.module.bytes = Some(module.as_ref().to_vec());
         self

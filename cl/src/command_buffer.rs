@@ -80,6 +80,9 @@ struct Inner {
     queue: Queue,
 }
 
+// Nothing in it changes once it is recorded.
+impl std::panic::RefUnwindSafe for Inner {}
+
 /// A driver's command buffer.
 struct Native {
     raw: cl_command_buffer_khr,

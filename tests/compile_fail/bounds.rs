@@ -21,6 +21,7 @@ const _: () = {
     shared::<(ImageMapping<'static, f32>, ImageMappingMut<'static, f32>)>();
     shared::<(sys::Api, sys::Extensions)>();
     unwinds::<(Context, Queue, Kernel, Event, Buffer<f32>, Error)>();
+    unwinds::<(Image<f32>, Pipe<f32>, Sampler, DeviceQueue, CommandBuffer)>();
     error::<Error>();
     error::<Rejected<Buffer<f32>>>();
     error::<sys::LoadError>();

@@ -39,6 +39,10 @@ pub(crate) struct Object {
     pub context: Context,
 }
 
+// The owner is only held, never looked into.
+impl std::panic::UnwindSafe for Object {}
+impl std::panic::RefUnwindSafe for Object {}
+
 // SAFETY: `handle` is an OpenCL object, which belongs to no thread.
 unsafe impl Send for Object {}
 // SAFETY: as for `Send`.

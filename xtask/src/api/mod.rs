@@ -77,3 +77,73 @@ fn changes(old: &str, new: &str) -> String {
     let added = new.difference(&old).map(|line| format!("+ {line}\n"));
     gone.chain(added).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    const SOURCE: &str = "
+        pub type Result<T> = std::result::Result<T, ()>;
+        mod private {
+            pub struct Lamp<'a, T>(pub &'a [T; 2], *const u8);
+            pub struct Unreachable;
+            impl<T: Copy> Lamp<'_, T> {
+                pub unsafe fn light(&mut self, by: impl Fn(T) -> u8) -> crate::Result<()> { Ok(()) }
+                #[track_caller]
+                pub fn dim(self) -> crate::Result<()> { Ok(()) }
+                fn secret(&self) {}
+            }
+        }
+        pub use private::Lamp as Light;
+        #[derive(Debug)]
+        #[non_exhaustive]
+        pub enum Mode { Level { percent: u8 } }";
+
+    #[test]
+    fn what_is_reachable_is_listed_by_its_public_path_and_held_to_the_conventions() {
+        let folder = shell::scratch("api-test").unwrap();
+        fs::write(folder.join("cl.rs"), SOURCE).unwrap();
+        let mut rustdoc = Command::new("rustdoc");
+        rustdoc.current_dir(&folder).env("RUSTC_BOOTSTRAP", "1");
+        rustdoc.args("cl.rs --edition 2024 -Zunstable-options --output-format json".split(' '));
+        shell::run(&mut rustdoc).unwrap();
+        let json = fs::read(folder.join("doc/cl.json")).unwrap();
+        let mut listing = Listing::default();
+        listing.add(&serde_json::from_slice(&json).unwrap());
+
+        let all = Vec::from_iter(listing.lines).join("\n");
+        for present in [
+            "cl::Light::0  field: &'a [T; 2]",
+            "cl::Light::light  unsafe fn(&mut self, by: impl Fn(T) -> u8) -> Result<()>  in impl<T: Copy>",
+            "cl::Mode  #[non_exhaustive] enum",
+            "cl::Mode  impl Send for Mode",
+            "cl::Mode::Level::percent  field: u8",
+        ] {
+            assert!(all.contains(present), "no `{present}` in\n{all}");
+        }
+        for absent in [
+            "secret",
+            "Unreachable",
+            "Light::1",
+            "Send for Lamp",
+            print::UNKNOWN,
+        ] {
+            assert!(!all.contains(absent), "`{absent}` in\n{all}");
+        }
+        assert_eq!(
+            Vec::from_iter(listing.faults),
+            [
+                "cl::Light is not Debug",
+                "cl::Light::light can fail, and is not #[track_caller]"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_changed_line_both_vanishes_and_appears() {
+        assert_eq!(changes("a\nb\n", "a\nc\n"), "- b\n+ c\n");
+        assert_eq!(changes("a\n", "a\n"), "");
+    }
+}

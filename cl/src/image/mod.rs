@@ -115,7 +115,8 @@ impl Surface {
 }
 
 impl<P: Pod> Image<P> {
-    /// A copy of `pixels`.
+    /// A copy of `pixels`. A `P` is a whole pixel: [`bytemuck::cast_slice`] turns the bytes that a
+    /// decoder gives into, say, `[u8; 4]`s.
     #[doc(
         alias = "clCreateImage",
         alias = "clCreateImage2D",

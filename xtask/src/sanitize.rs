@@ -50,31 +50,55 @@ pub fn asan(args: &[String]) -> Result<()> {
     report.finish(false)
 }
 
+/// The examples that Oclgrind cannot judge. `clinfo` runs no kernel and asks for every query, known
+/// or not; LLVM 14 corrupts the heap when Oclgrind frees CLBlast's kernels.
+const UNCHECKED: &[&str] = &["clinfo", "clblast"];
+
 /// Runs the examples named, or all, under Oclgrind's checks. Oclgrind exits with 0 whatever it
-/// finds, so its log decides.
+/// finds, so its output decides.
 pub fn oclgrind(args: &[String]) -> Result<()> {
     setup::packages(setup::FOR_TESTS)?;
     let driver = Driver::install("oclgrind")?;
-    let mut build = shell::cargo(&["build", "--workspace", "--all-features", "--examples"]);
+    // The same build as that of `cargo xtask test`, so that nothing is compiled twice.
+    let mut build = shell::cargo(&["test", "--workspace", "--all-features", "--no-run"]);
+    let variables = [
+        ("OCLGRIND_DATA_RACES", "1"),
+        ("OCLGRIND_CHECK_API", "1"),
+        ("OCLGRIND_MAX_ERRORS", "5"),
+    ];
     let mut report = Report::default();
-    // LLVM 14 corrupts the heap when Oclgrind frees CLBlast's kernels, which are not ours to check.
-    let examples = suite::build(&mut build)?;
-    for example in examples.iter().filter(|example| example.name != "clblast") {
-        let log = shell::scratch("oclgrind-logs")?.join(&example.name);
-        std::fs::write(&log, "")?;
-        let variables = [
-            ("OCLGRIND_DATA_RACES", "1"),
-            ("OCLGRIND_CHECK_API", "1"),
-            ("OCLGRIND_MAX_ERRORS", "5"),
-            ("OCLGRIND_LOG", &*log.to_string_lossy()),
-        ];
+    for example in suite::build(&mut build)? {
+        if !example.is_example || UNCHECKED.contains(&example.name.as_str()) {
+            continue;
+        }
         let mut outcome = example.run(&driver, args, &variables)?;
-        let findings = std::fs::read_to_string(&log)?;
-        if !findings.trim().is_empty() {
-            println!("{findings}");
-            outcome.failure = Some(format!("Oclgrind's findings are in {}", log.display()));
+        if outcome.output.iter().any(|line| is_finding(line)) {
+            println!("{}", outcome.output.join("\n"));
+            outcome.failure = Some("Oclgrind reported a fault".into());
         }
         report.add(&example.name, &driver.name, outcome);
     }
     report.finish(false)
+}
+
+/// Each report names, on an indented line, the kernel or the API function at fault.
+fn is_finding(line: &str) -> bool {
+    ["\tKernel: ", "\tFunction: ", "OCLGRIND FATAL ERROR"]
+        .iter()
+        .any(|mark| line.starts_with(mark))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_race_and_a_misused_call_are_findings_and_an_examples_own_output_is_not() {
+        let found = |output: &str| output.lines().any(super::is_finding);
+        assert!(found(
+            "Write-write data race at global memory address 0x10\n\tKernel: k\n"
+        ));
+        assert!(found(
+            "Oclgrind - OpenCL runtime error detected\n\tFunction: clCreateBuffer\n"
+        ));
+        assert!(!found("Kernel: 3 ms on Oclgrind Simulator\n"));
+    }
 }

@@ -30,6 +30,8 @@ pub struct Outcome {
     pub skipped: BTreeMap<String, String>,
     /// Why the program failed, if it did.
     pub failure: Option<String>,
+    /// What an example printed.
+    pub output: Vec<String>,
     pub time: Duration,
 }
 
@@ -101,14 +103,13 @@ impl Binary {
         println!("\n== {} on {}", self.name, driver.name);
         let start = Instant::now();
         let mut unfinished = outcome.tests.clone();
-        let mut held = Vec::new();
         let status = shell::watch(command.envs(variables.iter().copied()), |line| {
             if let Some(name) = passed(line) {
                 unfinished.remove(name);
             } else if let Some((name, reason)) = skipped(line) {
                 outcome.skipped.insert(name.into(), reason.into());
             } else if self.is_example {
-                held.push(line.to_owned());
+                outcome.output.push(line.to_owned());
             } else if !line.is_empty() {
                 println!("{line}");
             }
@@ -119,7 +120,7 @@ impl Binary {
             Ok(status) => Some(status.to_string()),
             Err(error) => Some(format!("{error:#}")),
         };
-        held.iter().for_each(|line| println!("{line}"));
+        outcome.output.iter().for_each(|line| println!("{line}"));
         // Tests start in the order of their names, so a crash or a hang is among the first.
         let suspects: Vec<_> = unfinished.into_iter().take(8).collect();
         println!("The first tests that did not pass: {}", suspects.join(", "));

@@ -3,6 +3,7 @@
 use cl_sys::*;
 
 use crate::error::{ErrorKind, Fault, Res, fault};
+use crate::gate::Inside;
 
 /// The core functions of the loaded library.
 #[inline]
@@ -12,6 +13,22 @@ pub(crate) fn api() -> Res<&'static Api> {
         fault!(NoLibrary, "{error}")
     }
     cl_sys::load().map_err(unloadable)
+}
+
+/// The core functions with this thread through the gate, for several calls in a row.
+pub(crate) struct Visit {
+    pub api: &'static Api,
+    _inside: Inside,
+}
+
+impl Visit {
+    #[inline(always)]
+    pub(crate) fn begin() -> Res<Self> {
+        Ok(Self {
+            api: api()?,
+            _inside: Inside::enter(),
+        })
+    }
 }
 
 /// Unwraps the result of a call through a function table.
@@ -55,8 +72,12 @@ macro_rules! invoke {
     }};
 }
 
-/// Calls a function that returns a status.
+/// Calls a function that returns a status. `in visit: name(..)` does so during a [`Visit`].
 macro_rules! call {
+    (in $visit:ident: $name:ident($($argument:tt)*)) => {
+        $crate::ffi::present(stringify!($name), $visit.api.$name($($argument)*))
+            .and_then(|status| $crate::ffi::check(stringify!($name), status))
+    };
     ($name:ident($($argument:tt)*)) => {
         $crate::ffi::invoke!($name($($argument)*))
             .and_then(|status| $crate::ffi::check(stringify!($name), status))

@@ -1,6 +1,7 @@
 //! What every driver call passes, so that threads can be kept out of a driver that cannot take them.
 
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering, compiler_fence};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::Instant;
@@ -74,8 +75,11 @@ impl Drop for Lease {
 /// Marks this thread as inside the driver, until it is dropped.
 pub(crate) struct Inside {
     seat: Option<&'static Seat>,
-    _turn: Option<MutexGuard<'static, ()>>,
+    /// Boxed and dropped by hand, so that the usual case is one test with no call.
+    turn: ManuallyDrop<Option<Turn>>,
 }
+
+type Turn = Box<MutexGuard<'static, ()>>;
 
 impl Inside {
     #[inline(always)]
@@ -84,18 +88,28 @@ impl Inside {
         shift(seat, 1);
         // A pause after closing stands in for the processor's half of this fence.
         compiler_fence(Ordering::SeqCst);
-        let _turn = match RULES.load(Ordering::Relaxed) {
+        let turn = match RULES.load(Ordering::Relaxed) {
             0 => None,
             rules => obey(rules, seat),
         };
-        Self { seat, _turn }
+        Self {
+            seat,
+            turn: ManuallyDrop::new(turn),
+        }
     }
 }
 
 impl Drop for Inside {
     #[inline(always)]
     fn drop(&mut self) {
+        #[cold]
+        #[inline(never)]
+        fn end(_: Turn) {}
+
         shift(self.seat, -1);
+        if let Some(turn) = self.turn.take() {
+            end(turn);
+        }
     }
 }
 
@@ -116,7 +130,7 @@ fn take_seat() -> Option<&'static Seat> {
 }
 
 #[cold]
-fn obey(rules: u8, seat: Option<&Seat>) -> Option<MutexGuard<'static, ()>> {
+fn obey(rules: u8, seat: Option<&Seat>) -> Option<Turn> {
     // A native kernel is inside already, and others may be waiting for it to end.
     let is_nested = seat.is_some_and(|seat| seat.depth.load(Ordering::Relaxed) > 1);
     if is_nested || IS_EXEMPT.get() || worker::refuse_in_driver().is_err() {
@@ -127,7 +141,7 @@ fn obey(rules: u8, seat: Option<&Seat>) -> Option<MutexGuard<'static, ()>> {
         std::thread::sleep(REOPENS.wait().saturating_duration_since(Instant::now()));
         shift(seat, 1);
     }
-    (rules & ONE_AT_A_TIME != 0).then(|| lock(&TURN))
+    (rules & ONE_AT_A_TIME != 0).then(|| Box::new(lock(&TURN)))
 }
 
 /// From now on admits one thread at a time, for a driver that is not thread-safe.

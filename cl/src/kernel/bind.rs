@@ -9,7 +9,7 @@ use cl_sys::*;
 
 use super::arg::{ArgRef, Kind};
 use crate::error::{Fault, Res};
-use crate::ffi::call;
+use crate::ffi::{Visit, call};
 use crate::queue::Core;
 
 /// What the driver holds for a parameter. Objects go by identity, as an address can be reused.
@@ -114,9 +114,10 @@ impl Bindings {
         args: &[ArgRef<'_>],
     ) -> Result<(), (usize, Fault)> {
         self.checked_for = 0;
+        let visit = Visit::begin().map_err(|fault| (0, fault))?;
         for (index, arg) in args[..self.bound.len()].iter().enumerate() {
             // SAFETY: the caller vouches for the kernel and the argument.
-            unsafe { self.set_one(kernel, index, arg) }.map_err(|fault| (index, fault))?;
+            unsafe { self.set_one(&visit, kernel, index, arg) }.map_err(|fault| (index, fault))?;
         }
         self.checked_for = core.id;
         let indirect = &args[self.bound.len()..];
@@ -169,6 +170,7 @@ impl Bindings {
     #[inline(always)]
     pub(super) unsafe fn set_one(
         &mut self,
+        visit: &Visit,
         kernel: cl_kernel,
         index: usize,
         arg: &ArgRef<'_>,
@@ -179,7 +181,7 @@ impl Bindings {
         let (wanted, size, value) = match arg.kind {
             Kind::Value(bytes, _) => (Bound::value(bytes), bytes.len(), bytes.as_ptr().cast()),
             Kind::Local(size, _) => (Bound::local(size), size, ptr::null()),
-            Kind::Span(window, _) if window.memory.as_svm().is_some() => {
+            Kind::Span(window, _) if window.is_svm() => {
                 svm = true;
                 (
                     Bound::object(window.memory.id, window.bytes.start),
@@ -212,8 +214,8 @@ impl Bindings {
         // readable for `size` bytes; the caller vouches that this is what the parameter takes.
         let result = unsafe {
             match svm {
-                true => call!(clSetKernelArgSVMPointer(kernel, index, value)),
-                false => call!(clSetKernelArg(kernel, index, size, value)),
+                true => call!(in visit: clSetKernelArgSVMPointer(kernel, index, value)),
+                false => call!(in visit: clSetKernelArg(kernel, index, size, value)),
             }
         };
         result.inspect_err(|_| *bound = Bound::UNKNOWN)

@@ -6,8 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::arg::{ArgRef, Args, Kind, Object};
 use super::{Kernel, NdRange, check};
 use crate::error::{Bytes, Fault, Res, Result, fault};
+use crate::ffi::{Visit, call};
 use crate::memory::Window;
-use crate::order::{KeptOp, Op, Role, Slot, Tape, enqueue, record};
+use crate::order::{KeptOp, Op, Role, Slot, Tape, record};
 use crate::queue::{Core, Queue};
 use crate::version::Version;
 
@@ -238,15 +239,19 @@ impl Launch<'_> {
     /// # Safety
     /// The slot is valid, the range is checked, and the kernel's arguments are set and live.
     #[inline(always)]
-    pub(super) unsafe fn enqueue_bound(kernel: &Kernel, range: &NdRange, at: &Slot<'_>) -> Res<()> {
-        let (count, offset, global, local) = range.raw();
+    pub(super) unsafe fn enqueue_bound(
+        visit: &Visit,
+        kernel: &Kernel,
+        range: &NdRange,
+        at: &Slot<'_>,
+    ) -> Res<()> {
+        let (kernel, (count, offset, global, local)) = (kernel.handle(), range.raw());
         // SAFETY: each list is null or has `count` numbers, and the caller of `launch` vouches for the
         // kernel's code.
         unsafe {
-            enqueue!(
-                at,
-                clEnqueueNDRangeKernel(kernel.handle(), count, offset, global, local)
-            )
+            call!(in visit: clEnqueueNDRangeKernel(
+                at.queue, kernel, count, offset, global, local, at.count, at.waits, at.event
+            ))
         }
     }
 }
@@ -260,7 +265,7 @@ impl Op for Launch<'_> {
         // SAFETY: the launch has passed its checks for this device, and the caller holds the lock.
         let result = unsafe {
             self.kernel.bind(at.core, self.args)?;
-            Self::enqueue_bound(self.kernel, self.range, at)
+            Self::enqueue_bound(&Visit::begin()?, self.kernel, self.range, at)
         };
         result.map_err(|fault| {
             self.kernel

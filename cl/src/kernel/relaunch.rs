@@ -9,6 +9,7 @@ use super::arg::{ArgRef, Args, Kind};
 use super::launch::Launch;
 use super::{Kernel, NdRange};
 use crate::error::Res;
+use crate::ffi::Visit;
 use crate::queue::Queue;
 
 impl Kernel {
@@ -29,6 +30,7 @@ impl Kernel {
             return None;
         }
         let _order = queue.lock_if_unordered()?;
+        let visit = Visit::begin().ok()?;
         // SAFETY: the lock of the kernel's context is held, and this is the only reference.
         let bindings = unsafe { inner.bindings.get() };
         let all_set = bindings.is_checked_for(core)
@@ -55,14 +57,14 @@ impl Kernel {
                         && arg.key() != 0
                         && inner.ports[index].accepted.load(Relaxed) == arg.key()
                         // SAFETY: an argument of this kind has passed the checks, and this one's context is right.
-                        && unsafe { bindings.set_one(self.handle(), index, &arg) }.is_ok()
+                        && unsafe { bindings.set_one(&visit, self.handle(), index, &arg) }.is_ok()
                 },
             );
         if !all_set {
             return None;
         }
         // SAFETY: the arguments are set, and borrowed until this returns.
-        let result = unsafe { Launch::enqueue_bound(self, range, &queue.bare_slot(false)) };
+        let result = unsafe { Launch::enqueue_bound(&visit, self, range, &queue.bare_slot(false)) };
         Some(result.map_err(|fault| {
             args.with(|args| self.explain_launch(fault, &core.device, range, args))
         }))

@@ -15,6 +15,9 @@ use crate::order::{Touch, TouchRef, Usage};
 pub(crate) struct Window {
     pub memory: Arc<Memory>,
     pub bytes: Range<usize>,
+    /// The memory's handle, as an exposed address, if this is all of an object; else 0. It spares the
+    /// usual launch from working that out.
+    object: usize,
     /// Made when first needed. Only kernels need one: other commands take offsets.
     sub: OnceLock<Arc<SubBuffer>>,
 }
@@ -23,6 +26,7 @@ impl Window {
     pub(crate) fn whole(memory: Arc<Memory>) -> Self {
         Self {
             bytes: 0..memory.size,
+            object: memory.raw().expose_provenance(),
             memory,
             sub: OnceLock::new(),
         }
@@ -34,6 +38,7 @@ impl Window {
         let bytes = self.bytes.start + bytes.start..self.bytes.start + bytes.end;
         Self {
             memory: Arc::clone(&self.memory),
+            object: if bytes == self.bytes { self.object } else { 0 },
             bytes,
             sub: OnceLock::new(),
         }
@@ -47,6 +52,11 @@ impl Window {
     #[inline]
     pub(crate) fn is_whole(&self) -> bool {
         self.size() == self.memory.size
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_svm(&self) -> bool {
+        self.object == 0 && self.memory.as_svm().is_some()
     }
 
     /// The address of the first byte, if this is SVM.
@@ -90,10 +100,7 @@ impl Window {
     /// Whether [`Self::prepare_handle`] has nothing to create.
     #[inline]
     pub(crate) fn has_handle(&self) -> bool {
-        self.is_whole()
-            || self.sub.get().is_some()
-            || self.size() == 0
-            || self.memory.as_svm().is_some()
+        self.object != 0 || self.sub.get().is_some() || self.size() == 0 || self.is_svm()
     }
 
     /// Makes sure that [`Self::handle`] has an object to give. May take the context's lock.
@@ -108,8 +115,11 @@ impl Window {
     /// An object that is exactly this window, with its identity. Not for SVM; null if empty.
     #[inline(always)]
     pub(crate) fn handle(&self) -> (cl_mem, usize) {
-        match self.is_whole() {
-            true => (self.memory.raw(), self.memory.id),
+        match self.object != 0 {
+            true => (
+                std::ptr::with_exposed_provenance_mut(self.object),
+                self.memory.id,
+            ),
             false => self
                 .sub
                 .get()

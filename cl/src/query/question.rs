@@ -56,7 +56,7 @@ pub(super) struct Bound<'a, S: Source<Q>, Q> {
 }
 
 impl<S: Source<Q>, Q: Query> Question for Bound<'_, S, Q> {
-    #[inline]
+    #[inline(always)]
     unsafe fn fetch(&self, answer: Answer) -> Res<()> {
         // SAFETY: the caller vouches for `answer`.
         unsafe { self.source.fetch(self.extra, self.query.raw(), answer) }

@@ -46,7 +46,7 @@ macro_rules! source {
         impl$(<$generic>)? $crate::query::source::Source<cl_sys::info::$family> for $type {
             type Extra<'a> = ();
 
-            #[inline]
+            #[inline(always)]
             unsafe fn fetch(
                 &self,
                 (): (),

@@ -5,7 +5,8 @@ use std::ptr::null_mut;
 
 use opencl3::types::CL_BLOCKING;
 
-pub const SOURCE: &str = "kernel void axpy(float a, global const float *x, global const float *y, global float *out) {
+pub const SOURCE: &str =
+    "kernel void axpy(float a, global const float *x, global const float *y, global float *out) {
     size_t i = get_global_id(0);
     out[i] = a * x[i] + y[i];
 }";
@@ -52,24 +53,41 @@ impl Ours {
         let kernel = cl::Program::from_source(&context, SOURCE)?.kernel("axpy")?;
         let small = [(); 6].map(|()| cl::Buffer::from_slice(&queue, &ONES).unwrap());
         let large = cl::Buffer::zeros(&queue, 0)?;
-        Ok(Self { device: device.clone(), context, queue, kernel, small, large })
+        Ok(Self {
+            device: device.clone(),
+            context,
+            queue,
+            kernel,
+            small,
+            large,
+        })
     }
 }
 
 impl Contender for Ours {
     fn launch(&mut self, count: usize, alternate: bool) -> f32 {
         for i in 0..count {
-            let [x, y, out, ..] = &mut self.small[first_of_set(i, alternate)..] else { unreachable!() };
+            let [x, y, out, ..] = &mut self.small[first_of_set(i, alternate)..] else {
+                unreachable!()
+            };
             // SAFETY: one work-item for each element.
-            unsafe { self.kernel.launch(&self.queue, ITEMS, (i as f32, &*x, &*y, out)) }.unwrap();
+            unsafe {
+                self.kernel
+                    .launch(&self.queue, ITEMS, (i as f32, &*x, &*y, out))
+            }
+            .unwrap();
         }
         let mut out = ONES;
-        self.small[first_of_set(count - 1, alternate) + 2].read(&self.queue, &mut out).unwrap();
+        self.small[first_of_set(count - 1, alternate) + 2]
+            .read(&self.queue, &mut out)
+            .unwrap();
         out[0]
     }
 
     fn query(&mut self, count: usize) -> u64 {
-        (0..count).map(|_| u64::from(self.device.max_compute_units().unwrap())).sum()
+        (0..count)
+            .map(|_| u64::from(self.device.max_compute_units().unwrap()))
+            .sum()
     }
 
     fn resize(&mut self, len: usize) {
@@ -100,7 +118,7 @@ unsafe extern "C" {
     safe fn plain_resize(plain: Plain, size: usize);
     safe fn plain_finish(plain: Plain);
     pub safe fn plain_pin(plain: Plain, size: usize) -> *mut u32;
-    pub safe fn plain_fill_new(plain: Plain, size: usize, value: f32);
+    pub safe fn plain_fill(plain: Plain, size: usize, value: f32, fresh: c_int);
     pub safe fn plain_stub(plain: Plain, on: c_int) -> u64;
 }
 
@@ -171,12 +189,23 @@ impl Opencl3 {
         let device = opencl3::device::Device::new(device.as_raw().cast());
         let context = opencl3::context::Context::from_device(&device).unwrap();
         let queue = opencl3::command_queue::CommandQueue::create_default(&context, 0).unwrap();
-        let program = opencl3::program::Program::create_and_build_from_source(&context, SOURCE, "").unwrap();
+        let program =
+            opencl3::program::Program::create_and_build_from_source(&context, SOURCE, "").unwrap();
         let kernel = opencl3::kernel::Kernel::create(&program, "axpy").unwrap();
         let (flags, ones) = (opencl3::memory::CL_MEM_COPY_HOST_PTR, &ONES);
         // SAFETY: the driver copies `ITEMS` elements, which there are.
-        let small = [(); 6].map(|()| unsafe { opencl3::memory::Buffer::create(&context, flags, ITEMS, ones.as_ptr() as _) }.unwrap());
-        Self { device, context, queue, kernel, small, large: None }
+        let small = [(); 6].map(|()| {
+            unsafe { opencl3::memory::Buffer::create(&context, flags, ITEMS, ones.as_ptr() as _) }
+                .unwrap()
+        });
+        Self {
+            device,
+            context,
+            queue,
+            kernel,
+            small,
+            large: None,
+        }
     }
 }
 
@@ -198,28 +227,44 @@ impl Contender for Opencl3 {
         }
         let (mut out, last) = (ONES, &self.small[first_of_set(count - 1, alternate) + 2]);
         // SAFETY: the read blocks.
-        unsafe { self.queue.enqueue_read_buffer(last, CL_BLOCKING, 0, &mut out, &[]) }.unwrap();
+        unsafe {
+            self.queue
+                .enqueue_read_buffer(last, CL_BLOCKING, 0, &mut out, &[])
+        }
+        .unwrap();
         out[0]
     }
 
     fn query(&mut self, count: usize) -> u64 {
-        (0..count).map(|_| u64::from(self.device.max_compute_units().unwrap())).sum()
+        (0..count)
+            .map(|_| u64::from(self.device.max_compute_units().unwrap()))
+            .sum()
     }
 
     fn resize(&mut self, len: usize) {
         // SAFETY: there is no host pointer.
-        self.large = Some(unsafe { opencl3::memory::Buffer::create(&self.context, 0, len, null_mut()) }.unwrap());
+        self.large = Some(
+            unsafe { opencl3::memory::Buffer::create(&self.context, 0, len, null_mut()) }.unwrap(),
+        );
     }
 
     fn write(&mut self, data: &[u32]) {
         // SAFETY: the write blocks.
-        unsafe { self.queue.enqueue_write_buffer(self.large.as_mut().unwrap(), CL_BLOCKING, 0, data, &[]) }.unwrap();
+        unsafe {
+            self.queue
+                .enqueue_write_buffer(self.large.as_mut().unwrap(), CL_BLOCKING, 0, data, &[])
+        }
+        .unwrap();
         self.queue.finish().unwrap();
     }
 
     fn read(&mut self, into: &mut [u32]) {
         // SAFETY: the read blocks.
-        unsafe { self.queue.enqueue_read_buffer(self.large.as_ref().unwrap(), CL_BLOCKING, 0, into, &[]) }.unwrap();
+        unsafe {
+            self.queue
+                .enqueue_read_buffer(self.large.as_ref().unwrap(), CL_BLOCKING, 0, into, &[])
+        }
+        .unwrap();
     }
 }
 
@@ -235,17 +280,52 @@ impl Ocl {
     pub fn new(ours: &cl::Device) -> Self {
         // SAFETY: the handles are live for as long as the process.
         let (platform, device) = unsafe {
-            let platform = ocl::core::PlatformId::from_raw(ours.platform().unwrap().as_raw().cast());
-            (ocl::Platform::new(platform), ocl::Device::from(ocl::core::DeviceId::from_raw(ours.as_raw().cast())))
+            let platform =
+                ocl::core::PlatformId::from_raw(ours.platform().unwrap().as_raw().cast());
+            (
+                ocl::Platform::new(platform),
+                ocl::Device::from(ocl::core::DeviceId::from_raw(ours.as_raw().cast())),
+            )
         };
-        let context = ocl::Context::builder().platform(platform).devices(device).build().unwrap();
+        let context = ocl::Context::builder()
+            .platform(platform)
+            .devices(device)
+            .build()
+            .unwrap();
         let queue = ocl::Queue::new(&context, device, None).unwrap();
-        let program = ocl::Program::builder().src(SOURCE).devices(device).build(&context).unwrap();
-        let small = [(); 6].map(|()| ocl::Buffer::builder().queue(queue.clone()).len(ITEMS).copy_host_slice(&ONES).build().unwrap());
+        let program = ocl::Program::builder()
+            .src(SOURCE)
+            .devices(device)
+            .build(&context)
+            .unwrap();
+        let small = [(); 6].map(|()| {
+            ocl::Buffer::builder()
+                .queue(queue.clone())
+                .len(ITEMS)
+                .copy_host_slice(&ONES)
+                .build()
+                .unwrap()
+        });
         let mut kernel = ocl::Kernel::builder();
-        kernel.program(&program).name("axpy").queue(queue.clone()).global_work_size(ITEMS);
-        let kernel = kernel.arg(0f32).arg(&small[0]).arg(&small[1]).arg(&small[2]).build().unwrap();
-        Self { device, queue, kernel, small, large: None }
+        kernel
+            .program(&program)
+            .name("axpy")
+            .queue(queue.clone())
+            .global_work_size(ITEMS);
+        let kernel = kernel
+            .arg(0f32)
+            .arg(&small[0])
+            .arg(&small[1])
+            .arg(&small[2])
+            .build()
+            .unwrap();
+        Self {
+            device,
+            queue,
+            kernel,
+            small,
+            large: None,
+        }
     }
 }
 
@@ -254,18 +334,27 @@ impl Contender for Ocl {
         for i in 0..count {
             self.kernel.set_arg(0, i as f32).unwrap();
             for n in 0..3 {
-                self.kernel.set_arg(n + 1, &self.small[first_of_set(i, alternate) + n]).unwrap();
+                self.kernel
+                    .set_arg(n + 1, &self.small[first_of_set(i, alternate) + n])
+                    .unwrap();
             }
             // SAFETY: one work-item for each element.
             unsafe { self.kernel.enq() }.unwrap();
         }
         let mut out = ONES;
-        self.small[first_of_set(count - 1, alternate) + 2].read(&mut out[..]).enq().unwrap();
+        self.small[first_of_set(count - 1, alternate) + 2]
+            .read(&mut out[..])
+            .enq()
+            .unwrap();
         out[0]
     }
 
     fn query(&mut self, count: usize) -> u64 {
-        let units = |_| match self.device.info(ocl::enums::DeviceInfo::MaxComputeUnits).unwrap() {
+        let units = |_| match self
+            .device
+            .info(ocl::enums::DeviceInfo::MaxComputeUnits)
+            .unwrap()
+        {
             ocl::enums::DeviceInfoResult::MaxComputeUnits(units) => u64::from(units),
             other => panic!("{other}"),
         };
@@ -273,7 +362,13 @@ impl Contender for Ocl {
     }
 
     fn resize(&mut self, len: usize) {
-        self.large = Some(ocl::Buffer::builder().queue(self.queue.clone()).len(len).build().unwrap());
+        self.large = Some(
+            ocl::Buffer::builder()
+                .queue(self.queue.clone())
+                .len(len)
+                .build()
+                .unwrap(),
+        );
     }
 
     fn write(&mut self, data: &[u32]) {

@@ -118,11 +118,12 @@ void *plain_pin(Plain *p, size_t size) {
     return p->mapped;
 }
 
-void plain_fill_new(Plain *p, size_t size, float value) {
-    cl_mem fresh = buffer(p, CL_MEM_READ_WRITE, size, NULL);
-    CHECK(clEnqueueFillBuffer(p->queue, fresh, &value, sizeof value, 0, size, 0, NULL, NULL));
+void plain_fill(Plain *p, size_t size, float value, int fresh) {
+    cl_mem target = fresh ? buffer(p, CL_MEM_READ_WRITE, size, NULL) : p->large;
+    CHECK(clEnqueueFillBuffer(p->queue, target, &value, sizeof value, 0, size, 0, NULL, NULL));
     CHECK(clFinish(p->queue));
-    CHECK(clReleaseMemObject(fresh));
+    if (fresh)
+        CHECK(clReleaseMemObject(target));
 }
 
 /* The loader reaches a driver through a table at the start of each object. Changing that table stubs

@@ -15,7 +15,13 @@ pub fn timed<T>(work: impl FnOnce() -> T) -> (Duration, T) {
 ///
 /// Each round has every contender once and starts with the next one, so that drift hits all alike. The
 /// first round only warms up. The spread is half the interquartile range.
-pub fn race(title: &str, names: &[&str], rounds: usize, units: usize, mut turn: impl FnMut(usize) -> Duration) {
+pub fn race(
+    title: &str,
+    names: &[&str],
+    rounds: usize,
+    units: usize,
+    mut turn: impl FnMut(usize) -> Duration,
+) {
     let mut times = vec![Vec::new(); names.len()];
     for round in 0..=rounds {
         for who in (0..names.len()).map(|index| (index + round) % names.len()) {
@@ -29,7 +35,11 @@ pub fn race(title: &str, names: &[&str], rounds: usize, units: usize, mut turn: 
         times.sort_by(f64::total_cmp);
         let [low, median, high] = [1, 2, 3].map(|quarter| times[(rounds - 1) * quarter / 4]);
         let ratio = median / *base.get_or_insert(median);
-        line += &format!(" | {name} {} ±{:.0}% ({ratio:.3})", show(median), 50.0 * (high - low) / median);
+        line += &format!(
+            " | {name} {} ±{:.0}% ({ratio:.3})",
+            show(median),
+            50.0 * (high - low) / median
+        );
     }
     println!("{line}");
 }

@@ -77,16 +77,10 @@ fn objects_work_when_only_their_handles_were_left() {
             Buffer::<i32>::from_raw(buffer).unwrap(),
         )
     };
-    // SAFETY: the handle is live, with the reference that `into_raw` added.
-    assert_eq!(
-        unsafe { Context::from_raw(context) }.unwrap(),
-        queue.context().unwrap()
-    );
-    // SAFETY: as for the context.
-    assert_eq!(
-        unsafe { Program::from_raw(program) }.unwrap(),
-        kernel.program().unwrap()
-    );
+    // SAFETY: the handles are live, with the references that `into_raw` added.
+    let (context, program) = unsafe { (Context::from_raw(context), Program::from_raw(program)) };
+    assert_eq!(context.unwrap(), queue.context().unwrap());
+    assert_eq!(program.unwrap(), kernel.program().unwrap());
     launch!(kernel, &queue, 3, (&mut buffer, 1)).unwrap();
     assert_eq!(buffer.to_vec(&queue).unwrap(), [2, 3, 4]);
 }

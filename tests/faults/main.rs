@@ -5,6 +5,7 @@
 
 mod cost;
 mod coverage;
+mod pool;
 mod quirks;
 mod scenarios;
 mod shim;

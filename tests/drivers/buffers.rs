@@ -3,7 +3,7 @@
 use std::sync::{Arc, mpsc};
 
 use cl::flags::MemFlags;
-use cl::{Buffer, BufferPool, ErrorKind, Grid, Kernel, Pinned, Program, Queue, UserEvent};
+use cl::{Buffer, ErrorKind, Grid, Kernel, Pinned, Program, Queue, UserEvent};
 use cl_tests::queue;
 
 pub fn add_kernel(queue: &Queue) -> Kernel {
@@ -282,78 +282,6 @@ fn rectangles_are_read_written_copied_and_filled() {
 }
 
 #[test]
-fn kernels_run_on_splits_and_misalignment_is_explained() {
-    let queue = queue();
-    let add = add_kernel(&queue);
-    let step = Buffer::<i32>::zeros(&queue, 0).unwrap().split_step();
-    let mut buffer = Buffer::<i32>::zeros(&queue, 2 * step + 3).unwrap();
-    for (index, mut chunk) in buffer.chunks_mut(step).unwrap().into_iter().enumerate() {
-        launch!(add, &queue, chunk.len(), (&mut chunk, index as i32 + 1)).unwrap();
-    }
-    assert_eq!(
-        buffer.to_vec(&queue).unwrap(),
-        [vec![1; step], vec![2; step], vec![3; 3]].concat()
-    );
-    let error = launch!(add, &queue, 1, (&mut buffer.slice_mut(1..).unwrap(), 1)).unwrap_err();
-    let expected = format!(
-        "multiple of {0} bytes on this device, but starts at byte 4; the nearest are 0 and {0}",
-        step * 4
-    );
-    assert!(
-        error.message().starts_with("kernel `add`, argument 0 `x`")
-            && error.message().ends_with(&expected),
-        "{error}"
-    );
-}
-
-#[test]
-fn a_window_can_slide_over_a_buffer_between_commands_on_all_of_it() {
-    let queue = queue();
-    let add = add_kernel(&queue);
-    let step = Buffer::<i32>::zeros(&queue, 0).unwrap().split_step();
-    let mut buffer = Buffer::<i32>::zeros(&queue, 100 * step).unwrap();
-    for start in (0..100).map(|index| index * step) {
-        launch!(
-            add,
-            &queue,
-            step,
-            (&mut buffer.slice_mut(start..start + step).unwrap(), 1000)
-        )
-        .unwrap();
-        launch!(add, &queue, step, (&mut buffer, 1)).unwrap();
-        if start % (7 * step) == 0 {
-            queue.finish().unwrap();
-        }
-    }
-    assert_eq!(
-        buffer.to_vec(&queue).unwrap(),
-        [vec![1100; step], vec![1000; 99 * step]].concat()
-    );
-}
-
-#[test]
-fn a_buffer_with_overlapping_views_can_be_dropped_while_they_are_in_use() {
-    let queue = queue();
-    let add = add_kernel(&queue);
-    let mut total = Buffer::<i32>::zeros(&queue, 1).unwrap();
-    let step = total.split_step();
-    // Past the number at which old sub-buffers are freed, and short of it.
-    for (round, views) in [150, 9, 30, 70].into_iter().cycle().take(8).enumerate() {
-        let mut buffer = Buffer::<i32>::zeros(&queue, 32 * step).unwrap();
-        for index in 0..views {
-            let (start, end) = ((index * 7 + round) % 16, 17 + index * 5 % 13);
-            let mut view = buffer.slice_mut(start * step..end * step).unwrap();
-            launch!(add, &queue, view.len(), (&mut view, 1)).unwrap();
-        }
-        total
-            .copy_from(&queue, &buffer.slice(16 * step..=16 * step).unwrap())
-            .unwrap();
-        drop(buffer);
-        assert_eq!(total.to_vec(&queue).unwrap(), [views as i32]);
-    }
-}
-
-#[test]
 fn a_cast_keeps_the_bytes_or_hands_the_buffer_back() {
     let queue = queue();
     let floats = Buffer::from_slice(&queue, &[1f32, 2.0, 3.0]).unwrap();
@@ -485,50 +413,4 @@ fn large_transfers_of_odd_size_are_exact() {
     let mut back = vec![0; data.len()];
     buffer.read(&queue, &mut back).unwrap();
     assert!(back[0] == data[0] && back[1..] == data[..data.len() - 1]);
-}
-
-#[test]
-fn a_pool_reuses_memory_without_showing_old_contents() {
-    let queue = queue();
-    let pool = BufferPool::new(&queue.context().unwrap(), 1 << 20);
-    let first = Buffer::builder()
-        .pool(&pool)
-        .filled(&queue, 1000, 7u32)
-        .unwrap();
-    let handle = first.as_raw();
-    drop(first);
-    assert_eq!(pool.idle_bytes(), 4096);
-    let second = Buffer::<u8>::builder()
-        .pool(&pool)
-        .zeros(&queue, 4090)
-        .unwrap();
-    assert_eq!((second.as_raw(), pool.idle_bytes()), (handle, 0));
-    assert_eq!(second.to_vec(&queue).unwrap(), [0; 4090]);
-}
-
-#[test]
-fn a_pool_does_not_reuse_memory_that_a_held_command_will_write() {
-    let queue = queue();
-    let context = queue.context().unwrap();
-    let builder = Buffer::<u32>::builder().pool(&BufferPool::new(&context, 1 << 20));
-    let gate = UserEvent::new(&context).unwrap();
-    builder
-        .zeros(&queue, 8)
-        .unwrap()
-        .fill(&queue.after([gate.event()]), 9)
-        .unwrap();
-    let fresh = builder.from_slice(&queue, &[1; 8]).unwrap();
-    gate.complete().unwrap();
-    assert_eq!(fresh.to_vec(&queue).unwrap(), [1; 8]);
-}
-
-#[test]
-fn a_pool_stays_within_its_limit() {
-    let queue = queue();
-    let pool = BufferPool::new(&queue.context().unwrap(), 10 << 10);
-    let builder = Buffer::<u8>::builder().pool(&pool);
-    drop([4, 4, 4, 64].map(|kib| builder.zeros(&queue, kib << 10).unwrap()));
-    assert_eq!(pool.idle_bytes(), 8 << 10);
-    pool.clear();
-    assert_eq!(pool.idle_bytes(), 0);
 }

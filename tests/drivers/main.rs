@@ -20,12 +20,15 @@ mod launches;
 mod native_kernels;
 mod ordering;
 mod pipes;
+mod pools;
 mod program;
 mod queries;
+mod ranges;
 mod raw_handles;
 mod svm;
 mod timeline;
 mod typed;
+mod views;
 
 use pollster::block_on;
 

@@ -39,6 +39,8 @@ fn soak<S: Send>(
             }
         });
         sizes.push(resident_kib().unwrap());
+        // A child that stays silent is taken to hang.
+        println!("resident KiB: {sizes:?}");
     }
     let (middle, end) = (
         *sizes[..PHASES / 2].iter().max().unwrap(),

@@ -11,8 +11,8 @@ use crate::worker;
 
 /// Releases a handle only after the commands that its context has been given so far.
 ///
-/// A driver should keep such an object until they end. PoCL frees a sampler at once, and the kernel
-/// then reads whatever is there.
+/// A driver is meant to keep such an object until they end, but setting an argument takes no
+/// reference, and nothing shows whether a launch does.
 struct Lent<H: Handle + 'static> {
     /// `None` only while dropping.
     raw: Option<Owned<H>>,

@@ -295,6 +295,9 @@ impl Event {
         let raw = self.await_issue()?;
         // Waiting is meant to flush, which not every driver does. If this fails, `wait` tries again.
         let _ = self.flush();
+        if self.inner.queue.as_ref().is_some_and(|core| core.polled) && self.flush().is_ok() {
+            raw.poll_until_over();
+        }
         raw.wait(|| drop(self.flush()))?;
         self.verdict()
             .map_or(Ok(()), |failure| Err(failure.observe()))

@@ -2,7 +2,7 @@
 
 use std::ptr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cl_sys::*;
 
@@ -87,6 +87,17 @@ impl RawEvent {
             std::thread::sleep(Duration::from_millis(1));
         }
         Err(fault)
+    }
+
+    /// Waits for a command that has been flushed by asking. False if the driver does not answer.
+    pub(crate) fn poll_until_over(&self) -> bool {
+        let began = Instant::now();
+        loop {
+            match self.status() {
+                Ok(1..) => std::thread::sleep((began.elapsed() / 8).min(Duration::from_millis(1))),
+                answer => return answer.is_ok(),
+            }
+        }
     }
 
     /// Sets the status of a user event.

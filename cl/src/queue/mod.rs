@@ -16,9 +16,10 @@ pub(crate) use self::scope::Scope;
 use crate::context::Context;
 use crate::device::Device;
 use crate::error::{Res, Result, fault};
-use crate::event::Failure;
+use crate::event::{Failure, RawEvent};
 use crate::ffi::{Owned, call, identity, raw_constructors};
-use crate::flags::CommandQueueProperties;
+use crate::flags::{CommandQueueProperties, DeviceType};
+use crate::program::driver::Driver;
 use crate::query::source::{Retain, source};
 use crate::support::Support;
 use crate::sync::{Wrappers, lock, unique};
@@ -49,6 +50,9 @@ pub(crate) struct Core {
     pub context: Context,
     pub device: Device,
     pub in_order: bool,
+    /// Whether waiting is done by asking. Intel's CPU driver can deadlock when two threads wait
+    /// inside it on out-of-order queues.
+    pub polled: bool,
     pub track: Option<Track>,
     /// How many of its commands wait on the host.
     pub held: AtomicUsize,
@@ -106,14 +110,24 @@ impl Core {
     }
 }
 
+/// Waits for all that the driver has of `queue`. Only a queue with OpenCL 1.2 is `polled`.
+fn finish(queue: &Owned<cl_command_queue>, polled: bool) -> Res<()> {
+    // SAFETY: the queue is live, and has markers with wait lists if it is polled.
+    unsafe {
+        if polled && RawEvent::marker(queue.raw(), true).is_ok_and(|end| end.poll_until_over()) {
+            return Ok(());
+        }
+        call!(clFinish(queue.raw()))
+    }
+}
+
 impl Drop for Core {
     fn drop(&mut self) {
         let (raw, context, id) = (Arc::clone(&self.raw), self.context.clone(), self.id);
+        let polled = self.polled;
         worker::outside_driver(move || {
             // The scheduler takes the commands of a closed queue for complete.
-            // SAFETY: `raw` keeps the queue live.
-            let finish = || unsafe { call!(clFinish(raw.raw())) };
-            let _ = finish().or_else(|_| finish());
+            let _ = finish(&raw, polled).or_else(|_| finish(&raw, polled));
             if let Ok(mut order) = context.order() {
                 order.remove_queue(id);
             }
@@ -156,8 +170,7 @@ impl Queue {
         if self.core.held.load(Relaxed) > 0 {
             self.unscoped().mark()?.complete()?;
         }
-        // SAFETY: `self` keeps the queue live.
-        unsafe { call!(clFinish(self.as_raw()))? };
+        finish(&self.core.raw, self.core.polled)?;
         Ok(self.core.take_failure()?)
     }
 
@@ -213,12 +226,18 @@ impl Queue {
         properties: CommandQueueProperties,
         track: Option<Track>,
     ) -> Res<Self> {
+        let in_order = !properties.contains(CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        let polled = !in_order
+            && device.support().version >= Version::V1_2
+            && Driver::of(&context)? == Driver::Intel
+            && device.device_type()?.contains(DeviceType::CPU);
         let core = Arc::new(Core {
             raw: Arc::new(raw),
             id: unique(),
             context,
             device,
-            in_order: !properties.contains(CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE),
+            in_order,
+            polled,
             track,
             held: AtomicUsize::new(0),
             failures: Mutex::default(),

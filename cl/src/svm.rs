@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::Mutex;
 
 use bytemuck::Pod;
 use cl_sys::*;
@@ -17,6 +18,7 @@ use crate::flags::DeviceSvmCapabilities;
 use crate::memory::{Memory, Window, allocation_size};
 use crate::order::Role;
 use crate::queue::Queue;
+use crate::sync::lock;
 use crate::version::Version;
 
 /// The alignment of the largest OpenCL C type.
@@ -69,6 +71,39 @@ impl SvmKind {
     }
 }
 
+/// NVIDIA fails an allocation that meets a free on another thread, and this crate frees on its own.
+static HEAP: Mutex<()> = Mutex::new(());
+
+/// Null if there is no memory.
+///
+/// # Safety
+/// The context is live and has SVM.
+unsafe fn allocate(
+    context: cl_context,
+    flags: cl_svm_mem_flags,
+    layout: Layout,
+) -> Res<*mut c_void> {
+    crate::worker::refuse_in_driver()?;
+    let _one_at_a_time = lock(&HEAP);
+    // SAFETY: the caller vouches for the context.
+    unsafe {
+        invoke!(clSVMAlloc(
+            context,
+            flags,
+            layout.size(),
+            layout.align() as cl_uint
+        ))
+    }
+}
+
+/// # Safety
+/// `pointer` is from [`allocate`] on this live context, and nothing uses it any more.
+unsafe fn free(context: cl_context, pointer: *mut c_void) {
+    let _one_at_a_time = lock(&HEAP);
+    // SAFETY: the caller vouches for both.
+    drop(unsafe { invoke!(clSVMFree(context, pointer)) });
+}
+
 /// The allocation behind an [`Svm`]. It is dropped only after the last command that uses it.
 pub(crate) struct SvmBlock {
     pointer: *mut c_void,
@@ -97,12 +132,7 @@ impl SvmBlock {
         let pointer = unsafe {
             match kind {
                 SvmKind::System => std::alloc::alloc(layout).cast(),
-                _ => invoke!(clSVMAlloc(
-                    context.as_raw(),
-                    flags,
-                    layout.size(),
-                    layout.align() as cl_uint
-                ))?,
+                _ => allocate(context.as_raw(), flags, layout)?,
             }
         };
         if pointer.is_null() {
@@ -137,19 +167,19 @@ impl Drop for SvmBlock {
         unsafe {
             match self.kind {
                 SvmKind::System => std::alloc::dealloc(self.pointer.cast(), self.layout),
-                _ => drop(invoke!(clSVMFree(self.context.as_raw(), self.pointer))),
+                _ => free(self.context.as_raw(), self.pointer),
             }
         }
     }
 }
 
-/// One byte of SVM that belongs to a context, and so cannot hold it as an [`SvmBlock`] does.
+/// One word of SVM that belongs to a context, and so cannot hold it as an [`SvmBlock`] does.
 pub(crate) struct Placeholder {
     pub pointer: *mut c_void,
     context: cl_context,
 }
 
-// SAFETY: nothing uses the byte, and any thread may free it.
+// SAFETY: nothing uses the word, and any thread may free it.
 unsafe impl Send for Placeholder {}
 
 impl Placeholder {
@@ -157,9 +187,9 @@ impl Placeholder {
     pub(crate) fn new(context: &Context) -> Res<Self> {
         let context = context.as_raw();
         // SAFETY: the context is live and has the call.
-        match unsafe { invoke!(clSVMAlloc(context, CL_MEM_READ_WRITE, 1, 0))? } {
+        match unsafe { allocate(context, CL_MEM_READ_WRITE, Layout::new::<u64>())? } {
             pointer if pointer.is_null() => {
-                Err(fault!(OutOfMemory, "cannot allocate 1 byte of SVM").with_call("clSVMAlloc"))
+                Err(fault!(OutOfMemory, "cannot allocate 8 bytes of SVM").with_call("clSVMAlloc"))
             }
             pointer => Ok(Self { pointer, context }),
         }
@@ -169,7 +199,7 @@ impl Placeholder {
 impl Drop for Placeholder {
     fn drop(&mut self) {
         // SAFETY: the context's handle is still live, and all its queues have finished.
-        drop(unsafe { invoke!(clSVMFree(self.context, self.pointer)) });
+        unsafe { free(self.context, self.pointer) };
     }
 }
 

@@ -39,14 +39,17 @@ pub struct Event {
 }
 
 struct Inner {
-    /// The command's event; or, if it is `late`, a user event that stands in for it.
-    raw: RawEvent,
-    late: Option<Late>,
+    origin: Origin,
     queue: Option<Arc<Core>>,
     context: Context,
     flushed: AtomicBool,
     awaited: OnceLock<Mutex<future::Awaited>>,
     verdict: OnceLock<Verdict>,
+}
+
+enum Origin {
+    Issued(RawEvent),
+    Late(Late),
 }
 
 /// Set by a command that fails in a way that its driver takes for success: a native kernel.
@@ -58,8 +61,8 @@ struct Late {
     outcome: OnceLock<Outcome>,
     /// What to do once there is an outcome.
     followers: Mutex<Vec<worker::Once>>,
-    /// Whether the stand-in's handle was given out, so that it has to follow the command.
-    exposed: AtomicBool,
+    /// The driver's user event. A command gets one as a stand-in, but only if a handle is asked for.
+    handle: OnceLock<RawEvent>,
 }
 
 pub(crate) enum Outcome {
@@ -169,15 +172,16 @@ impl Event {
 
     /// The handle, valid while `self` lives.
     ///
-    /// For a command that still waits for a [`UserEvent`], it is a user event that ends with it.
+    /// For a command that still waits for a [`UserEvent`], it is a user event that ends with it, or
+    /// null if the driver cannot make one.
     pub fn as_raw(&self) -> cl_event {
-        self.exposed().raw()
+        self.handle().map_or(std::ptr::null_mut(), RawEvent::raw)
     }
 
     /// The handle of [`Event::as_raw`], with a reference for the caller to release.
     #[track_caller]
     pub fn into_raw(self) -> Result<cl_event> {
-        Ok(self.exposed().share()?)
+        Ok(self.handle()?.share()?)
     }
 
     raw_constructors!(
@@ -187,31 +191,42 @@ impl Event {
         "The event does not fail while a command waits for it, unless the driver copes with that."
     );
 
-    fn exposed(&self) -> &RawEvent {
-        let Inner {
-            raw, late, queue, ..
-        } = &*self.inner;
-        if let Progress::Issued(issued) = self.progress() {
-            return issued;
+    /// The driver's event for the command, or else the user event that stands in for it.
+    fn handle(&self) -> Res<&RawEvent> {
+        let late = match (&self.inner.origin, self.progress()) {
+            (Origin::Issued(raw), _) | (_, Progress::Issued(raw)) => return Ok(raw),
+            (Origin::Late(late), _) => late,
+        };
+        if let Some(known) = late.handle.get() {
+            return Ok(known);
         }
-        if late
-            .as_ref()
-            .is_some_and(|late| queue.is_some() && !late.exposed.swap(true, Relaxed))
-        {
-            let stand_in = raw.clone();
+        let context = self.owner();
+        context
+            .support()
+            .require("clCreateUserEvent", Version::V1_1)?;
+        // SAFETY: the context is live and has the call.
+        let made = RawEvent::new(unsafe { create!(clCreateUserEvent(context.as_raw()))? });
+        if self.inner.queue.is_some() {
+            let stand_in = made.clone();
             self.watch(Stage::Complete, move |result| {
                 let status =
                     result.map_or_else(|fault| Failure::new(fault).status(), |()| CL_COMPLETE);
                 let _ = stand_in.set(status);
             });
         }
-        raw
+        Ok(late.handle.get_or_init(|| made))
     }
 
-    fn new(raw: RawEvent, late: Option<Late>, queue: Option<Arc<Core>>, context: Context) -> Self {
+    fn late(&self) -> Option<&Late> {
+        match &self.inner.origin {
+            Origin::Issued(_) => None,
+            Origin::Late(late) => Some(late),
+        }
+    }
+
+    fn new(origin: Origin, queue: Option<Arc<Core>>, context: Context) -> Self {
         let inner = Inner {
-            raw,
-            late,
+            origin,
             queue,
             context,
             flushed: AtomicBool::new(false),
@@ -225,22 +240,20 @@ impl Event {
     }
 
     pub(crate) fn issued(core: &Arc<Core>, raw: RawEvent) -> Self {
-        Self::new(raw, None, Some(Arc::clone(core)), core.context.clone())
+        Self::new(
+            Origin::Issued(raw),
+            Some(Arc::clone(core)),
+            core.context.clone(),
+        )
     }
 
     /// The event of a held command of `core`, or with `None` a user event.
-    pub(crate) fn held(context: &Context, core: Option<&Arc<Core>>) -> Res<Self> {
-        context
-            .support()
-            .require("clCreateUserEvent", Version::V1_1)?;
-        // SAFETY: the context is live and has the call.
-        let raw = RawEvent::new(unsafe { create!(clCreateUserEvent(context.as_raw()))? });
-        Ok(Self::new(
-            raw,
-            Some(Late::default()),
+    pub(crate) fn held(context: &Context, core: Option<&Arc<Core>>) -> Self {
+        Self::new(
+            Origin::Late(Late::default()),
             core.cloned(),
             context.clone(),
-        ))
+        )
     }
 
     pub(crate) fn spanning(self, parts: Vec<Self>) -> Self {
@@ -259,23 +272,25 @@ impl Event {
     }
 
     pub(crate) fn progress(&self) -> Progress<'_> {
-        match self.inner.late.as_ref().map(|late| late.outcome.get()) {
-            None => Progress::Issued(&self.inner.raw),
-            Some(None) => Progress::Held,
-            Some(Some(Outcome::Issued(raw))) => Progress::Issued(raw),
-            Some(Some(Outcome::Failed(failure))) => Progress::Failed(failure),
+        match &self.inner.origin {
+            Origin::Issued(raw) => Progress::Issued(raw),
+            Origin::Late(late) => match late.outcome.get() {
+                None => Progress::Held,
+                Some(Outcome::Issued(raw)) => Progress::Issued(raw),
+                Some(Outcome::Failed(failure)) => Progress::Failed(failure),
+            },
         }
     }
 
     /// Ends the time on hold. [`Self::notify`] must follow, outside the context's lock.
     pub(crate) fn resolve(&self, outcome: Outcome) {
-        if let Some(late) = &self.inner.late {
+        if let Some(late) = self.late() {
             let _ = late.outcome.set(outcome);
         }
     }
 
     pub(crate) fn notify(&self) {
-        if let Some(late) = &self.inner.late {
+        if let Some(late) = self.late() {
             let followers = std::mem::take(&mut *lock(&late.followers));
             followers.into_iter().for_each(|follower| follower());
         }
@@ -283,10 +298,12 @@ impl Event {
 
     /// Waits until the driver has the command.
     pub(crate) fn await_issue(&self) -> Res<&RawEvent> {
-        match self.inner.late.as_ref().map(|late| late.outcome.wait()) {
-            None => Ok(&self.inner.raw),
-            Some(Outcome::Issued(raw)) => Ok(raw),
-            Some(Outcome::Failed(failure)) => Err(self.observe(failure)),
+        match &self.inner.origin {
+            Origin::Issued(raw) => Ok(raw),
+            Origin::Late(late) => match late.outcome.wait() {
+                Outcome::Issued(raw) => Ok(raw),
+                Outcome::Failed(failure) => Err(self.observe(failure)),
+            },
         }
     }
 
@@ -354,28 +371,6 @@ impl Event {
         }
         Ok(())
     }
-
-    /// The handle that answers queries.
-    fn current(&self) -> cl_event {
-        match self.progress() {
-            Progress::Issued(raw) => raw.raw(),
-            _ => self.inner.raw.raw(),
-        }
-    }
-}
-
-impl Drop for Inner {
-    fn drop(&mut self) {
-        // Some drivers free a user event only once it is set.
-        if self.queue.is_some()
-            && self
-                .late
-                .as_ref()
-                .is_some_and(|late| !late.exposed.load(Relaxed))
-        {
-            let _ = self.raw.set(CL_COMPLETE);
-        }
-    }
 }
 
 impl Retain for Event {
@@ -397,8 +392,7 @@ impl Retain for Event {
         unsafe {
             Ok(match queue.is_null() {
                 true => Self::new(
-                    event,
-                    None,
+                    Origin::Issued(event),
                     None,
                     Context::retain(ask(CL_EVENT_CONTEXT)?.cast())?,
                 ),
@@ -408,9 +402,12 @@ impl Retain for Event {
     }
 }
 
-source!(for Event: EventInfo, clGetEventInfo, |this| this.current(), this.owner().support());
-source!(for Event: ProfilingInfo, clGetEventProfilingInfo, |this| this.current(), this.owner().support());
-identity!(Event, |this| this.inner.raw.raw());
+source!(for Event: EventInfo, clGetEventInfo, |this| this.handle()?.raw(), this.owner().support());
+source!(for Event: ProfilingInfo, clGetEventProfilingInfo, |this| this.handle()?.raw(), this.owner().support());
+identity!(Event, |this| match &this.inner.origin {
+    Origin::Issued(raw) => raw.raw().addr(),
+    Origin::Late(_) => Arc::as_ptr(&this.inner).addr(),
+});
 
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

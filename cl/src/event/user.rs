@@ -24,10 +24,9 @@ impl UserEvent {
     #[doc(alias = "clCreateUserEvent")]
     #[track_caller]
     pub fn new(context: &Context) -> Result<Self> {
-        Ok(Self {
-            event: Event::held(context, None)?,
-            set: false,
-        })
+        let event = Event::held(context, None);
+        event.handle()?;
+        Ok(Self { event, set: false })
     }
 
     /// The side that can be waited for.
@@ -69,7 +68,7 @@ impl Drop for UserEvent {
 fn settle(event: &Event, failure: Option<String>) -> Res<()> {
     let code = ErrorCode::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     let failure = failure.map(|reason| Fault::new(ErrorKind::Execution, reason).with_code(code));
-    let raw = &event.inner.raw;
+    let raw = event.handle()?;
     // Only other code can be waiting for this handle, as held commands have not been enqueued.
     let told = raw.set(if failure.is_some() {
         code.0

@@ -57,7 +57,7 @@ impl Event {
     }
 
     fn watch_boxed(&self, stage: Stage, action: Box<dyn FnOnce(Res<()>) + Send>) {
-        if let Some(late) = &self.inner.late {
+        if let Some(late) = self.late() {
             // The outcome is set before the followers are taken, so none is missed.
             let mut followers = lock(&late.followers);
             if late.outcome.get().is_none() {

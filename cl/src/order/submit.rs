@@ -169,9 +169,7 @@ impl Queue {
                 return Err(failure.observe());
             }
             if command.is_blocked(&order.held) {
-                let event = wanted
-                    .then(|| Event::held(context, Some(core)))
-                    .transpose()?;
+                let event = wanted.then(|| Event::held(context, Some(core)));
                 order.hold(core, &command, event.clone());
                 event
             } else {

@@ -16,6 +16,7 @@ use crate::error::{Res, Result, fault};
 use crate::ffi::{Owned, call, identity, raw_constructors};
 use crate::order::{Guard, Lock, Order};
 use crate::query::source::{Retain, source};
+use crate::queue::Retired;
 use crate::support::Support;
 use crate::svm::Placeholder;
 use crate::sync::{Wrappers, lock};
@@ -32,6 +33,7 @@ pub struct Context(Arc<Inner>);
 /// Fields drop in this order: children, the handle, then its devices.
 struct Inner {
     order: Lock<Order>,
+    retired: Retired,
     staging: Staging,
     placeholder: Mutex<Option<Placeholder>>,
     default_queues: DefaultQueues,
@@ -143,6 +145,10 @@ impl Context {
         }
     }
 
+    pub(crate) fn retired(&self) -> &Retired {
+        &self.0.retired
+    }
+
     pub(crate) fn staging(&self) -> &Staging {
         &self.0.staging
     }
@@ -185,6 +191,7 @@ impl Context {
     fn wrap(raw: Owned<cl_context>, devices: Vec<Device>, listener: Option<Listener>) -> Res<Self> {
         let mut context = Self(Arc::new(Inner {
             order: Lock::default(),
+            retired: Retired::default(),
             staging: Staging::default(),
             placeholder: Mutex::default(),
             default_queues: DefaultQueues::default(),

@@ -2,6 +2,7 @@
 
 mod builder;
 mod fences;
+mod retired;
 mod scope;
 
 use std::fmt;
@@ -12,6 +13,7 @@ use cl_sys::*;
 
 pub use self::builder::{Priority, QueueBuilder};
 pub(crate) use self::fences::fence;
+pub(crate) use self::retired::Retired;
 pub(crate) use self::scope::Scope;
 use crate::context::Context;
 use crate::device::Device;
@@ -130,6 +132,9 @@ impl Drop for Core {
             let _ = finish(&raw, polled).or_else(|_| finish(&raw, polled));
             if let Ok(mut order) = context.order() {
                 order.remove_queue(id);
+            }
+            if polled {
+                context.retired().add(raw);
             }
         });
     }

@@ -193,8 +193,8 @@ impl Opencl3 {
             opencl3::program::Program::create_and_build_from_source(&context, SOURCE, "").unwrap();
         let kernel = opencl3::kernel::Kernel::create(&program, "axpy").unwrap();
         let (flags, ones) = (opencl3::memory::CL_MEM_COPY_HOST_PTR, &ONES);
-        // SAFETY: the driver copies `ITEMS` elements, which there are.
         let small = [(); 6].map(|()| {
+            // SAFETY: the driver copies `ITEMS` elements, which there are.
             unsafe { opencl3::memory::Buffer::create(&context, flags, ITEMS, ones.as_ptr() as _) }
                 .unwrap()
         });

@@ -103,6 +103,7 @@ impl ProgramLinker {
         let run = |inputs: Vec<&Owned<cl_program>>| {
             link(&self.context, &targets, &inputs, words.join(" ").trim())
         };
+        let mut lacks_signatures = false;
         let (raw, log) = match run(self.inputs.iter().map(|input| &input.0.raw).collect()) {
             // NVIDIA cannot assemble the description of a kernel that has no parameters, and its
             // linker gives no log to tell that from other failures.
@@ -111,20 +112,25 @@ impl ProgramLinker {
                     && driver::is_nvidia(&targets[0])
                     && !recipes.is_empty() =>
             {
+                lacks_signatures = true;
                 let objects = recipes.iter().map(|recipe| {
                     let options = recipe.options.replace(ARG_INFO, "");
-                    Ok(recipe.run(recipe.map.text(), &options, Stage::Object)?.0)
+                    Ok(recipe.run(recipe.map.text(), &options, Stage::Object)?.raw)
                 });
                 run(objects.collect::<Res<Vec<_>>>()?.iter().collect())?
             }
             result => result?,
         };
-        Ok(Inner {
+        let program = Inner {
             log,
             recipes,
             ..Inner::new(raw, &self.context, &targets, stage)
         }
-        .publish())
+        .publish();
+        if lacks_signatures {
+            program.take_signatures_from_twin();
+        }
+        Ok(program)
     }
 
     /// Checks the inputs, and gives the devices that they share.

@@ -11,6 +11,7 @@ mod probe;
 mod recipe;
 mod source;
 mod spirv;
+mod twin;
 
 /// What the crate root exports.
 pub(crate) mod public {
@@ -27,7 +28,7 @@ pub(crate) mod public {
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cl_sys::info::ProgramBuildInfo;
 use cl_sys::*;
@@ -62,8 +63,9 @@ struct Inner {
     log: BuildLog,
     /// How each of its translation units was compiled; empty unless all came from source.
     recipes: Vec<Arc<Recipe>>,
-    /// The signatures of its kernels, if it came from a cache.
-    stored: Option<Vec<(String, Signature)>>,
+    is_from_cache: bool,
+    /// The signatures of its kernels, if they come from a cache or a [`twin`] and not from the driver.
+    signatures: OnceLock<Vec<(String, Signature)>>,
     type_sizes: Mutex<BTreeMap<String, Option<usize>>>,
 }
 
@@ -88,7 +90,8 @@ impl Inner {
             stage,
             log: BuildLog::default(),
             recipes: Vec::new(),
-            stored: None,
+            is_from_cache: false,
+            signatures: OnceLock::new(),
             type_sizes: Mutex::default(),
         }
     }
@@ -131,7 +134,7 @@ impl Program {
 
     /// Whether the program was loaded from a [`ProgramCache`] and not compiled.
     pub fn is_from_cache(&self) -> bool {
-        self.0.stored.is_some()
+        self.0.is_from_cache
     }
 
     /// The handle, valid while `self` lives. It must not be built or compiled again.
@@ -180,12 +183,12 @@ impl Program {
         ))
     }
 
-    /// The signature that was cached with the binary. Intel's driver has none for a binary.
+    /// The signature, if it is known without the driver. Intel's has none for a binary.
     pub(crate) fn stored_signature(&self, kernel: &str) -> Option<Signature> {
         let (_, signature) = self
             .0
-            .stored
-            .as_ref()?
+            .signatures
+            .get()?
             .iter()
             .find(|(name, _)| name == kernel)?;
         Some(signature.clone())

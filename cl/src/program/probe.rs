@@ -98,7 +98,7 @@ fn run(recipe: &Recipe, probe: &str, stage: Stage) -> Option<Owned<cl_program>> 
         .all(|device| BuildFlag::NoWarnings.applies_to(device));
     let options = [recipe.options.as_str(), if quiet { " -w" } else { "" }].concat();
     let text = [recipe.map.text(), probe].concat();
-    Some(recipe.run(&text, &options, stage).ok()?.0)
+    Some(recipe.run(&text, &options, stage).ok()?.raw)
 }
 
 fn agreed(mut sizes: impl Iterator<Item = Option<usize>>) -> Option<usize> {

@@ -30,6 +30,14 @@ pub(super) struct Recipe {
     unsearched: Vec<String>,
 }
 
+/// What the compiler made of a recipe.
+pub(super) struct Translation {
+    pub raw: Owned<cl_program>,
+    log: BuildLog,
+    /// Whether it succeeded only without the description of parameters.
+    lacks_signatures: bool,
+}
+
 impl Recipe {
     pub fn new(
         context: Context,
@@ -81,7 +89,11 @@ impl Recipe {
         if self.warnings == Warnings::Fail && self.targets.iter().any(driver::is_nvidia) {
             text += Cow::Owned(format!("// {:x}\n", RandomState::new().hash_one(())));
         }
-        let (raw, log) = self.run(&text, &self.options, stage)?;
+        let Translation {
+            raw,
+            log,
+            lacks_signatures,
+        } = self.run(&text, &self.options, stage)?;
         let log = log.with(self.warnings);
         if self.warnings == Warnings::Fail && log.errors().next().is_some() {
             let fault = Fault::new(ErrorKind::Build, "");
@@ -100,24 +112,29 @@ impl Recipe {
             ..inner
         }
         .publish();
+        if lacks_signatures {
+            program.take_signatures_from_twin();
+        }
         if let Some(slot) = slot {
             slot.store_program(&program);
         }
         Ok(program)
     }
 
-    /// Hands `text`, which starts with this recipe's, to the compiler.
-    pub fn run(
-        &self,
-        text: &str,
-        options: &str,
-        stage: Stage,
-    ) -> Res<(Owned<cl_program>, BuildLog)> {
+    /// Hands `text` to the compiler. The log's positions are right if it starts with this recipe's.
+    pub fn run(&self, text: &str, options: &str, stage: Stage) -> Res<Translation> {
         let raw = driver::from_text(&self.context, text)?;
         match driver::translate(&raw, &self.targets, stage, options, &self.map) {
-            Ok(log) => Ok((raw, log)),
+            Ok(log) => Ok(Translation {
+                raw,
+                log,
+                lacks_signatures: false,
+            }),
             Err(fault) if options.contains(ARG_INFO) && is_caused_by_arg_info(&fault) => {
-                self.run(text, &options.replace(ARG_INFO, ""), stage)
+                Ok(Translation {
+                    lacks_signatures: true,
+                    ..self.run(text, &options.replace(ARG_INFO, ""), stage)?
+                })
             }
             Err(fault) if self.unsearched.is_empty() => Err(fault),
             Err(fault) => {
@@ -128,8 +145,7 @@ impl Recipe {
     }
 }
 
-/// NVIDIA describes a kernel that has no parameters in assembly that it cannot read. Such a program
-/// has to do without signatures.
+/// Whether NVIDIA has met a kernel without parameters: see [`super::twin`].
 fn is_caused_by_arg_info(fault: &Fault) -> bool {
     fault.to_string().contains("Parsing error near '}'")
 }

@@ -68,6 +68,9 @@ fn a_kernel_may_have_no_parameters() {
     for program in [builder.build(), linked].map(Result::unwrap) {
         assert_eq!(program.kernel("idle").unwrap().num_args().unwrap(), 0);
         assert_eq!(result(&program), 2);
+        let mut kernels = program.kernels().unwrap();
+        kernels.retain(|kernel| kernel.name() != "idle");
+        assert_eq!(kernels[0].signature().unwrap().parameters().len(), 1);
     }
 }
 

@@ -56,7 +56,8 @@ impl Slot {
         Some(
             Inner {
                 log,
-                stored: Some(stored),
+                is_from_cache: true,
+                signatures: stored.into(),
                 recipes: vec![recipe.clone()],
                 ..inner
             }

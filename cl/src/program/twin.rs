@@ -1,0 +1,69 @@
+//! Signatures for a program that its driver builds only without them.
+//!
+//! NVIDIA describes a kernel that has no parameters in assembly that it cannot read, which fails the
+//! whole program. So they are read from a twin that never runs, where a macro gives each such kernel
+//! a parameter.
+
+use super::link::link;
+use super::recipe::Recipe;
+use super::{Inner, Program, Stage};
+use crate::kernel::Signature;
+
+impl Program {
+    /// Does nothing if the twin does not build, as when a kernel without parameters is also called.
+    pub(super) fn take_signatures_from_twin(&self) {
+        if let Some(signatures) = self.twin_signatures() {
+            let _ = self.0.signatures.set(signatures);
+        }
+    }
+
+    fn twin_signatures(&self) -> Option<Vec<(String, Signature)>> {
+        let kernels = self.kernels().ok()?;
+        let mut macros = String::new();
+        for kernel in &kernels {
+            if kernel.num_args().ok()? == 0 {
+                macros += &format!("#define {0}(x) {0}(int __cl_unused)\n", kernel.name());
+            }
+        }
+        let compile = |recipe: &Recipe, stage| {
+            let text = [&macros, recipe.map.text()].concat();
+            Some(recipe.run(&text, &recipe.options, stage).ok()?.raw)
+        };
+        let raw = match &self.0.recipes[..] {
+            [recipe] => compile(recipe, Stage::Executable)?,
+            recipes => {
+                let objects = recipes.iter().map(|recipe| compile(recipe, Stage::Object));
+                let objects: Vec<_> = objects.collect::<Option<_>>()?;
+                let inputs: Vec<_> = objects.iter().collect();
+                link(self.owner(), self.targets(), &inputs, "").ok()?.0
+            }
+        };
+        let twin = Inner::new(raw, self.owner(), self.targets(), Stage::Executable).publish();
+        let mut signatures = Vec::new();
+        for kernel in &kernels {
+            if kernel.num_args().ok()? > 0 {
+                let signature = twin.kernel(kernel.name()).ok()?.signature()?.clone();
+                signatures.push((kernel.name().to_owned(), signature));
+            }
+        }
+        Some(signatures)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Context, Program};
+
+    #[test]
+    fn a_twin_has_the_signatures_of_the_kernels_with_parameters() {
+        let source = "kernel void idle(void) {}
+            kernel void scale(float by, global float *x) { x[0] *= by; }
+            kernel void rest() {}";
+        let program = Program::from_source(&Context::auto().unwrap(), source).unwrap();
+        let [(name, signature)] = &program.twin_signatures().unwrap()[..] else {
+            panic!("only `scale` has parameters");
+        };
+        assert_eq!(name, "scale");
+        assert_eq!(signature.to_string(), "(float by, global float* x)");
+    }
+}

@@ -82,7 +82,7 @@ impl crate::ErrorCode {
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPILE_PROGRAM_FAILURE)
     pub const COMPILE_PROGRAM_FAILURE: Self = Self(-15);
 
-    /// `CL_LINKER_NOT_AVAILABLE`: this driver ships without a linker; build the program in one step or load a binary
+    /// `CL_LINKER_NOT_AVAILABLE`: this driver ships without a linker, and so without a compiler; load a binary of the finished program
     ///
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LINKER_NOT_AVAILABLE)
     pub const LINKER_NOT_AVAILABLE: Self = Self(-16);
@@ -147,12 +147,12 @@ impl crate::ErrorCode {
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_MEM_OBJECT)
     pub const INVALID_MEM_OBJECT: Self = Self(-38);
 
-    /// `CL_INVALID_IMAGE_FORMAT_DESCRIPTOR`: the image format is missing, or its channel order and channel type do not go together
+    /// `CL_INVALID_IMAGE_FORMAT_DESCRIPTOR`: the image format is missing, its channel order and channel type do not go together, or OpenCL has no match for a shared texture's format
     ///
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_IMAGE_FORMAT_DESCRIPTOR)
     pub const INVALID_IMAGE_FORMAT_DESCRIPTOR: Self = Self(-39);
 
-    /// `CL_INVALID_IMAGE_SIZE`: the image is too large for the device; compare it with the device's maximum image width, height, depth and array size
+    /// `CL_INVALID_IMAGE_SIZE`: a side of the image is zero or above the device's maximum width, height, depth or array size, or its pitches or backing buffer do not suit it
     ///
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_IMAGE_SIZE)
     pub const INVALID_IMAGE_SIZE: Self = Self(-40);
@@ -207,7 +207,7 @@ impl crate::ErrorCode {
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_ARG_VALUE)
     pub const INVALID_ARG_VALUE: Self = Self(-50);
 
-    /// `CL_INVALID_ARG_SIZE`: the argument's size differs from the parameter's; check the scalar type and struct padding, and note that a 3-vector is as large as a 4-vector
+    /// `CL_INVALID_ARG_SIZE`: the argument's size differs from the parameter's; check the scalar type and struct padding, and note that a 3-vector is as large as a 4-vector; before OpenCL 3.1 local memory cannot be empty
     ///
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_ARG_SIZE)
     pub const INVALID_ARG_SIZE: Self = Self(-51);
@@ -222,7 +222,7 @@ impl crate::ErrorCode {
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_WORK_DIMENSION)
     pub const INVALID_WORK_DIMENSION: Self = Self(-53);
 
-    /// `CL_INVALID_WORK_GROUP_SIZE`: the local size must divide the global size, match any reqd_work_group_size, and in total not exceed the kernel's CL_KERNEL_WORK_GROUP_SIZE
+    /// `CL_INVALID_WORK_GROUP_SIZE`: the local size must match any reqd_work_group_size, total from 1 to the kernel's CL_KERNEL_WORK_GROUP_SIZE, and divide the global size unless the kernel was built for non-uniform work-groups
     ///
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_WORK_GROUP_SIZE)
     pub const INVALID_WORK_GROUP_SIZE: Self = Self(-54);
@@ -267,7 +267,7 @@ impl crate::ErrorCode {
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_MIP_LEVEL)
     pub const INVALID_MIP_LEVEL: Self = Self(-62);
 
-    /// `CL_INVALID_GLOBAL_WORK_SIZE`: the global size is missing or overflows the device's size_t; before OpenCL 2.1 a size of zero is refused too
+    /// `CL_INVALID_GLOBAL_WORK_SIZE`: the global size overflows the device's size_t; before OpenCL 2.1 a missing or zero size is refused too
     ///
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_GLOBAL_WORK_SIZE)
     pub const INVALID_GLOBAL_WORK_SIZE: Self = Self(-63);
@@ -332,7 +332,7 @@ impl crate::ErrorCode {
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     pub const INVALID_D3D10_DEVICE_KHR: Self = Self(-1002);
 
-    /// `CL_INVALID_D3D10_RESOURCE_KHR`: the Direct3D 10 resource is of the wrong kind, is immutable, is shared already or belongs to another device
+    /// `CL_INVALID_D3D10_RESOURCE_KHR`: the Direct3D 10 resource is of the wrong kind, is immutable, is shared already or belongs to another device; or the memory object was not made from one
     ///
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     pub const INVALID_D3D10_RESOURCE_KHR: Self = Self(-1003);
@@ -352,7 +352,7 @@ impl crate::ErrorCode {
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     pub const INVALID_D3D11_DEVICE_KHR: Self = Self(-1006);
 
-    /// `CL_INVALID_D3D11_RESOURCE_KHR`: the Direct3D 11 resource is of the wrong kind, is immutable, is shared already or belongs to another device
+    /// `CL_INVALID_D3D11_RESOURCE_KHR`: the Direct3D 11 resource is of the wrong kind, is immutable, is shared already or belongs to another device; or the memory object was not made from one
     ///
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     pub const INVALID_D3D11_RESOURCE_KHR: Self = Self(-1007);
@@ -412,7 +412,7 @@ impl crate::ErrorCode {
     /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
     pub const DEVICE_PARTITION_FAILED_EXT: Self = Self(-1057);
 
-    /// `CL_INVALID_PARTITION_COUNT_EXT`: the partition asks for more sub-devices or compute units than the device has
+    /// `CL_INVALID_PARTITION_COUNT_EXT`: the partition asks for more sub-devices or compute units than the device has, or for an empty sub-device
     ///
     /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
     pub const INVALID_PARTITION_COUNT_EXT: Self = Self(-1058);
@@ -512,7 +512,7 @@ impl crate::ErrorCode {
     /// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
     pub const ERROR_RESERVED3_IMG: Self = Self(-1125);
 
-    /// `CL_CANCELLED_IMG`: the command was cancelled before it could complete
+    /// `CL_CANCELLED_IMG`: the command never ran, because it or one that it waited for was cancelled
     ///
     /// From `cl_img_cancel_command`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
     pub const CANCELLED_IMG: Self = Self(-1126);
@@ -522,7 +522,7 @@ impl crate::ErrorCode {
     /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
     pub const PAGE_FAULT_IMG: Self = Self(-1127);
 
-    /// `CL_SAFETY_FAULT_IMG`: one of the device's hardware safety checks tripped while the command ran; do not trust its results
+    /// `CL_SAFETY_FAULT_IMG`: the context's work-group protection caught an error while the command ran; do not trust its results
     ///
     /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
     pub const SAFETY_FAULT_IMG: Self = Self(-1128);
@@ -547,7 +547,7 @@ impl crate::ErrorCode {
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     pub const INVALID_SYNC_POINT_WAIT_LIST_KHR: Self = Self(-1139);
 
-    /// `CL_INCOMPATIBLE_COMMAND_QUEUE_KHR`: the queue has properties that the device's command buffers cannot use, or lacks ones that they need
+    /// `CL_INCOMPATIBLE_COMMAND_QUEUE_KHR`: the queue has properties that the device's command buffers cannot use, or lacks ones that they need; or these queues cannot share one command buffer
     ///
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
     pub const INCOMPATIBLE_COMMAND_QUEUE_KHR: Self = Self(-1140);
@@ -659,7 +659,7 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
     (
         -16,
         "CL_LINKER_NOT_AVAILABLE",
-        "this driver ships without a linker; build the program in one step or load a binary",
+        "this driver ships without a linker, and so without a compiler; load a binary of the finished program",
     ),
     (
         -17,
@@ -724,12 +724,12 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
     (
         -39,
         "CL_INVALID_IMAGE_FORMAT_DESCRIPTOR",
-        "the image format is missing, or its channel order and channel type do not go together",
+        "the image format is missing, its channel order and channel type do not go together, or OpenCL has no match for a shared texture's format",
     ),
     (
         -40,
         "CL_INVALID_IMAGE_SIZE",
-        "the image is too large for the device; compare it with the device's maximum image width, height, depth and array size",
+        "a side of the image is zero or above the device's maximum width, height, depth or array size, or its pitches or backing buffer do not suit it",
     ),
     (-41, "CL_INVALID_SAMPLER", "the handle is not a live sampler"),
     (
@@ -772,7 +772,7 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
     (
         -51,
         "CL_INVALID_ARG_SIZE",
-        "the argument's size differs from the parameter's; check the scalar type and struct padding, and note that a 3-vector is as large as a 4-vector",
+        "the argument's size differs from the parameter's; check the scalar type and struct padding, and note that a 3-vector is as large as a 4-vector; before OpenCL 3.1 local memory cannot be empty",
     ),
     (
         -52,
@@ -787,7 +787,7 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
     (
         -54,
         "CL_INVALID_WORK_GROUP_SIZE",
-        "the local size must divide the global size, match any reqd_work_group_size, and in total not exceed the kernel's CL_KERNEL_WORK_GROUP_SIZE",
+        "the local size must match any reqd_work_group_size, total from 1 to the kernel's CL_KERNEL_WORK_GROUP_SIZE, and divide the global size unless the kernel was built for non-uniform work-groups",
     ),
     (
         -55,
@@ -832,7 +832,7 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
     (
         -63,
         "CL_INVALID_GLOBAL_WORK_SIZE",
-        "the global size is missing or overflows the device's size_t; before OpenCL 2.1 a size of zero is refused too",
+        "the global size overflows the device's size_t; before OpenCL 2.1 a missing or zero size is refused too",
     ),
     (
         -64,
@@ -893,7 +893,7 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
     (
         -1003,
         "CL_INVALID_D3D10_RESOURCE_KHR",
-        "the Direct3D 10 resource is of the wrong kind, is immutable, is shared already or belongs to another device",
+        "the Direct3D 10 resource is of the wrong kind, is immutable, is shared already or belongs to another device; or the memory object was not made from one",
     ),
     (
         -1004,
@@ -913,7 +913,7 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
     (
         -1007,
         "CL_INVALID_D3D11_RESOURCE_KHR",
-        "the Direct3D 11 resource is of the wrong kind, is immutable, is shared already or belongs to another device",
+        "the Direct3D 11 resource is of the wrong kind, is immutable, is shared already or belongs to another device; or the memory object was not made from one",
     ),
     (
         -1008,
@@ -973,7 +973,7 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
     (
         -1058,
         "CL_INVALID_PARTITION_COUNT_EXT",
-        "the partition asks for more sub-devices or compute units than the device has",
+        "the partition asks for more sub-devices or compute units than the device has, or for an empty sub-device",
     ),
     (
         -1059,
@@ -1066,7 +1066,11 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
         "CL_ERROR_RESERVED3_IMG",
         "a code that Imagination reserves for its own drivers; the driver's documentation gives its meaning",
     ),
-    (-1126, "CL_CANCELLED_IMG", "the command was cancelled before it could complete"),
+    (
+        -1126,
+        "CL_CANCELLED_IMG",
+        "the command never ran, because it or one that it waited for was cancelled",
+    ),
     (
         -1127,
         "CL_PAGE_FAULT_IMG",
@@ -1075,7 +1079,7 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
     (
         -1128,
         "CL_SAFETY_FAULT_IMG",
-        "one of the device's hardware safety checks tripped while the command ran; do not trust its results",
+        "the context's work-group protection caught an error while the command ran; do not trust its results",
     ),
     (
         -1129,
@@ -1096,7 +1100,7 @@ pub(crate) static CODES: &[(i32, &str, &str)] = &[
     (
         -1140,
         "CL_INCOMPATIBLE_COMMAND_QUEUE_KHR",
-        "the queue has properties that the device's command buffers cannot use, or lacks ones that they need",
+        "the queue has properties that the device's command buffers cannot use, or lacks ones that they need; or these queues cannot share one command buffer",
     ),
     (
         -1141,
@@ -1176,7 +1180,7 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
     (
         -30,
         "clCreateCommandQueue",
-        "a queue property is unknown or contradicts another; an on-device queue must also be out of order",
+        "a property bit is unknown; this call takes only profiling and out-of-order execution",
     ),
     (
         -30,
@@ -1197,14 +1201,14 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
     (
         -30,
         "clCreateImage",
-        "the memory flags are unknown, contradict each other, or ask for access that the backing buffer or image lacks",
+        "the memory flags are unknown or contradict each other; over a buffer or image they cannot mention a host pointer or ask for access that it lacks",
     ),
     (-30, "clCreateImage2D", "the memory flags are unknown or contradict each other"),
     (-30, "clCreateImage3D", "the memory flags are unknown or contradict each other"),
     (
         -30,
         "clCreateImageWithProperties",
-        "the memory flags are unknown, contradict each other, or ask for access that the backing buffer or image lacks",
+        "the memory flags are unknown or contradict each other; over a buffer or image they cannot mention a host pointer or ask for access that it lacks",
     ),
     (-30, "clCreateKernel", "the kernel's name is null"),
     (
@@ -1290,12 +1294,12 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
     (
         -30,
         "clEnqueueCopyBufferRect",
-        "the region is empty or runs past the end of a buffer, or a pitch is too small for it; a slice pitch must also be a multiple of its row pitch",
+        "the region is empty or runs past the end of a buffer, or a pitch is too small for it; a slice pitch must be a multiple of its row pitch, and within one buffer both sides need the same pitches",
     ),
     (
         -30,
         "clEnqueueCopyBufferToImage",
-        "the region runs outside the image, or its pixels do not fit in the buffer from that offset",
+        "the region runs outside the image, or its pixels do not fit in the buffer from that offset; an unused dimension needs origin 0 and size 1",
     ),
     (
         -30,
@@ -1305,7 +1309,7 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
     (
         -30,
         "clEnqueueCopyImageToBuffer",
-        "the region runs outside the image, or its pixels do not fit in the buffer from that offset",
+        "the region runs outside the image, or its pixels do not fit in the buffer from that offset; an unused dimension needs origin 0 and size 1",
     ),
     (
         -30,
@@ -1325,7 +1329,7 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
     (
         -30,
         "clEnqueueMapImage",
-        "the region runs outside an image; an unused dimension needs origin 0 and size 1",
+        "the region runs outside the image, the map flags contradict each other, or there is nowhere to put a pitch; an unused dimension needs origin 0 and size 1",
     ),
     (
         -30,
@@ -1599,6 +1603,11 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
     (-30, "clWaitForEvents", "the list of events is empty"),
     (-33, "clBuildProgram", "the program was not created for one of these devices"),
     (-33, "clCompileProgram", "the program was not created for one of these devices"),
+    (
+        -33,
+        "clCreateBufferWithProperties",
+        "a device cannot import this kind of external memory, or is not one of the context's; name those that can in CL_MEM_DEVICE_HANDLE_LIST_KHR",
+    ),
     (-33, "clCreateCommandQueue", "the device is not one of the context's"),
     (
         -33,
@@ -1614,6 +1623,16 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
         -33,
         "clCreateContext",
         "a handle is not a live device, or the devices come from different platforms",
+    ),
+    (
+        -33,
+        "clCreateImageWithProperties",
+        "a device cannot import this kind of external memory, or is not one of the context's; name those that can in CL_MEM_DEVICE_HANDLE_LIST_KHR",
+    ),
+    (
+        -33,
+        "clEnqueueCommandBufferKHR",
+        "a command buffer runs only on the devices that it was recorded for; give queues of those, in the same order",
     ),
     (
         -33,
@@ -1721,6 +1740,26 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
     ),
     (
         -36,
+        "clEnqueueAcquireExternalMemObjectsKHR",
+        "the handle is not a live queue, or the memory was not imported for the queue's device",
+    ),
+    (
+        -36,
+        "clEnqueueReleaseExternalMemObjectsKHR",
+        "the handle is not a live queue, or the memory was not imported for the queue's device",
+    ),
+    (
+        -36,
+        "clEnqueueSignalSemaphoresKHR",
+        "the handle is not a live queue, or a semaphore was not created for the queue's device",
+    ),
+    (
+        -36,
+        "clEnqueueWaitSemaphoresKHR",
+        "the handle is not a live queue, or a semaphore was not created for the queue's device",
+    ),
+    (
+        -36,
         "clGetCommandQueueInfo",
         "the handle is not a live queue, or the query is only for on-device queues",
     ),
@@ -1738,6 +1777,16 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
         -38,
         "clSetKernelArg",
         "the parameter takes a buffer, image or pipe, and the argument is not a live one of that kind",
+    ),
+    (
+        -39,
+        "clCreateImage",
+        "the format is missing or its channel order and type do not go together; over a buffer, also check CL_DEVICE_IMAGE_PITCH_ALIGNMENT and CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT",
+    ),
+    (
+        -39,
+        "clCreateImageWithProperties",
+        "the format is missing or its channel order and type do not go together; over a buffer, also check CL_DEVICE_IMAGE_PITCH_ALIGNMENT and CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT",
     ),
     (
         -41,
@@ -1761,9 +1810,14 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
         "a program can list its kernels only once it has been built",
     ),
     (
+        -49,
+        "clSetKernelArgDevicePointerEXT",
+        "the kernel has no parameter at this index, or that parameter is not a global pointer",
+    ),
+    (
         -50,
         "clSetKernelArgSVMPointer",
-        "the parameter is not a global or constant pointer, or the address is not in shared virtual memory",
+        "the parameter is not a global or constant pointer, or the address is misaligned for its type or not in shared virtual memory",
     ),
     (
         -54,
@@ -1783,7 +1837,7 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
     (
         -59,
         "clCommandBarrierWithWaitListKHR",
-        "the command buffer is finalized and takes no more commands, or the same command would be refused on a queue",
+        "the command buffer is finalized and takes no more commands",
     ),
     (
         -59,
@@ -1823,7 +1877,7 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
     (
         -59,
         "clCommandNDRangeKernelKHR",
-        "the command buffer is finalized, or the kernel uses printf or on-device queues, which this device cannot record",
+        "the command buffer is finalized, or this device cannot record the kernel's printf or on-device queues, or cannot make those fields changeable",
     ),
     (
         -59,
@@ -1838,7 +1892,7 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
     (
         -59,
         "clCompileProgram",
-        "the program still has kernels, is being built already, or has no source to compile",
+        "the program still has kernels, is being built already, or has no source or SPIR-V to compile",
     ),
     (
         -59,
@@ -1855,10 +1909,18 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
         "clCreateContextFromType",
         "the graphics-sharing properties conflict, or a device cannot share with that graphics API",
     ),
-    (-59, "clCreateImage", "no device of the context has image support"),
+    (
+        -59,
+        "clCreateImage",
+        "no device of the context has image support, or none can make a 2D image from a buffer",
+    ),
     (-59, "clCreateImage2D", "no device of the context has image support"),
     (-59, "clCreateImage3D", "no device of the context has image support"),
-    (-59, "clCreateImageWithProperties", "no device of the context has image support"),
+    (
+        -59,
+        "clCreateImageWithProperties",
+        "no device of the context has image support, or none can make a 2D image from a buffer",
+    ),
     (-59, "clCreatePipe", "no device of the context has pipes"),
     (
         -59,
@@ -2036,7 +2098,32 @@ pub(crate) static BY_COMMAND: &[(i32, &str, &str)] = &[
     (
         -59,
         "clUpdateMutableCommandsKHR",
-        "the command buffer is not both mutable and finalized, or the update changes something that was not recorded as changeable",
+        "the command buffer is not both mutable and finalized, or the update changes something that was not recorded as changeable; the number of dimensions and whether work-groups are uniform never are",
+    ),
+    (
+        -60,
+        "clCreateFromGLTexture",
+        "the texture does not exist, has another target, lacks that level or is incomplete; one without mipmaps needs a filter that uses none",
     ),
     (-61, "clCreateSubBuffer", "a sub-buffer cannot be empty"),
+    (
+        -63,
+        "clGetKernelSuggestedLocalWorkSize",
+        "the global size is missing, has a zero in it, or overflows the device's size_t",
+    ),
+    (
+        -63,
+        "clGetKernelSuggestedLocalWorkSizeKHR",
+        "the global size is missing, has a zero in it, or overflows the device's size_t",
+    ),
+    (
+        -64,
+        "clCreateSemaphoreWithPropertiesKHR",
+        "a property is unknown, repeated or has a bad value; a context of several devices also needs CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR",
+    ),
+    (
+        -1142,
+        "clReImportSemaphoreSyncFdKHR",
+        "the handle is not a live semaphore that began as an imported sync file",
+    ),
 ];

@@ -6,12 +6,12 @@ use std::sync::{Arc, mpsc};
 use std::task::{Context as Task, Waker};
 
 use cl::{
-    Buffer, BufferPool, CommandBuffer, Context, Event, Image, Pinned, Queue, Sampler, Svm, SvmKind,
-    UserEvent,
+    Buffer, BufferPool, CommandBuffer, Context, Device, Event, Image, Partition, Pinned, Queue,
+    Sampler, Svm, SvmKind, UserEvent,
 };
 use cl_tests::counter::Counter;
 
-use crate::{PATIENCE, PIXELS};
+use crate::{PATIENCE, PIXELS, require};
 
 /// Large enough for the allocator to give it back to the system, where a late write faults.
 const LEN: usize = 1 << 18;
@@ -196,6 +196,24 @@ isolated! {
         let mapping = counts.map(&queue)?;
         drop(queue);
         assert_eq!(*mapping, [2; 4]);
+        Ok(())
+    }
+
+    fn a_sub_device_may_be_dropped_as_its_last_command_ends() {
+        let device = Device::auto()?;
+        require!(device.partition_max_sub_devices()? > 1, "cannot be split");
+        let round = || -> cl::Result<()> {
+            let context = Context::new(&device.partition(Partition::Equally(1))?[0])?;
+            let queue = Queue::new(&context)?;
+            assert_eq!(Buffer::filled(&queue, 1, 5u32)?.to_vec(&queue)?, [5]);
+            Ok(())
+        };
+        // More threads than cores, so that the driver's are held up.
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| (0..300).try_for_each(|_| round()).unwrap());
+            }
+        });
         Ok(())
     }
 

@@ -75,6 +75,9 @@ impl Binary {
             command.current_dir(&self.package_folder);
             command.env("CARGO_MANIFEST_DIR", &self.package_folder);
         }
+        // glibc then scribbles on memory as it is allocated and freed. That exposes a stale pointer
+        // inside a driver, where no sanitizer looks.
+        command.env("MALLOC_PERTURB_", "165");
         driver.select(&mut command);
         Ok(command)
     }

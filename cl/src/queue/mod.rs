@@ -13,6 +13,7 @@ use cl_sys::*;
 
 pub use self::builder::{Priority, QueueBuilder};
 pub(crate) use self::fences::fence;
+use self::retired::Hazard;
 pub(crate) use self::retired::Retired;
 pub(crate) use self::scope::Scope;
 use crate::context::Context;
@@ -126,7 +127,7 @@ fn finish(queue: &Owned<cl_command_queue>, polled: bool) -> Res<()> {
 impl Drop for Core {
     fn drop(&mut self) {
         let (raw, context, id) = (Arc::clone(&self.raw), self.context.clone(), self.id);
-        let polled = self.polled;
+        let (polled, device) = (self.polled, self.device.clone());
         worker::outside_driver(move || {
             // The scheduler takes the commands of a closed queue for complete.
             let _ = finish(&raw, polled).or_else(|_| finish(&raw, polled));
@@ -134,7 +135,9 @@ impl Drop for Core {
                 order.remove_queue(id);
             }
             if polled {
-                context.retired().add(raw);
+                context.retired().add(raw, Hazard::Deadlock);
+            } else if device.facts().is_pocl && device.parent().is_some() {
+                context.retired().add(raw, Hazard::FreedDevice(device));
             }
         });
     }

@@ -325,7 +325,12 @@ fn a_forgotten_mapping_is_ended_by_the_next_command() {
     std::mem::forget(mapping);
     assert_eq!(buffer.to_vec(&queue).unwrap(), [3, 0]);
     queue.finish().unwrap();
-    assert_eq!(buffer.map_count().unwrap(), 0);
+    // PoCL lowers the count only after it has reported the command as complete.
+    let start = std::time::Instant::now();
+    while buffer.map_count().unwrap() > 0 {
+        assert!(start.elapsed().as_secs() < 20, "it is still mapped");
+        std::thread::yield_now();
+    }
 }
 
 #[test]

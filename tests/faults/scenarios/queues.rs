@@ -80,10 +80,11 @@ pub fn user_events(setup: &Setup) -> Result<()> {
 }
 
 /// Each step needs the one before it, which is on the other queue.
-fn relay(setup: &Setup, first: &Queue, second: impl FnOnce() -> Result<Queue>) -> Result<()> {
+pub fn several_queues(setup: &Setup) -> Result<()> {
+    let first = &setup.queue()?;
     let scale = setup.program.kernel("scale")?;
     let mut x = Buffer::filled(first, 64, 1)?;
-    let second = second()?;
+    let second = setup.queue()?;
     for (factor, queue) in [(2, &second), (3, first), (5, &second)] {
         // SAFETY: one work-item for each element.
         unsafe { scale.launch(queue, 64, (factor, &mut x))? };
@@ -96,13 +97,18 @@ fn relay(setup: &Setup, first: &Queue, second: impl FnOnce() -> Result<Queue>) -
     Ok(())
 }
 
-pub fn several_queues(setup: &Setup) -> Result<()> {
-    relay(setup, &setup.queue()?, || setup.queue())
-}
-
 pub fn out_of_order(setup: &Setup) -> Result<()> {
-    let queue = Queue::builder(&setup.context).out_of_order(true).build()?;
-    relay(setup, &queue, || Ok(queue.clone()))
+    // A context of its own, since Intel's finished queues may stay until their context goes.
+    let context = cl::Context::new(&setup.device)?;
+    let queue = Queue::builder(&context).out_of_order(true).build()?;
+    let mut x = Buffer::filled(&queue, 64, 1)?;
+    let mut y = Buffer::zeros(&queue, 64)?;
+    y.copy_from(&queue, &x)?;
+    let filled = queue.event_for(|queue| x.fill(queue, 7))?;
+    queue.after([&filled]).marker()?.wait()?;
+    assert_eq!(x.to_vec(&queue)?, [7; 64]);
+    assert_eq!(y.to_vec(&queue)?, [1; 64]);
+    queue.finish()
 }
 
 pub fn timeline(setup: &Setup) -> Result<()> {

@@ -33,6 +33,13 @@
 //!
 //! Searching these pages for a C name, such as `clEnqueueFillBuffer`, finds its wrapper.
 //!
+//! | Cargo feature | Adds |
+//! |---|---|
+//! | `macros` | `#[kernels]`, which types a file's kernels at compile time, and `#[derive(DeviceStruct)]` |
+//! | `half` | `half::f16` for OpenCL C's `half` |
+//! | `num-complex` | `Complex<f32>` and `Complex<f64>` for `float2` and `double2` |
+//! | `ndarray` | `Buffer::from_array` and `to_array` |
+//!
 //! | Variable | Effect |
 //! |---|---|
 //! | `CL_DEVICE` | the device that [`Device::auto`] takes |
@@ -121,8 +128,12 @@ pub use self::queue::{Priority, Queue, QueueBuilder};
 pub use self::sampler::{Sampler, SamplerBuilder};
 pub use self::svm::{Svm, SvmKind};
 pub use self::timeline::Timeline;
+// By name, so that the compiler tells a user without the feature which one is missing.
 #[cfg(feature = "macros")]
-pub use self::typed::public::*;
+#[doc(hidden)]
+pub use self::typed::public::__macros;
+#[cfg(feature = "macros")]
+pub use self::typed::public::{DeviceStruct, kernels};
 pub use self::version::Version;
 
 /// The info queries of every object, and the types of their answers.

@@ -75,7 +75,11 @@ impl Timeline {
     pub fn start(path: impl AsRef<Path>) -> Result<Self> {
         let mut global = lock(&GLOBAL);
         if global.current.is_some() {
-            return Err(fault!(InvalidInput, "a timeline is already recording").into());
+            return Err(fault!(
+                InvalidInput,
+                "a timeline is already recording, from an earlier call or for {VARIABLE}"
+            )
+            .into());
         }
         Ok(Self(Arc::clone(
             global.current.insert(Recorder::new(path.as_ref())?),
@@ -217,6 +221,12 @@ impl Trace {
     }
 
     fn summary(&self) -> String {
+        if self.queues == 0 {
+            let path = self.path.display();
+            return format!(
+                "timeline: {path} is empty: it covers only queues created while it records\n"
+            );
+        }
         let mut rows: Vec<_> = self.totals.iter().collect();
         rows.sort_by_key(|(_, (_, total))| std::cmp::Reverse(*total));
         let mut text = format!(

@@ -4,16 +4,26 @@
 //!
 //! ```
 //! use cl::vector::Float3;
-//! let v = Float3::from([1.0, 2.0, 3.0]);
-//! assert_eq!((v[2], v.len(), size_of::<Float3>()), (3.0, 3, 16));
+//! const UP: Float3 = Float3::new([0.0, 0.0, 1.0]);
+//! assert_eq!((UP[2], UP.len(), size_of::<Float3>()), (1.0, 3, 16));
 //! ```
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::half::Half;
+
+/// `components`, then zeros.
+const fn padded<T: Pod, const LANES: usize, const ROOM: usize>(
+    components: [T; LANES],
+) -> [T; ROOM] {
+    let mut room = [bytemuck::zeroed(); ROOM];
+    room.split_at_mut(LANES).0.copy_from_slice(&components);
+    room
+}
 
 macro_rules! vectors {
     ($($scalar:ty: $($name:ident $c_name:literal $lanes:literal $room:literal $align:literal),*;)*) => {
@@ -30,6 +40,13 @@ macro_rules! vectors {
             // SAFETY: as for `Zeroable`.
             unsafe impl Pod for $name {}
 
+            impl $name {
+                /// The vector with these components.
+                #[inline]
+                pub const fn new(components: [$scalar; $lanes]) -> Self {
+                    Self(padded(components))
+                }
+            }
             impl Default for $name {
                 #[inline]
                 fn default() -> Self {
@@ -39,9 +56,7 @@ macro_rules! vectors {
             impl From<[$scalar; $lanes]> for $name {
                 #[inline]
                 fn from(components: [$scalar; $lanes]) -> Self {
-                    let mut vector = Self::zeroed();
-                    *vector = components;
-                    vector
+                    Self::new(components)
                 }
             }
             impl From<$name> for [$scalar; $lanes] {
@@ -108,4 +123,35 @@ vectors! {
         Float8 "float8" 8 8 32, Float16 "float16" 16 16 64;
     f64: Double2 "double2" 2 2 16, Double3 "double3" 3 4 32, Double4 "double4" 4 4 32,
         Double8 "double8" 8 8 64, Double16 "double16" 16 16 128;
+}
+
+macro_rules! integers {
+    ($($name:ident)*) => {$(
+        impl Eq for $name {}
+        impl Hash for $name {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                (**self).hash(state);
+            }
+        }
+    )*};
+}
+
+integers! {
+    Char2 Char3 Char4 Char8 Char16 Uchar2 Uchar3 Uchar4 Uchar8 Uchar16
+    Short2 Short3 Short4 Short8 Short16 Ushort2 Ushort3 Ushort4 Ushort8 Ushort16
+    Int2 Int3 Int4 Int8 Int16 Uint2 Uint3 Uint4 Uint8 Uint16
+    Long2 Long3 Long4 Long8 Long16 Ulong2 Ulong3 Ulong4 Ulong8 Ulong16
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_room_after_three_components_is_zero_and_does_not_count() {
+        let clean = Int3::new([1, 2, 3]);
+        assert_eq!(bytemuck::cast::<_, [i32; 4]>(clean), [1, 2, 3, 0]);
+        let set = std::collections::HashSet::from([clean, bytemuck::cast([1, 2, 3, 9])]);
+        assert_eq!(set.len(), 1);
+    }
 }

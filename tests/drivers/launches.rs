@@ -386,10 +386,10 @@ fn the_signature_has_names_types_and_qualifiers() {
     let (_, kernel) = setup("saxpy");
     let x = &kernel.signature().unwrap().parameters()[1];
     assert_eq!(
-        (x.name(), x.type_name(), x.address()),
+        (x.name(), x.type_name(), x.address_qualifier()),
         ("x", "float*", KernelArgAddressQualifier::GLOBAL)
     );
-    assert_eq!(x.qualifiers(), KernelArgTypeQualifier::CONST);
+    assert_eq!(x.type_qualifier(), KernelArgTypeQualifier::CONST);
     assert_eq!(
         format!("{kernel:?}"),
         "Kernel saxpy(float a, global const float* x, global float* y)"

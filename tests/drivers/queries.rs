@@ -357,7 +357,7 @@ fn events_and_their_profiles_answer() {
 fn images_answer() {
     require!(device().image_support().unwrap(), "images");
     let format = ImageFormat {
-        order: ChannelOrder::RGBA,
+        channel_order: ChannelOrder::RGBA,
         channel_type: ChannelType::UNORM_INT8,
     };
     let image = Image::<[u8; 4]>::zeros(&cl_tests::queue(), format, [5, 3]).unwrap();

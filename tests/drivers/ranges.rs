@@ -62,7 +62,7 @@ fn a_range_that_does_not_fit_gives_the_sizes() {
     check(
         NdRange::new([8, 8]).local(8),
         8,
-        "the local size has 1 dimensions, the global size has 2",
+        "the local size has 1 dimension, the global size has 2",
     );
     check(NdRange::new(8).local(0), 8, "local size 0 has a 0");
     check(

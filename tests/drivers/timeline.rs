@@ -77,3 +77,17 @@ fn the_variable_records_a_whole_run_and_prints_the_time_per_kernel() {
         "{output}"
     );
 }
+
+#[test]
+fn a_timeline_that_starts_after_the_queue_says_why_it_is_empty() {
+    if case().is_none() {
+        let output = rerun("late", |child| child);
+        return assert!(output.contains("only queues created while"), "{output}");
+    }
+    let path = std::env::temp_dir().join(format!("cl-timeline-{}.json", std::process::id()));
+    let queue = cl_tests::queue();
+    let timeline = Timeline::start(&path).unwrap();
+    queue.marker().unwrap();
+    timeline.finish().unwrap();
+    std::fs::remove_file(path).unwrap();
+}

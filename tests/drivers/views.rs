@@ -20,7 +20,8 @@ fn kernels_run_on_splits_and_misalignment_is_explained() {
     );
     let error = launch!(add, &queue, 1, (&mut buffer.slice_mut(1..).unwrap(), 1)).unwrap_err();
     let expected = format!(
-        "multiple of {0} bytes on this device, but starts at byte 4; the nearest are 0 and {0}",
+        "multiple of {0} bytes on this device, but starts at byte 4; the nearest are 0 and {0} \
+         (`split_step()` gives the multiple in elements)",
         step * 4
     );
     assert!(

@@ -89,7 +89,7 @@ impl<T: Pod> BufferBuilder<T> {
     #[track_caller]
     pub fn from_slice(&self, queue: &Queue, data: &[T]) -> Result<Buffer<T>> {
         allocation_size::<T>(queue.owner(), data.len())?;
-        Ok(Buffer::new(
+        Ok(Buffer::wrap(
             self.options.copy_of(queue, bytemuck::cast_slice(data))?,
         ))
     }
@@ -132,7 +132,7 @@ impl<T: Pod> BufferBuilder<T> {
     fn repeating(&self, queue: &Queue, len: usize, pattern: &[u8]) -> Result<Buffer<T>> {
         let size = allocation_size::<T>(queue.owner(), len)?;
         let fill = |window: &Window| fill_bytes(queue, window, pattern, Role::Upkeep);
-        Ok(Buffer::new(self.options.allocate(
+        Ok(Buffer::wrap(self.options.allocate(
             queue.owner(),
             size,
             &fill,
@@ -143,7 +143,7 @@ impl<T: Pod> BufferBuilder<T> {
     #[track_caller]
     pub fn uninit(&self, queue: &Queue, len: usize) -> Result<UninitBuffer<T>> {
         let size = allocation_size::<T>(queue.owner(), len)?;
-        Ok(UninitBuffer(Buffer::new(self.options.allocate(
+        Ok(UninitBuffer(Buffer::wrap(self.options.allocate(
             queue.owner(),
             size,
             &|_| Ok(()),
@@ -181,7 +181,7 @@ impl<T: Pod> BufferBuilder<T> {
         let take = |keeper: &Mutex<ManuallyDrop<Vec<T>>>| std::mem::take(&mut **lock(keeper));
         let theirs = SendPod(Arc::clone(&keeper));
         match memory.on_destroy(Box::new(move || drop(take(&{ theirs }.0)))) {
-            Ok(()) => Ok(Buffer::new(Allocation {
+            Ok(()) => Ok(Buffer::wrap(Allocation {
                 window: Window::whole(memory),
                 home: None,
             })),

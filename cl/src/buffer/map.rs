@@ -18,7 +18,9 @@ use crate::queue::{Queue, fence};
 impl<T: Pod> BufferSlice<T> {
     /// Waits for the commands that use the elements, and shows them as a slice.
     ///
-    /// While any part of a buffer is mapped, commands on its other parts are refused.
+    /// It borrows `&mut` even to read, since a kernel may write through a `&` of the same elements.
+    /// While any part of a buffer is mapped, its other parts can be mapped too, but any other command
+    /// on them is refused.
     #[doc(alias = "clEnqueueMapBuffer", alias = "clEnqueueSVMMap")]
     #[track_caller]
     pub fn map(&mut self, queue: &Queue) -> Result<Mapping<'_, T>> {

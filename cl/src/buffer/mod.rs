@@ -1,5 +1,6 @@
 //! Buffers: arrays in device memory.
 
+mod as_slice;
 mod builder;
 mod commands;
 mod fill;
@@ -115,7 +116,7 @@ impl<T: Pod> Buffer<T> {
     #[track_caller]
     pub fn cast<U: Pod>(self) -> Result<Buffer<U>, Rejected<Self>> {
         match slice::check_cast::<U>(self.window()) {
-            Ok(()) => Ok(Buffer::new(self.allocation)),
+            Ok(()) => Ok(Buffer::wrap(self.allocation)),
             Err(fault) => Err(Rejected::new(fault, self)),
         }
     }
@@ -160,7 +161,7 @@ impl<T> Buffer<T> {
         self.allocation.home = None;
     }
 
-    fn new(allocation: Allocation) -> Self {
+    fn wrap(allocation: Allocation) -> Self {
         Self {
             allocation,
             element: PhantomData,
@@ -181,7 +182,7 @@ impl<T> Retain for Buffer<T> {
         let (raw, context) = object.into_parts();
         let window = Window::whole(Memory::object(&context, raw, size, flags));
         slice::check_cast::<T>(&window)?;
-        Ok(Self::new(Allocation { window, home: None }))
+        Ok(Self::wrap(Allocation { window, home: None }))
     }
 }
 

@@ -117,6 +117,14 @@ impl<T: Pod> Pinned<T> {
         })
     }
 
+    /// `len` copies of `value`.
+    #[track_caller]
+    pub fn filled(context: &Context, len: usize, value: T) -> Result<Self> {
+        let mut pinned = Self::zeros(context, len)?;
+        pinned.fill(value);
+        Ok(pinned)
+    }
+
     /// A copy of `data`.
     #[track_caller]
     pub fn from_slice(context: &Context, data: &[T]) -> Result<Self> {

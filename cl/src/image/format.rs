@@ -5,7 +5,9 @@ use std::ptr;
 use cl_sys::*;
 
 use crate::context::Context;
-use crate::enums::{ChannelOrder as Order, ChannelType as Type, MemObjectType};
+use crate::enums::{
+    ChannelOrder, ChannelOrder as Order, ChannelType, ChannelType as Type, MemObjectType,
+};
 use crate::error::{Res, Result, fault};
 use crate::ffi::call;
 use crate::flags::MemFlags;
@@ -18,9 +20,9 @@ const MAX_FORMATS: cl_uint = 1 << 16;
 
 impl ImageFormat {
     /// The format with these channels, each stored as `channel_type`.
-    pub const fn new(order: Order, channel_type: Type) -> Self {
+    pub const fn new(channel_order: ChannelOrder, channel_type: ChannelType) -> Self {
         Self {
-            order,
+            channel_order,
             channel_type,
         }
     }
@@ -48,7 +50,7 @@ impl ImageFormat {
             _ => return None,
         };
         // Drivers disagree on whether the `x` of `Rx` and its kin takes room.
-        let count = match self.order {
+        let count = match self.channel_order {
             Order::R | Order::A | Order::DEPTH | Order::INTENSITY | Order::LUMINANCE => 1,
             Order::RG | Order::RA => 2,
             Order::RGBA | Order::BGRA | Order::ARGB | Order::ABGR | Order::SRGBA | Order::SBGRA => {
@@ -62,7 +64,7 @@ impl ImageFormat {
     /// Refuses a host type that is known not to be this format's pixel.
     pub(super) fn require_pixel(&self, pixel: &RustType) -> Res<()> {
         if matches!(
-            self.order,
+            self.channel_order,
             Order::NV12_INTEL | Order::NV21_IMG | Order::YV12_IMG
         ) || matches!(
             self.channel_type,
@@ -109,7 +111,7 @@ impl ImageFormat {
     /// The colour that a driver turns into exactly the bytes of `pixel`, if there surely is one.
     pub(super) fn color_of(&self, pixel: &[u8]) -> Option<[u32; 4]> {
         // Drivers get other orders wrong, or leave their unused bits as they were.
-        if !matches!(self.order, Order::R | Order::RG | Order::RGBA) {
+        if !matches!(self.channel_order, Order::R | Order::RG | Order::RGBA) {
             return None;
         }
         let (_, size, _) = self.layout()?;
@@ -155,7 +157,7 @@ impl ImageFormat {
 
     pub(super) fn raw(&self) -> cl_image_format {
         cl_image_format {
-            image_channel_order: self.order.raw(),
+            image_channel_order: self.channel_order.raw(),
             image_channel_data_type: self.channel_type.raw(),
         }
     }

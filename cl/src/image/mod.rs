@@ -92,7 +92,7 @@ impl Surface {
             None => (memory.raw(), None),
         };
         let object = Object {
-            class: Class::Image(shape.type_name(format.order == ChannelOrder::DEPTH)),
+            class: Class::Image(shape.type_name(format.channel_order == ChannelOrder::DEPTH)),
             handle: raw.cast(),
             id: unique(),
             memory: Some(Arc::clone(&memory)),

@@ -135,6 +135,7 @@ pub trait Arg: sealed::Arg {}
 )]
 pub trait Args: sealed::Args {}
 
+#[diagnostic::do_not_recommend]
 impl<T: Pod> Arg for T {}
 impl<T: Pod> sealed::Arg for T {
     #[inline]

@@ -147,10 +147,10 @@ impl NdRange {
         let (global, count) = (self.global.get(), self.global.count);
         for (what, sizes) in [("local size", self.local), ("offset", self.offset)] {
             if sizes.count != 0 && sizes.count != count {
-                let given = sizes.count;
+                let (given, plural) = (sizes.count, if sizes.count == 1 { "" } else { "s" });
                 return Err(fault!(
                     WorkSize,
-                    "the {what} has {given} dimensions, the global size has {count}"
+                    "the {what} has {given} dimension{plural}, the global size has {count}"
                 ));
             }
         }

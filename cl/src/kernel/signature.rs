@@ -40,17 +40,17 @@ impl Parameter {
     }
 
     /// The address space that it points to; `PRIVATE` for a value.
-    pub fn address(&self) -> KernelArgAddressQualifier {
+    pub fn address_qualifier(&self) -> KernelArgAddressQualifier {
         self.address
     }
 
     /// What the kernel may do with an image or a pipe.
-    pub fn access(&self) -> KernelArgAccessQualifier {
+    pub fn access_qualifier(&self) -> KernelArgAccessQualifier {
         self.access
     }
 
     /// `const`, `restrict`, `volatile` and `pipe`.
-    pub fn qualifiers(&self) -> KernelArgTypeQualifier {
+    pub fn type_qualifier(&self) -> KernelArgTypeQualifier {
         self.qualifiers
     }
 

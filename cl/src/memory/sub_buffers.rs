@@ -108,7 +108,8 @@ impl Memory {
             return Err(fault!(
                 InvalidInput,
                 "a view that goes to a kernel must start at a multiple of {alignment} bytes on this \
-                 device, but starts at byte {offset}; the nearest are {below} and {}",
+                 device, but starts at byte {offset}; the nearest are {below} and {} \
+                 (`split_step()` gives the multiple in elements)",
                 below + alignment
             )
             .with_call("clCreateSubBuffer"));

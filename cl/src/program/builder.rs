@@ -1,10 +1,11 @@
 //! Collects the code and options of a program.
 
-use std::fmt::{self, Display};
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::cache::ProgramCache;
+use super::macro_value::MacroValue;
 use super::options::{BuildFlag, Language, Options};
 use super::recipe::Recipe;
 use super::source::{Inputs, Piece};
@@ -23,7 +24,7 @@ use crate::error::{Res, Result, fault};
 #[must_use = "a builder does nothing until `build` or `compile` is called"]
 pub struct ProgramBuilder {
     context: Context,
-    devices: Vec<Device>,
+    devices: Option<Vec<Device>>,
     inputs: Inputs,
     options: Options,
     module: Module,
@@ -36,7 +37,7 @@ impl ProgramBuilder {
     pub(super) fn new(context: &Context) -> Self {
         Self {
             context: context.clone(),
-            devices: Vec::new(),
+            devices: None,
             inputs: Inputs::default(),
             options: Options::default(),
             module: Module::default(),
@@ -87,15 +88,21 @@ impl ProgramBuilder {
         self
     }
 
-    /// Defines a macro as `value` prints, spaces and quotes included, in place of an earlier value.
+    /// Defines a macro as `value`, spaces and quotes included, in place of an earlier value.
     ///
-    /// `name` may have parameters, as in `SQUARE(x)`. A Rust float prints `2.0` as `2`, so write
-    /// it as `format!("{x:?}f")`.
+    /// `name` may have parameters, as in `SQUARE(x)`.
     #[doc(alias = "-D")]
-    pub fn define(mut self, name: impl AsRef<str>, value: impl Display) -> Self {
-        self.inputs
-            .set_macro(name.as_ref(), Some(value.to_string()));
+    pub fn define(mut self, name: impl AsRef<str>, value: impl MacroValue) -> Self {
+        self.inputs.set_macro(name.as_ref(), Some(value.text()));
         self
+    }
+
+    /// Whether the macro `name` has been given another value than `value`, or has been undefined.
+    #[cfg(feature = "macros")]
+    pub(crate) fn contradicts(&self, name: &str, value: &str) -> bool {
+        self.inputs
+            .find_macro(name)
+            .is_some_and(|known| known.value.as_deref() != Some(value))
     }
 
     /// Defines a macro that needs no value. As with `-D name`, it expands to 1.
@@ -127,9 +134,9 @@ impl ProgramBuilder {
         self
     }
 
-    /// Builds for `device`, and for any others added so, and not for all of the context's.
-    pub fn device(mut self, device: &Device) -> Self {
-        self.devices.push(device.clone());
+    /// Builds for these devices, in place of all of the context's.
+    pub fn devices<'a>(mut self, devices: impl IntoIterator<Item = &'a Device>) -> Self {
+        self.devices = Some(devices.into_iter().cloned().collect());
         self
     }
 
@@ -187,7 +194,13 @@ impl ProgramBuilder {
         if let Some(problem) = refused {
             return Err(fault!(InvalidInput, "{problem}"));
         }
-        let targets = driver::targets(&context, &devices)?;
+        if devices.as_ref().is_some_and(Vec::is_empty) {
+            return Err(fault!(
+                InvalidInput,
+                "the list of devices to build for is empty"
+            ));
+        }
+        let targets = driver::targets(&context, &devices.unwrap_or_default())?;
         let problem = match (&module.bytes, inputs.pieces.is_empty()) {
             (Some(_), true) => {
                 let raw = module.load(&context, &targets)?;

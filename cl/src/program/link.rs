@@ -18,11 +18,12 @@ use crate::version::Version;
 ///
 /// The result is for the devices that all the inputs were compiled for.
 #[derive(Clone, Debug)]
-#[must_use = "a linker does nothing until `link` or `library` is called"]
+#[must_use = "a linker does nothing until `link` or `link_library` is called"]
 pub struct ProgramLinker {
     context: Context,
     inputs: Vec<Program>,
     flags: Vec<BuildFlag>,
+    link_options: bool,
 }
 
 impl ProgramLinker {
@@ -31,6 +32,7 @@ impl ProgramLinker {
             context: context.clone(),
             inputs: Vec::new(),
             flags: Vec::new(),
+            link_options: false,
         }
     }
 
@@ -51,6 +53,14 @@ impl ProgramLinker {
         self
     }
 
+    /// Lets the flags of a later link apply to the library that this one makes. An executable is
+    /// not affected.
+    #[doc(alias = "-enable-link-options")]
+    pub fn enable_link_options(mut self, enabled: bool) -> Self {
+        self.link_options = enabled;
+        self
+    }
+
     /// Links an executable, whose kernels can be launched.
     #[doc(alias = "clLinkProgram")]
     #[track_caller]
@@ -58,18 +68,15 @@ impl ProgramLinker {
         Ok(self.finish(Stage::Executable, "")?)
     }
 
-    /// Links a library, which the flags of a later link leave as it is.
+    /// Links a library, which can be the input of a later link.
     #[doc(alias = "-create-library")]
     #[track_caller]
-    pub fn library(self) -> Result<Program> {
-        Ok(self.finish(Stage::Library, "-create-library")?)
-    }
-
-    /// Links a library that the flags of a later link apply to.
-    #[doc(alias = "-enable-link-options")]
-    #[track_caller]
-    pub fn library_with_link_options(self) -> Result<Program> {
-        Ok(self.finish(Stage::Library, "-create-library -enable-link-options")?)
+    pub fn link_library(self) -> Result<Program> {
+        let options = match self.link_options {
+            true => "-create-library -enable-link-options",
+            false => "-create-library",
+        };
+        Ok(self.finish(Stage::Library, options)?)
     }
 
     fn finish(self, stage: Stage, options: &str) -> Res<Program> {

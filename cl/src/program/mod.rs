@@ -6,6 +6,7 @@ mod cache;
 pub(crate) mod driver;
 mod link;
 mod log;
+mod macro_value;
 mod options;
 mod probe;
 mod recipe;
@@ -21,6 +22,7 @@ pub(crate) mod public {
     pub use super::cache::ProgramCache;
     pub use super::link::ProgramLinker;
     pub use super::log::{BuildLog, Diagnostic, Severity};
+    pub use super::macro_value::MacroValue;
     pub use super::options::{BuildFlag, Language};
     pub use super::spirv::SpecConstant;
 }

@@ -25,6 +25,12 @@ impl Program {
         size
     }
 
+    /// Spares [`Self::size_of_type`] its build, for a size that the compiler has confirmed.
+    #[cfg(feature = "macros")]
+    pub(crate) fn note_size_of_type(&self, c_type: &str, size: usize) {
+        lock(&self.0.type_sizes).insert(c_type.to_owned(), Some(size));
+    }
+
     fn measure(&self, c_type: &str) -> Option<usize> {
         let name = c_type.split(' ').next_back()?;
         let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';

@@ -103,14 +103,14 @@ impl Element for Uuid {
 #[doc(alias = "cl_image_format")]
 pub struct ImageFormat {
     /// Which channels there are, in order.
-    pub order: ChannelOrder,
+    pub channel_order: ChannelOrder,
     /// How each channel is stored.
     pub channel_type: ChannelType,
 }
 
 impl fmt::Display for ImageFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} of {}", self.order, self.channel_type)
+        write!(f, "{} of {}", self.channel_order, self.channel_type)
     }
 }
 
@@ -121,7 +121,7 @@ impl Element for ImageFormat {
         // SAFETY: neither field is a handle.
         unsafe {
             Ok(Self {
-                order: field!(bytes, cl_image_format, image_channel_order)?,
+                channel_order: field!(bytes, cl_image_format, image_channel_order)?,
                 channel_type: field!(bytes, cl_image_format, image_channel_data_type)?,
             })
         }
@@ -130,7 +130,10 @@ impl Element for ImageFormat {
 
 impl IntoValue for ImageFormat {
     fn into_value(self) -> Value {
-        let (order, channel_type) = (self.order.into_value(), self.channel_type.into_value());
+        let (order, channel_type) = (
+            self.channel_order.into_value(),
+            self.channel_type.into_value(),
+        );
         Value::Record(vec![("order", order), ("channel_type", channel_type)])
     }
 }

@@ -87,10 +87,25 @@ pub struct Kernels {
 impl Kernels {
     #[track_caller]
     pub fn build(builder: ProgramBuilder, source: &Source) -> Result<Self> {
+        let mut defines = source.defines.iter();
+        if let Some((name, value)) = defines.find(|(name, value)| builder.contradicts(name, value))
+        {
+            let message = format!(
+                "{}: `defines(..)` fixes `{name}` as `{value}`, but the builder changes it\n  \
+                 to set it at run time, give it to `#[cl::kernels]` in `assume(..)`",
+                source.files[0].0
+            );
+            return Err(Fault::new(ErrorKind::InvalidInput, message).into());
+        }
         let program = source
             .add_to(builder)
             .build()
             .map_err(|error| source.explain(error))?;
+        for claim in source.claims {
+            if let Claim::Size { name, size, .. } = claim {
+                program.note_size_of_type(name, *size);
+            }
+        }
         let kernels = source
             .kernels
             .iter()

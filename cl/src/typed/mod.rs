@@ -11,6 +11,7 @@ pub(crate) mod public {
     pub use super::layout::DeviceStruct;
 
     /// Makes a unit struct the program in an OpenCL C file, with a typed method for each kernel.
+    /// Needs the feature `macros`.
     ///
     /// ```
     /// // kernel void saxpy(float a, global const float *x, global float *y)
@@ -56,7 +57,7 @@ pub(crate) mod public {
     pub use cl_macros::kernels;
 
     /// Implements [`DeviceStruct`](trait@crate::DeviceStruct) and [`Pod`](bytemuck::Pod), or refuses
-    /// a struct that the device would lay out differently.
+    /// a struct that the device would lay out differently. Needs the feature `macros`.
     ///
     pub use cl_macros::DeviceStruct;
 

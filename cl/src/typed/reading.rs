@@ -53,17 +53,17 @@ impl KernelReading {
 impl ParameterReading {
     fn matches(&self, reported: &Parameter) -> bool {
         let is_const = reported
-            .qualifiers()
+            .type_qualifier()
             .contains(KernelArgTypeQualifier::CONST);
         let is_passed_alike = match self.passing {
-            Passing::Value => reported.address() == Address::PRIVATE,
-            Passing::Global => reported.address() == Address::GLOBAL,
-            Passing::GlobalConst => reported.address() == Address::GLOBAL && is_const,
-            Passing::Constant => reported.address() == Address::CONSTANT,
-            Passing::Local => reported.address() == Address::LOCAL,
-            Passing::ReadOnly => reported.access() == Access::READ_ONLY,
-            Passing::WriteOnly => reported.access() == Access::WRITE_ONLY,
-            Passing::ReadWrite => reported.access() == Access::READ_WRITE,
+            Passing::Value => reported.address_qualifier() == Address::PRIVATE,
+            Passing::Global => reported.address_qualifier() == Address::GLOBAL,
+            Passing::GlobalConst => reported.address_qualifier() == Address::GLOBAL && is_const,
+            Passing::Constant => reported.address_qualifier() == Address::CONSTANT,
+            Passing::Local => reported.address_qualifier() == Address::LOCAL,
+            Passing::ReadOnly => reported.access_qualifier() == Access::READ_ONLY,
+            Passing::WriteOnly => reported.access_qualifier() == Access::WRITE_ONLY,
+            Passing::ReadWrite => reported.access_qualifier() == Access::READ_WRITE,
         };
         let reported_type = essence(reported.type_name());
         // PoCL renames built-in functions with macros, and with them a parameter called `step`.

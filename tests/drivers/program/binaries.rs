@@ -31,7 +31,10 @@ fn objects_and_libraries_come_back_as_what_they_were() {
     let [main, twice] = link::objects(&context);
     let (main, library) = (
         reload(&main),
-        Program::linker(&context).input(&twice).library().unwrap(),
+        Program::linker(&context)
+            .input(&twice)
+            .link_library()
+            .unwrap(),
     );
     assert!(
         main.kernel("result")
@@ -68,11 +71,11 @@ fn a_program_is_built_for_all_devices_or_for_those_named() {
     let (context, devices) = two_devices().unwrap();
     for wanted in [&[][..], &[0], &[1], &[1, 0, 1]] {
         let builder = Program::builder(&context).source(storing("3"));
-        let built = wanted
-            .iter()
-            .fold(builder, |b, &index| b.device(&devices[index]))
-            .build()
-            .unwrap();
+        let builder = match wanted {
+            [] => builder,
+            _ => builder.devices(wanted.iter().map(|&index| &devices[index])),
+        };
+        let built = builder.build().unwrap();
         for program in [reload(&built), built] {
             let binaries = program.binaries().unwrap();
             for (index, device) in devices.iter().enumerate() {

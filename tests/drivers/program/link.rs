@@ -45,7 +45,10 @@ fn a_library_links_like_its_objects() {
     let context = cl_tests::context();
     let [main, twice] = objects(&context);
     let linker = Program::linker(&context).input(&twice);
-    for library in [linker.clone().library(), linker.library_with_link_options()] {
+    for library in [
+        linker.clone().link_library(),
+        linker.enable_link_options(true).link_library(),
+    ] {
         let linker = Program::linker(&context)
             .input(&main)
             .input(&library.unwrap());
@@ -67,7 +70,10 @@ fn an_object_or_library_says_that_it_cannot_be_launched() {
         .source(storing("1"))
         .compile()
         .unwrap();
-    let library = Program::linker(&context).input(&object).library().unwrap();
+    let library = Program::linker(&context)
+        .input(&object)
+        .link_library()
+        .unwrap();
     for (program, what) in [(object, "is a compiled object"), (library, "is a library")] {
         for error in [
             program.kernel("result").unwrap_err(),
@@ -126,7 +132,7 @@ fn inputs_that_cannot_be_linked_are_refused() {
             "`-cl-opt-disable` is for compiling",
         ),
         (
-            linker().flag(BuildFlag::FastRelaxedMath).library(),
+            linker().flag(BuildFlag::FastRelaxedMath).link_library(),
             "not a library",
         ),
     ] {
@@ -143,7 +149,7 @@ fn a_link_is_for_the_devices_that_its_inputs_share() {
         .source("int twice(int);")
         .source(storing("twice(4)"));
     let [on_first, on_second] =
-        [&first, &second].map(|d| main.clone().device(d).compile().unwrap());
+        [&first, &second].map(|d| main.clone().devices([d]).compile().unwrap());
     let apart = Program::linker(&context)
         .input(&on_first)
         .input(&on_second)

@@ -22,6 +22,20 @@ fn macro_values_arrive_whole() {
 }
 
 #[test]
+fn a_float_stays_a_float_and_a_bool_can_be_tested() {
+    let builder = builder()
+        .define("TWO", 2.0f32)
+        .define("TINY", -1e-20f32)
+        .define("LOWEST", f32::NEG_INFINITY)
+        .define("NONE", f32::NAN)
+        .define("ON", true)
+        .source("#if !ON\n#error\n#endif\n");
+    let checks = "(1 / TWO == 0.5f) + (sizeof(TWO) == 4) + (TINY == -1e-20f) \
+                  + (LOWEST < -FLT_MAX) + isnan(NONE)";
+    assert_eq!(evaluate(builder, checks), 5);
+}
+
+#[test]
 fn a_macro_that_cannot_arrive_whole_is_refused_by_name() {
     for (name, value, cause) in [
         ("A", "1\n#define B", "macro `A` has a line break"),

@@ -130,9 +130,14 @@ fn a_device_of_another_context_is_refused() {
     let (_, [first, second]) = two_devices().unwrap();
     let builder = Program::builder(&Context::new(&first).unwrap()).source("");
     assert_fails(
-        builder.clone().device(&second).build(),
+        builder.clone().devices([&second]).build(),
         ErrorKind::InvalidInput,
         "not in this",
+    );
+    assert_fails(
+        builder.clone().devices([]).build(),
+        ErrorKind::InvalidInput,
+        "is empty",
     );
     let error = builder.build().unwrap().build_log(&second).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidInput);

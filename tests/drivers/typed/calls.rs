@@ -110,6 +110,14 @@ fn a_kernel_may_have_more_parameters_than_a_tuple() -> cl::Result<()> {
 }
 
 #[test]
+fn a_builder_cannot_change_a_macro_that_the_attribute_fixes() -> cl::Result<()> {
+    let builder = Program::builder(&queue().context()?);
+    let error = Basics::from_builder(builder.clone().define("GROUP", 8)).unwrap_err();
+    assert!(error.message().contains("fixes `GROUP` as `4`"), "{error}");
+    Basics::from_builder(builder.define("GROUP", 4)).map(drop)
+}
+
+#[test]
 fn a_builder_adds_its_macros() -> cl::Result<()> {
     let queue = queue();
     let basics = Basics::from_builder(Program::builder(&queue.context()?).define("SCALE", 100))?;

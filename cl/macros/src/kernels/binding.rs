@@ -132,6 +132,12 @@ impl Binder {
                     return Err("a kernel's pointer must be `global`, `constant` or `local`".into());
                 }
             },
+            Kind::DeviceSized => {
+                let built_in = ty.names.last().map_or(path, String::as_str);
+                return Err(format!(
+                    "OpenCL C forbids a `{built_in}` parameter; use `uint` or `ulong`"
+                ));
+            }
             _ => (ty, quote!(), quote!(), quote!(Value)),
         };
         let (element, is_reinterpreted) = match self.stated(path) {
@@ -212,8 +218,8 @@ impl Binder {
             }
             Kind::Unknown => {
                 return Err(format!(
-                    "`{name}` is not a type that can be read here\nstate the Rust type with `types({name} = ..)`, \
-                     or give a macro in `defines(..)` or `assume(..)`, or a shared struct in `structs(..)`"
+                    "`{name}` is not a type that can be read here\nname a shared struct in `structs(..)`, \
+                     give a macro in `defines(..)` or `assume(..)`, or state the Rust type with `types({name} = ..)`"
                 ));
             }
             Kind::DeviceSized => {

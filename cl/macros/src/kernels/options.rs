@@ -61,6 +61,9 @@ impl Parse for Options {
             if input.is_empty() {
                 break;
             }
+            if input.peek(LitStr) {
+                return Err(input.error("only one file can be named; `#include` the others in it"));
+            }
             let option = Ident::parse_any(input)?;
             match option.to_string().as_str() {
                 "include_dirs" => options

@@ -60,6 +60,13 @@ impl Inputs {
         });
     }
 
+    #[cfg(feature = "macros")]
+    pub fn find_macro(&self, name: &str) -> Option<&Macro> {
+        self.macros
+            .iter()
+            .find(|known| split_word(&known.name).0 == split_word(name).0)
+    }
+
     pub fn assemble(&self) -> Res<Unit> {
         let refuse = |problem| fault!(InvalidInput, "{problem}");
         self.macros

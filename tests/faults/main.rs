@@ -7,6 +7,7 @@ mod cost;
 mod coverage;
 mod pool;
 mod quirks;
+mod rules;
 mod scenarios;
 mod shim;
 mod start_up;

@@ -83,6 +83,7 @@ impl Kernel {
         }
         if args.len() != ports.len() {
             self.check_count(args)?;
+            self.check_indirect(args)?;
         }
         let mut local = 0u64;
         for (index, (port, arg)) in ports.iter().zip(args).enumerate() {
@@ -139,6 +140,18 @@ impl Kernel {
             "{}: expects {wanted} argument{plural}{list}, got {given}",
             self.subject()
         ))
+    }
+
+    /// The driver gets these pointers before the scheduler sees them, and may have no SVM at all.
+    fn check_indirect(&self, args: &[ArgRef<'_>]) -> Res<()> {
+        let is_foreign = |arg: &ArgRef<'_>| match arg.kind {
+            Kind::Indirect(window) => !window.memory.context.is(&self.0.context),
+            _ => false,
+        };
+        match args.iter().position(is_foreign) {
+            Some(index) => Err(self.foreign(index)),
+            None => Ok(()),
+        }
     }
 
     #[cold]

@@ -2,6 +2,7 @@
 
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use cl_sys::*;
@@ -10,17 +11,25 @@ use crate::error::{ErrorKind, Fault, Res};
 use crate::ffi::{Owned, call};
 use crate::order::Role;
 use crate::queue::fence;
+use crate::worker;
 
 /// How often in a row a driver may refuse to give an event's status before it counts as lost.
 pub(super) const ATTEMPTS: u32 = 20;
 
 /// An event that keeps no queue or context alive, so that those can hold it.
 #[derive(Clone)]
-pub(crate) struct RawEvent(Arc<Owned<cl_event>>);
+pub(crate) struct RawEvent(Arc<Inner>);
+
+struct Inner {
+    owned: Owned<cl_event>,
+    /// Whether a wait for it has succeeded.
+    waited: AtomicBool,
+}
 
 impl RawEvent {
     pub(crate) fn new(owned: Owned<cl_event>) -> Self {
-        Self(Arc::new(owned))
+        let waited = AtomicBool::new(false);
+        Self(Arc::new(Inner { owned, waited }))
     }
 
     /// An event that ends after everything on `queue`, which is flushed.
@@ -39,14 +48,17 @@ impl RawEvent {
     }
 
     pub(crate) fn raw(&self) -> cl_event {
-        self.0.raw()
+        self.0.owned.raw()
     }
 
     pub(crate) fn share(&self) -> Res<cl_event> {
-        self.0.share()
+        self.0.owned.share()
     }
 
     /// Positive while the command is to come, 0 when it is complete, negative if it failed.
+    ///
+    /// Callers act on 0: they hand memory back, free it, or leave the event out of a wait list. A
+    /// query does not make the command's writes visible, so a wait follows, which has nothing to block on.
     pub(crate) fn status(&self) -> Res<cl_int> {
         let mut status = CL_QUEUED;
         let (query, out) = (CL_EVENT_COMMAND_EXECUTION_STATUS, (&raw mut status).cast());
@@ -60,7 +72,21 @@ impl RawEvent {
                 ptr::null_mut()
             ))?
         };
+        if status == CL_COMPLETE && worker::refuse_in_driver().is_ok() {
+            // If the driver refuses, the status is all that there is to go by.
+            let _ = self.synchronise();
+        }
         Ok(status)
+    }
+
+    /// The driver's own wait, unless one has succeeded.
+    fn synchronise(&self) -> Res<()> {
+        if !self.0.waited.load(Ordering::Acquire) {
+            // SAFETY: `self` keeps the event live.
+            unsafe { call!(clWaitForEvents(1, &self.raw()))? };
+            self.0.waited.store(true, Ordering::Release);
+        }
+        Ok(())
     }
 
     pub(crate) fn is_over(&self) -> bool {
@@ -71,8 +97,7 @@ impl RawEvent {
     ///
     /// A wait that fails proves nothing about the command, so then its status decides.
     pub(crate) fn wait(&self, flush: impl Fn()) -> Res<()> {
-        // SAFETY: `self` keeps the event live.
-        let Err(fault) = (unsafe { call!(clWaitForEvents(1, &self.raw())) }) else {
+        let Err(fault) = self.synchronise() else {
             return Ok(());
         };
         let mut refusals = 0;

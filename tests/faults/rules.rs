@@ -1,13 +1,16 @@
 //! Rules of the specification that the installed drivers let pass, so the calls themselves are checked.
 
+use std::ptr::{null, null_mut};
 use std::sync::mpsc;
+use std::time::Duration;
 
 use cl::enums::ExecutionStatus;
-use cl::{Buffer, ErrorKind, Indirect, Program, Svm, SvmKind};
+use cl::sys::*;
+use cl::{Buffer, ErrorKind, Event, Indirect, Program, Queue, Svm, SvmKind};
 use cl_shim::Quirks;
 use cl_tests::require;
 
-use crate::{calls, on_shim};
+use crate::{calls, has_threads, on_shim};
 
 const ADD: &str = "kernel void add(global int *x) { x[get_global_id(0)] += 1; }";
 
@@ -48,5 +51,36 @@ fn a_command_is_waited_for_once_before_it_counts_as_complete() {
         marker.status().unwrap();
         marker.wait().unwrap();
         assert_eq!(waits(), before + 2);
+    });
+}
+
+#[test]
+fn the_queue_of_an_event_from_other_code_is_flushed_for_those_that_wait() {
+    let lazy = Quirks {
+        lazy: true,
+        ..Quirks::NONE
+    };
+    on_shim(lazy, || {
+        require!(
+            has_threads(),
+            "a driver that runs commands on its own threads"
+        );
+        let theirs = cl_tests::queue();
+        let ours = Queue::new(&theirs.context().unwrap()).unwrap();
+        // After this the scheduler knows of nothing to flush there.
+        ours.after([&theirs.marker().unwrap()]).finish().unwrap();
+        let (api, mut raw) = (load().unwrap(), null_mut());
+        // SAFETY: the queue is live, and the marker gives us a reference to its event.
+        let event = unsafe {
+            let status = api.clEnqueueMarkerWithWaitList(theirs.as_raw(), 0, null(), &mut raw);
+            assert_eq!(status, Ok(CL_SUCCESS));
+            Event::from_raw(raw).unwrap()
+        };
+        let (sender, receiver) = mpsc::channel();
+        let follower = ours.after([&event]).marker().unwrap();
+        follower.on_complete(move |result| drop(sender.send(result)));
+        let outcome = receiver.recv_timeout(Duration::from_secs(10));
+        theirs.finish().unwrap();
+        outcome.unwrap().unwrap();
     });
 }

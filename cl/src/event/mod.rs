@@ -396,7 +396,12 @@ impl Retain for Event {
                     None,
                     Context::retain(ask(CL_EVENT_CONTEXT)?.cast())?,
                 ),
-                false => Self::issued(Queue::retain(queue.cast())?.core(), event),
+                false => {
+                    let event = Self::issued(Queue::retain(queue.cast())?.core(), event);
+                    // The scheduler flushes a queue only for the commands that it gave to it.
+                    event.start();
+                    event
+                }
             })
         }
     }

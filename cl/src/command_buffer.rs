@@ -10,6 +10,7 @@ use cl_sys::*;
 use crate::error::{Res, Result, fault};
 use crate::ffi::{call, pointer};
 use crate::flags::DeviceType;
+use crate::kernel::drop_after_commands;
 use crate::order::{Call, KeptOp, Role, Slot, Tape, Touch};
 use crate::program::driver::Driver;
 use crate::query::source::{Answer, Source};
@@ -82,6 +83,17 @@ struct Inner {
 
 // Nothing in it changes once it is recorded.
 impl std::panic::RefUnwindSafe for Inner {}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        // A driver's command buffer outlives its release while it runs, but has no reference to the
+        // arguments of its launches.
+        if let Some(native) = self.native.take() {
+            drop(native);
+            drop_after_commands(self.queue.owner(), std::mem::take(&mut self.steps));
+        }
+    }
+}
 
 /// A driver's command buffer.
 struct Native {
@@ -216,6 +228,8 @@ impl CommandBuffer {
     }
 
     /// The driver's handle, with a reference for the caller to release. An error if the host replays it.
+    ///
+    /// The handle does not keep the arguments of its launches alive: keep a clone of `self` while it is used.
     #[doc(alias = "clRetainCommandBufferKHR")]
     #[track_caller]
     pub fn into_raw(self) -> Result<cl_command_buffer_khr> {

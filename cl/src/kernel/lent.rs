@@ -21,18 +21,23 @@ struct Lent<H: Handle + 'static> {
 
 impl<H: Handle + 'static> Drop for Lent<H> {
     fn drop(&mut self) {
-        let (raw, context) = (self.raw.take(), self.context.clone());
-        worker::outside_driver(move || {
-            let pending = || context.order()?.mark_all();
-            match pending().or_else(|_| pending()) {
-                Ok(events) => {
-                    let version = context.support().version;
-                    RawEvent::after_all(events, version, Box::new(move || drop((raw, context))));
-                }
-                Err(_) => std::mem::forget(raw),
-            }
-        });
+        drop_after_commands(&self.context, self.raw.take());
     }
+}
+
+/// Drops `value` once the commands that `context` has been given so far have ended.
+pub(crate) fn drop_after_commands(context: &Context, value: impl Send + 'static) {
+    let context = context.clone();
+    worker::outside_driver(move || {
+        let pending = || context.order()?.mark_all();
+        match pending().or_else(|_| pending()) {
+            Ok(events) => {
+                let version = context.support().version;
+                RawEvent::after_all(events, version, Box::new(move || drop((value, context))));
+            }
+            Err(_) => std::mem::forget(value),
+        }
+    });
 }
 
 impl Object {

@@ -1,6 +1,7 @@
 //! Shared virtual memory: arrays that have the same address on the host and on the devices.
 
 use std::alloc::Layout;
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
@@ -74,6 +75,18 @@ impl SvmKind {
 /// NVIDIA fails an allocation that meets a free on another thread, and this crate frees on its own.
 static HEAP: Mutex<()> = Mutex::new(());
 
+/// The size of each [`SvmBlock`] that a driver has allocated, by its address.
+static BLOCKS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
+
+/// Whether a slice that starts at `host` is a mapping of SVM, in any context.
+///
+/// A driver knows such an address, and takes it for memory of the queue's context that is not mapped.
+pub(crate) fn is_svm_address(host: *const u8) -> bool {
+    let blocks = lock(&BLOCKS);
+    let below = blocks.range(..=host.addr()).next_back();
+    below.is_some_and(|(start, size)| host.addr() - start < *size)
+}
+
 /// Null if there is no memory.
 ///
 /// # Safety
@@ -143,6 +156,9 @@ impl SvmBlock {
             )
             .with_call("clSVMAlloc"));
         }
+        if kind != SvmKind::System {
+            lock(&BLOCKS).insert(pointer.addr(), layout.size());
+        }
         Ok(Self {
             pointer,
             kind,
@@ -163,6 +179,7 @@ impl SvmBlock {
 
 impl Drop for SvmBlock {
     fn drop(&mut self) {
+        lock(&BLOCKS).remove(&self.pointer.addr());
         // SAFETY: this is how the block was allocated, and `Memory` drops it after its last use.
         unsafe {
             match self.kind {

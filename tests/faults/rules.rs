@@ -1,6 +1,7 @@
 //! Rules of the specification that the installed drivers let pass, so the calls themselves are checked.
 
 use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -8,12 +9,19 @@ use cl::enums::ExecutionStatus;
 use cl::flags::DeviceExecCapabilities;
 use cl::sys::*;
 use cl::{Buffer, CommandBuffer, ErrorKind, Event, Indirect, Program, Queue, Svm, SvmKind};
-use cl_shim::{Quirks, state};
+use cl_shim::{Quirks, Rule, state};
 use cl_tests::require;
 
 use crate::{calls, has_threads, on_shim};
 
 const ADD: &str = "kernel void add(global int *x) { x[get_global_id(0)] += 1; }";
+
+fn under(rule: Rule) -> Quirks {
+    Quirks {
+        rule: Some(rule),
+        ..Quirks::NONE
+    }
+}
 
 #[test]
 fn indirect_svm_of_another_context_never_reaches_the_driver() {
@@ -112,5 +120,35 @@ fn a_recorded_launch_keeps_its_arguments_until_the_last_replay_has_ended() {
         let held = state().ledger.held();
         drop(go);
         assert!(held.contains(&"clCreateBuffer"), "{held:?}");
+    });
+}
+
+#[test]
+fn a_mapping_of_svm_is_never_an_end_of_a_copy_of_svm() {
+    static MAPPED: AtomicU64 = AtomicU64::new(0);
+    let rule: Rule =
+        |_, arg| match [arg("src_ptr"), arg("dst_ptr")].contains(&Some(MAPPED.load(Relaxed))) {
+            true => Err("the SVM is mapped, or of another context".into()),
+            false => Ok(()),
+        };
+    on_shim(under(rule), || {
+        let queue = cl_tests::queue();
+        require!(
+            SvmKind::Coarse.is_supported(&queue.context().unwrap()),
+            "no SVM"
+        );
+        for owner in [queue.clone(), cl_tests::queue()] {
+            let mut a = Svm::from_slice(&queue, SvmKind::Coarse, &[1, 2]).unwrap();
+            let mut b = Svm::from_slice(&owner, SvmKind::Coarse, &[3, 4, 5]).unwrap();
+            let mut mapping = b.map_mut(&owner).unwrap();
+            MAPPED.store(mapping[1..].as_ptr().addr() as u64, Relaxed);
+            a.read(&queue, &mut mapping[1..]).unwrap();
+            mapping[2] = 9;
+            a.write(&queue, &mapping[1..]).unwrap();
+            MAPPED.store(0, Relaxed);
+            drop(mapping);
+            assert_eq!(a.to_vec(&queue).unwrap(), [1, 9]);
+            assert_eq!(b.to_vec(&owner).unwrap(), [3, 1, 9]);
+        }
     });
 }

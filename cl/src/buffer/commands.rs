@@ -13,6 +13,7 @@ use crate::flags::MemMigrationFlags;
 use crate::memory::Window;
 use crate::order::{Call, Op, Role, Slot, Tape, enqueue, record};
 use crate::queue::{Queue, fence};
+use crate::svm::is_svm_address;
 use crate::version::Version;
 
 impl<T: Pod> BufferSlice<T> {
@@ -162,6 +163,16 @@ unsafe fn read_bytes(queue: &Queue, window: &Window, host: *mut u8) -> Res<()> {
     if window.size() == 0 {
         return Ok(());
     }
+    if window.is_svm() && is_svm_address(host) {
+        // SAFETY: `room` and `host` have the window's size, and a read that succeeds fills `room`.
+        unsafe {
+            let fill =
+                |room: &mut [MaybeUninit<u8>]| read_bytes(queue, window, room.as_mut_ptr().cast());
+            let copy = fresh_vec(queue, window.size(), fill)?;
+            host.copy_from_nonoverlapping(copy.as_ptr(), copy.len());
+        }
+        return Ok(());
+    }
     // SAFETY: the caller vouches for `host`, and both ways end their use of it before they return.
     unsafe {
         if queue.owner().staging().read(queue, window, host) {
@@ -182,6 +193,17 @@ pub(crate) fn write_bytes(queue: &Queue, window: &Window, bytes: &[u8], role: Ro
         return Ok(());
     }
     window.memory.require_host_access(true)?;
+    if window.is_svm() && is_svm_address(bytes.as_ptr()) {
+        let fill = |room: &mut [MaybeUninit<u8>]| {
+            room.iter_mut()
+                .zip(bytes)
+                .for_each(|(to, from)| *to = MaybeUninit::new(*from));
+            Ok(())
+        };
+        // SAFETY: `fill` writes all of its argument, which is as long as `bytes`.
+        let copy = unsafe { fresh_vec(queue, bytes.len(), fill)? };
+        return write_bytes(queue, window, &copy, role);
+    }
     if queue.owner().staging().write(queue, window, bytes, role) {
         return if role == Role::Upkeep {
             Ok(())

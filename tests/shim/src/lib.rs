@@ -27,7 +27,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 pub use call::Command;
 pub use generated::COMMANDS;
 pub use ledger::Ledger;
-pub use quirks::{Answer, Padding, Quirks};
+pub use quirks::{Answer, Padding, Quirks, Rule};
 
 /// What the shim has seen, and how it is to behave.
 pub struct State {

@@ -24,6 +24,9 @@ pub enum Padding {
     Nuls,
 }
 
+/// Judges a call by its name and its arguments, which it looks up by name. An error is a violation.
+pub type Rule = fn(&str, &dyn Fn(&str) -> Option<u64>) -> Result<(), String>;
+
 /// The quirks to imitate. Set them before the first call: a binding may remember answers.
 #[derive(Clone, Copy, Debug)]
 pub struct Quirks {
@@ -42,6 +45,8 @@ pub struct Quirks {
     pub lazy: bool,
     /// Every release reports a failure.
     pub releases_fail: bool,
+    /// What else the driver would not survive. It runs while the shim's state is locked.
+    pub rule: Option<Rule>,
 }
 
 impl Quirks {
@@ -54,6 +59,7 @@ impl Quirks {
         refuses_empty: false,
         lazy: false,
         releases_fail: false,
+        rule: None,
     };
 
     /// Whether the imitated driver would survive this call.
@@ -62,7 +68,9 @@ impl Quirks {
             (Some(has @ (major, minor)), Some(needs)) if needs > has => Err(format!(
                 "an OpenCL {major}.{minor} driver has a null slot here"
             )),
-            _ => Ok(()),
+            _ => self.rule.map_or(Ok(()), |rule| {
+                rule(call.command.name, &|name| call.arg(name))
+            }),
         }
     }
 

@@ -5,16 +5,20 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use cl::enums::ExecutionStatus;
+use cl::enums::{ChannelOrder, ChannelType, ExecutionStatus};
 use cl::flags::DeviceExecCapabilities;
 use cl::sys::*;
-use cl::{Buffer, CommandBuffer, ErrorKind, Event, Indirect, Program, Queue, Svm, SvmKind};
+use cl::{
+    Buffer, CommandBuffer, ErrorKind, Event, Image, ImageFormat, Indirect, Program, Queue, Svm,
+    SvmKind,
+};
 use cl_shim::{Quirks, Rule, state};
 use cl_tests::require;
 
 use crate::{calls, has_threads, on_shim};
 
 const ADD: &str = "kernel void add(global int *x) { x[get_global_id(0)] += 1; }";
+const RGBA: ImageFormat = ImageFormat::new(ChannelOrder::RGBA, ChannelType::UNORM_INT8);
 
 fn under(rule: Rule) -> Quirks {
     Quirks {
@@ -150,5 +154,29 @@ fn a_mapping_of_svm_is_never_an_end_of_a_copy_of_svm() {
             assert_eq!(a.to_vec(&queue).unwrap(), [1, 9]);
             assert_eq!(b.to_vec(&owner).unwrap(), [3, 1, 9]);
         }
+    });
+}
+
+/// An image from other code may have mipmaps, which none of the installed drivers can make.
+#[test]
+fn an_origin_in_an_image_has_a_mip_level_of_0() {
+    let rule: Rule = |name, arg| {
+        let origins = ["origin", "src_origin", "dst_origin"]
+            .into_iter()
+            .filter_map(arg);
+        // SAFETY: the crate gives every command on an image four numbers.
+        let level = |origin: u64| unsafe { (origin as *const usize).add(3).read() };
+        match name.contains("Image") && origins.map(level).any(|level| level != 0) {
+            true => Err("there is no such mip level".into()),
+            false => Ok(()),
+        }
+    };
+    on_shim(under(rule), || {
+        let queue = cl_tests::queue();
+        let [mut a, mut b] =
+            [1u32, 2].map(|pixel| Image::filled(&queue, RGBA, [2, 2, 2], pixel).unwrap());
+        a.copy_rect_from(&queue, 1, [1, 1, 1], &b, 0).unwrap();
+        assert_eq!(a.to_vec(&queue).unwrap()[6..], [1, 2]);
+        b.map(&queue).unwrap().unmap().unwrap();
     });
 }

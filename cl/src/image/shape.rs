@@ -105,7 +105,7 @@ impl ImageShape {
 
     pub(super) fn whole(&self) -> Region {
         Region {
-            origin: [0; 3],
+            origin: [0; 4],
             size: self.size,
         }
     }
@@ -125,6 +125,7 @@ impl ImageShape {
                 show(&size)
             ));
         }
+        let origin = [origin[0], origin[1], origin[2], 0];
         Ok(Region { origin, size })
     }
 }
@@ -149,7 +150,8 @@ impl fmt::Debug for ImageShape {
 /// Pixels that lie inside an image.
 #[derive(Clone, Copy)]
 pub(super) struct Region {
-    pub origin: [usize; 3],
+    /// Ends in the mip level, 0, which drivers read for a mipmapped image with three axes.
+    pub origin: [usize; 4],
     pub size: [usize; 3],
 }
 

@@ -1,6 +1,6 @@
 //! Views of buffers as the arguments of kernels.
 
-use cl::Buffer;
+use cl::{Buffer, Grid};
 use cl_tests::queue;
 
 use crate::buffers::add_kernel;
@@ -76,4 +76,16 @@ fn a_buffer_with_overlapping_views_can_be_dropped_while_they_are_in_use() {
         drop(buffer);
         assert_eq!(total.to_vec(&queue).unwrap(), [views as i32]);
     }
+}
+
+#[test]
+fn a_rectangle_is_copied_between_halves_whose_grids_differ() {
+    let queue = queue();
+    let mut buffer = Buffer::from_iter(&queue, 0..10i32).unwrap();
+    let (left, mut right) = buffer.split_at_mut(6).unwrap();
+    let (from, to) = (Grid::new([3, 2]).at([1, 0]), Grid::new([2, 2]));
+    right
+        .copy_rect_from(&queue, [2, 2], to, &left, from)
+        .unwrap();
+    assert_eq!(buffer.to_vec(&queue).unwrap()[6..], [1, 2, 4, 5]);
 }

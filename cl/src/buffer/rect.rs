@@ -1,5 +1,7 @@
 //! Commands on a rectangle or box of a buffer that holds rows.
 
+use std::sync::Arc;
+
 use bytemuck::Pod;
 use cl_sys::*;
 
@@ -198,6 +200,14 @@ impl<T: Pod> BufferSlice<T> {
             self.side(queue, call, grid, size)?,
         );
         if let (Some((_, from, _)), Some((_, to, region))) = ends {
+            // Within one object, as for the halves of a split, OpenCL takes only one pair of pitches.
+            if Arc::ptr_eq(&source.window().memory, &self.window().memory)
+                && (from.row, from.plane) != (to.row, to.plane)
+            {
+                let mut between = Buffer::zeros(queue, size.iter().product())?;
+                between.copy_rect_from(queue, size, Grid::new(size), source, source_grid)?;
+                return self.copy_rect_from(queue, size, grid, &between, Grid::new(size));
+            }
             copy_rect(queue, (source.window(), from), (self.window(), to), region)?;
         }
         Ok(())

@@ -10,6 +10,8 @@ use crate::on_shim;
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    /// Whether what needs no alignment gets an odd address, as `System` never gives.
+    pub static SKEWED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Sees this program's allocations, but not those of the shim or the driver.
@@ -19,14 +21,27 @@ struct Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        if SKEWED.get() && layout.align() == 1 {
+            // SAFETY: the size is not 0, and the block has room for the byte that is skipped.
+            let start = unsafe { System.alloc(skewed(layout)) };
+            return start.wrapping_add(usize::from(!start.is_null()));
+        }
         // SAFETY: the caller upholds the same contract.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        let (pointer, layout) = match pointer.addr() % 2 {
+            1 => (pointer.wrapping_sub(1), skewed(layout)),
+            _ => (pointer, layout),
+        };
         // SAFETY: `alloc` got the pointer from `System`.
         unsafe { System.dealloc(pointer, layout) }
     }
+}
+
+fn skewed(layout: Layout) -> Layout {
+    Layout::from_size_align(layout.size() + 1, 2).unwrap()
 }
 
 #[global_allocator]

@@ -9,12 +9,13 @@ use cl::enums::{ChannelOrder, ChannelType, ExecutionStatus};
 use cl::flags::DeviceExecCapabilities;
 use cl::sys::*;
 use cl::{
-    Buffer, CommandBuffer, ErrorKind, Event, Image, ImageFormat, Indirect, Program, Queue, Svm,
-    SvmKind,
+    Buffer, CommandBuffer, ErrorKind, Event, Grid, Image, ImageFormat, Indirect, Program, Queue,
+    Svm, SvmKind,
 };
 use cl_shim::{Quirks, Rule, state};
 use cl_tests::require;
 
+use crate::cost::SKEWED;
 use crate::{calls, has_threads, on_shim};
 
 const ADD: &str = "kernel void add(global int *x) { x[get_global_id(0)] += 1; }";
@@ -178,5 +179,43 @@ fn an_origin_in_an_image_has_a_mip_level_of_0() {
         a.copy_rect_from(&queue, 1, [1, 1, 1], &b, 0).unwrap();
         assert_eq!(a.to_vec(&queue).unwrap()[6..], [1, 2]);
         b.map(&queue).unwrap().unmap().unwrap();
+    });
+}
+
+#[test]
+fn pixels_reach_the_driver_aligned_as_whole_pixels() {
+    let rule: Rule = |name, arg| match arg("ptr") {
+        Some(host) if name.contains("Image") && host % 4 != 0 => {
+            Err("the pixels are misaligned".into())
+        }
+        _ => Ok(()),
+    };
+    let odd = |pixels: &[u8]| {
+        SKEWED.set(true);
+        let pixels: Vec<[u8; 4]> = pixels.iter().map(|value| [*value; 4]).collect();
+        SKEWED.set(false);
+        assert_eq!(pixels.as_ptr().addr() % 2, 1);
+        pixels
+    };
+    on_shim(under(rule), || {
+        let queue = cl_tests::queue();
+        let pixels = odd(&[1, 2, 3, 4, 5, 6, 7, 8]);
+        let mut image = Image::from_slice(&queue, RGBA, [2, 2, 2], &pixels).unwrap();
+        let transfer = image.read_async(&queue, odd(&[0; 8])).unwrap();
+        assert_eq!(transfer.wait().unwrap(), pixels);
+
+        let (mut host, grid) = (odd(&[0; 12]), Grid::new([2, 3, 2]).at([1, 1, 0]));
+        image
+            .read_rect(&queue, [1, 2, 2], 0, &mut host, grid)
+            .unwrap();
+        assert_eq!(host, odd(&[0, 0, 0, 1, 0, 3, 0, 0, 0, 5, 0, 7]));
+        image.write_rect(&queue, [1, 2, 2], 1, &host, grid).unwrap();
+        assert_eq!(
+            image.to_vec(&queue).unwrap(),
+            odd(&[1, 1, 3, 3, 5, 5, 7, 7])
+        );
+
+        drop(image.write_async(&queue, odd(&[9; 8])).unwrap());
+        assert_eq!(image.to_vec(&queue).unwrap(), odd(&[9; 8]));
     });
 }

@@ -1,17 +1,19 @@
 //! Moving pixels between an image and the host.
 
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::shape::Region;
 use super::{Image, Surface};
-use crate::buffer::{Grid, HostMemory, HostMemoryMut, Transfer, fresh_vec};
+use crate::buffer::{Buffer, Grid, HostMemory, HostMemoryMut, Transfer, fresh_vec};
 use crate::dims::Dims;
 use crate::enums::MemObjectType;
-use crate::error::{Rejected, Res, Result};
-use crate::order::{Call, Op, Role, Slot, enqueue};
+use crate::error::{Rejected, Res, Result, fault};
+use crate::order::{Call, Role, Slot, enqueue};
 use crate::queue::Queue;
+use crate::vector::Int4;
 
 /// Where a region lies in host memory, in bytes.
 #[derive(Clone, Copy)]
@@ -115,6 +117,20 @@ impl<P: Pod> Image<P> {
         mut into: M,
     ) -> Result<Transfer<M>, Rejected<M>> {
         let (surface, host) = (&self.surface, into.elements_mut());
+        if !surface.is_aligned(host.as_ptr().cast()) {
+            // No code runs when the command ends, to move the pixels; a buffer is read to any address.
+            let copy = || -> Res<Buffer<P>> {
+                surface.whole_in("the host memory", host.len())?;
+                surface.memory.require_host_access(false)?;
+                let mut copy = Buffer::zeros(queue, host.len())?;
+                self.copy_to_buffer(queue, &mut copy)?;
+                Ok(copy)
+            };
+            return match copy() {
+                Ok(copy) => copy.read_async(queue, into),
+                Err(fault) => Err(Rejected::new(fault, into)),
+            };
+        }
         let event = surface
             .whole_in("the host memory", host.len())
             .and_then(|(whole, layout)| {
@@ -138,6 +154,18 @@ impl<P: Pod> Image<P> {
             .whole_in("the host memory", host.len())
             .and_then(|(whole, layout)| {
                 surface.memory.require_host_access(true)?;
+                if !surface.is_aligned(host.as_ptr().cast()) {
+                    let copy =
+                        Arc::new(surface.gather(whole, bytemuck::cast_slice(host), layout)?);
+                    // SAFETY: the command holds `copy`, which has every pixel, until it has ended.
+                    let op =
+                        unsafe { surface.op(true, whole, copy.as_ptr().cast_mut().cast(), layout) };
+                    return queue.submit_with_event(
+                        &op.holding(copy),
+                        [surface.memory.touch(true)],
+                        Role::Host,
+                    );
+                }
                 // SAFETY: the lengths agree, and the transfer owns the pixels until the command has ended.
                 let op =
                     unsafe { surface.op(true, whole, host.as_ptr().cast_mut().cast(), layout) };
@@ -157,6 +185,13 @@ impl Layout {
             .wrapping_add(z.wrapping_mul(plane));
         Ok(Self { start, row, plane })
     }
+
+    /// Where each row of `region` starts.
+    fn rows(self, region: Region) -> impl Iterator<Item = usize> {
+        let [_, height, depth] = region.size;
+        (0..height * depth)
+            .map(move |at| self.start + at / height * self.plane + at % height * self.row)
+    }
 }
 
 impl Surface {
@@ -168,6 +203,36 @@ impl Surface {
             row,
             plane: row * region.size[1],
         }
+    }
+
+    /// Whether a driver may be given pixels at `host`. It can count on the alignment of a whole
+    /// pixel, where an array in Rust has only that of a channel.
+    fn is_aligned(&self, host: *const u8) -> bool {
+        let alignment = 1 << self.pixel_size.trailing_zeros();
+        host.addr()
+            .is_multiple_of(align_of::<Int4>().min(alignment))
+    }
+
+    /// Aligned zeros, enough for `region` with no gaps.
+    fn room(&self, region: Region) -> Res<Vec<Int4>> {
+        let (len, mut room) = (
+            (region.len() * self.pixel_size).div_ceil(size_of::<Int4>()),
+            Vec::new(),
+        );
+        room.try_reserve_exact(len)
+            .map_err(|error| fault!(OutOfMemory, "{error}"))?;
+        room.resize(len, Int4::default());
+        Ok(room)
+    }
+
+    /// An aligned copy with no gaps of `region`, which lies in `bytes` at `layout`.
+    fn gather(&self, region: Region, bytes: &[u8], layout: Layout) -> Res<Vec<Int4>> {
+        let (mut room, len) = (self.room(region)?, self.packed(region).row);
+        let rows = bytemuck::cast_slice_mut::<_, u8>(&mut room).chunks_exact_mut(len);
+        for (row, start) in rows.zip(layout.rows(region)) {
+            row.copy_from_slice(&bytes[start..][..len]);
+        }
+        Ok(room)
     }
 
     fn whole_in(&self, what: &str, len: usize) -> Res<(Region, Layout)> {
@@ -187,7 +252,7 @@ impl Surface {
         region: Region,
         host: *mut u8,
         layout: Layout,
-    ) -> impl Op + use<> {
+    ) -> Call<impl Fn(&Slot<'_>) -> Res<()> + Clone + use<>> {
         let (image, row) = (self.target(), layout.row);
         let host = host.wrapping_add(layout.start).cast();
         let plane = match (self.shape.kind, self.shape.axes()) {
@@ -226,6 +291,20 @@ impl Surface {
         if region.len() == 0 {
             return Ok(());
         }
+        if !self.is_aligned(host) {
+            let (mut room, packed) = (self.room(region)?, self.packed(region));
+            // SAFETY: `room` has the region's size.
+            unsafe { self.read(queue, region, room.as_mut_ptr().cast(), packed)? };
+            let rows = bytemuck::cast_slice::<_, u8>(&room).chunks_exact(packed.row);
+            for (row, start) in rows.zip(layout.rows(region)) {
+                // SAFETY: the caller vouches for each row of the layout.
+                unsafe {
+                    host.add(start)
+                        .copy_from_nonoverlapping(row.as_ptr(), row.len())
+                };
+            }
+            return Ok(());
+        }
         // SAFETY: the caller vouches for `host`, and `run` returns after its use has ended.
         let op = unsafe { self.op(false, region, host, layout) };
         queue.run(&op, self.memory.touch(false), Role::Host)
@@ -248,6 +327,16 @@ impl Surface {
         let end =
             layout.start + (z - 1) * layout.plane + (y - 1) * layout.row + x * self.pixel_size;
         assert!(end <= bytes.len());
+        if !self.is_aligned(bytes.as_ptr()) {
+            let copy = self.gather(region, bytes, layout)?;
+            return self.write(
+                queue,
+                region,
+                bytemuck::cast_slice(&copy),
+                self.packed(region),
+                role,
+            );
+        }
         // SAFETY: `bytes` is long enough, only read, and borrowed until `run` returns.
         let op = unsafe { self.op(true, region, bytes.as_ptr().cast_mut(), layout) };
         queue.run(&op, self.memory.touch(true), role)

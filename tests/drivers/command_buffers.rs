@@ -1,6 +1,7 @@
 //! Recording and replaying.
 
-use cl::{Buffer, CommandBuffer, Grid, Queue, UserEvent};
+use cl::flags::DeviceExecCapabilities;
+use cl::{Buffer, BufferPool, CommandBuffer, Grid, Queue, UserEvent};
 use cl_tests::require;
 
 use crate::buffers::add_kernel;
@@ -127,4 +128,37 @@ fn what_cannot_be_replayed_cannot_be_recorded() {
             .ends_with("has ended")
     );
     assert_eq!(buffer.to_vec(&queue).unwrap(), [0]);
+}
+
+#[test]
+fn a_recorded_launch_keeps_its_arguments_until_the_last_replay_has_ended() {
+    let queue = cl_tests::queue();
+    // A pool shows whether memory is still held: it hands out only what is not.
+    let pool = BufferPool::new(&queue.context().unwrap(), 1 << 20);
+    let pooled = || {
+        Buffer::<i32>::builder()
+            .pool(&pool)
+            .zeros(&queue, 4)
+            .unwrap()
+    };
+    let (add, mut x) = (add_kernel(&queue), pooled());
+    let commands =
+        CommandBuffer::record(&queue, |queue| launch!(add, queue, 4, (&mut x, 1))).unwrap();
+    require!(commands.is_native(), "no matching cl_khr_command_buffer");
+    let offered = queue.device().unwrap().execution_capabilities().unwrap();
+    require!(
+        offered.contains(DeviceExecCapabilities::NATIVE_KERNEL),
+        "no native kernels"
+    );
+
+    let (go, gate) = std::sync::mpsc::channel::<()>();
+    queue
+        .launch_native((), move |()| gate.recv().unwrap_or(()))
+        .unwrap();
+    commands.replay(&queue).unwrap();
+    let argument = x.as_raw();
+    drop((commands, x));
+    let next = pooled();
+    drop(go);
+    assert_ne!(next.as_raw(), argument);
 }

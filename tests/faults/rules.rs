@@ -6,13 +6,11 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use cl::enums::{ChannelOrder, ChannelType, ExecutionStatus};
-use cl::flags::DeviceExecCapabilities;
 use cl::sys::*;
 use cl::{
-    Buffer, CommandBuffer, ErrorKind, Event, Grid, Image, ImageFormat, Indirect, Program, Queue,
-    Svm, SvmKind,
+    Buffer, ErrorKind, Event, Grid, Image, ImageFormat, Indirect, Program, Queue, Svm, SvmKind,
 };
-use cl_shim::{Quirks, Rule, state};
+use cl_shim::{Quirks, Rule};
 use cl_tests::require;
 
 use crate::cost::SKEWED;
@@ -96,35 +94,6 @@ fn the_queue_of_an_event_from_other_code_is_flushed_for_those_that_wait() {
         let outcome = receiver.recv_timeout(Duration::from_secs(10));
         theirs.finish().unwrap();
         outcome.unwrap().unwrap();
-    });
-}
-
-#[test]
-fn a_recorded_launch_keeps_its_arguments_until_the_last_replay_has_ended() {
-    on_shim(Quirks::NONE, || {
-        let queue = cl_tests::queue();
-        let program = Program::from_source(&queue.context().unwrap(), ADD).unwrap();
-        let add = program.kernel("add").unwrap();
-        let mut x = Buffer::<i32>::zeros(&queue, 4).unwrap();
-        // SAFETY: one work-item for each element.
-        let record = |queue: &Queue| unsafe { add.launch(queue, 4, (&mut x,)) };
-        let commands = CommandBuffer::record(&queue, record).unwrap();
-        require!(commands.is_native(), "no matching cl_khr_command_buffer");
-        let offered = queue.device().unwrap().execution_capabilities().unwrap();
-        require!(
-            offered.contains(DeviceExecCapabilities::NATIVE_KERNEL),
-            "no native kernels"
-        );
-
-        let (go, gate) = mpsc::channel::<()>();
-        queue
-            .launch_native((), move |()| gate.recv().unwrap_or(()))
-            .unwrap();
-        commands.replay(&queue).unwrap();
-        drop((commands, x));
-        let held = state().ledger.held();
-        drop(go);
-        assert!(held.contains(&"clCreateBuffer"), "{held:?}");
     });
 }
 

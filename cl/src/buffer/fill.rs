@@ -20,8 +20,11 @@ pub(crate) fn fill_bytes(queue: &Queue, window: &Window, pattern: &[u8], role: R
     if window.size() == 0 {
         return Ok(());
     }
-    // PoCL 7.1 crashes when asked to fill memory that it did not allocate.
-    let driver_can = queue.core().support().version >= Version::V1_2 && !window.memory.is_system();
+    // PoCL 7.1 crashes when asked to fill memory that it did not allocate, and NVIDIA never frees a
+    // queue that has filled SVM.
+    let core = queue.core();
+    let avoided = window.is_svm() && (window.memory.is_system() || core.device.is_nvidia());
+    let driver_can = core.support().version >= Version::V1_2 && !avoided;
     match unit(window, pattern).filter(|_| driver_can) {
         Some(unit) => fill_by_driver(queue, window, pattern, unit, role),
         None => fill_by_doubling(queue, window, pattern, role),

@@ -160,6 +160,11 @@ impl Device {
         &self.0.facts.support
     }
 
+    /// Whether NVIDIA's driver is behind it, which the vendor does not tell: PoCL drives its cards too.
+    pub(crate) fn is_nvidia(&self) -> bool {
+        self.has_extension("cl_nv_compiler_options")
+    }
+
     /// The device that this one was split from.
     pub(crate) fn parent(&self) -> Option<&Self> {
         self.0.sub.as_ref().map(|(_, parent)| parent)

@@ -46,10 +46,6 @@ pub(crate) fn is_old_pocl(driver: Driver, device: &Device) -> bool {
     }
 }
 
-pub(super) fn is_nvidia(device: &Device) -> bool {
-    device.has_extension("cl_nv_compiler_options")
-}
-
 /// The devices that were asked for, or else all: in the context's order, and each once.
 pub(super) fn targets(context: &Context, wanted: &[Device]) -> Res<Vec<Device>> {
     wanted

@@ -116,7 +116,7 @@ impl ProgramLinker {
             // linker gives no log to tell that from other failures.
             Err(fault)
                 if fault.kind() == ErrorKind::Build
-                    && driver::is_nvidia(&targets[0])
+                    && targets[0].is_nvidia()
                     && !recipes.is_empty() =>
             {
                 lacks_signatures = true;

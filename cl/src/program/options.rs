@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::driver::{Driver, is_nvidia, is_old_pocl};
+use super::driver::{Driver, is_old_pocl};
 use super::source::Inputs;
 use crate::device::Device;
 use crate::version::Version;
@@ -103,7 +103,7 @@ impl BuildFlag {
         match self {
             Self::StrictAliasing => version < Version::V1_1,
             // NVIDIA's compiler would apply them to every later build of the process.
-            Self::NoWarnings | Self::WarningsAsErrors => !is_nvidia(device),
+            Self::NoWarnings | Self::WarningsAsErrors => !device.is_nvidia(),
             Self::Debug => version >= Version::V2_0,
             Self::UniformWorkGroupSize if version >= Version::V3_0 => {
                 device.non_uniform_work_group_support().unwrap_or(false)
@@ -115,7 +115,7 @@ impl BuildFlag {
                         .sub_group_independent_forward_progress()
                         .unwrap_or(false)
             }
-            Self::NvidiaVerbose => is_nvidia(device),
+            Self::NvidiaVerbose => device.is_nvidia(),
             _ => true,
         }
     }

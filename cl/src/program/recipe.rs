@@ -86,7 +86,7 @@ impl Recipe {
         }
         let mut text = Cow::Borrowed(self.map.text());
         // NVIDIA's own cache answers without a log, so a second try would pass for want of warnings.
-        if self.warnings == Warnings::Fail && self.targets.iter().any(driver::is_nvidia) {
+        if self.warnings == Warnings::Fail && self.targets.iter().any(Device::is_nvidia) {
             text += Cow::Owned(format!("// {:x}\n", RandomState::new().hash_one(())));
         }
         let Translation {

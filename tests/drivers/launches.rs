@@ -262,6 +262,33 @@ fn three_vectors_have_a_gap_that_arrays_lack() {
 }
 
 #[test]
+fn a_buffer_of_structs_of_another_size_is_refused() {
+    let source = "typedef struct { float3 p; float m; } Body;
+        typedef struct { int i; float f; long l; } Same;
+        typedef float real;
+        kernel void bodies(global Body *b) {}
+        kernel void same(global Same *b) {}
+        kernel void reals(global real *b) {}
+        kernel void opaque(global void *b) {}";
+    let queue = cl_tests::queue();
+    let program = Program::from_source(&queue.context().unwrap(), source).unwrap();
+    let kernel = |name| program.kernel(name).unwrap();
+    let mut triples = Buffer::<Triple>::zeros(&queue, 2).unwrap();
+    refused(
+        launch!(kernel("bodies"), &queue, 1, (&mut triples,)),
+        ErrorKind::Argument,
+        "kernel `bodies`, argument 0 `b`: expects `global Body*`, with elements of 32 bytes, got a \
+         buffer of `Triple`, with 16; if that is meant, wrap it in `Reinterpret`",
+    );
+    launch!(kernel("bodies"), &queue, 1, (Reinterpret(&mut triples),)).unwrap();
+    for name in ["same", "reals", "opaque"] {
+        launch!(kernel(name), &queue, 1, (&mut triples,)).unwrap();
+    }
+    let mut pairs = triples.view_as_mut::<[Triple; 2]>().unwrap();
+    launch!(kernel("same"), &queue, 1, (&mut pairs,)).unwrap();
+}
+
+#[test]
 fn reinterpret_passes_the_bits() {
     let (queue, kernel) = setup("saxpy");
     let x = Buffer::from_slice(&queue, &[3f32.to_bits()]).unwrap();

@@ -5,8 +5,9 @@ use std::cell::Cell;
 
 use cl::{Buffer, Local, NdRange, Program, Queue};
 use cl_shim::{Quirks, state};
+use cl_tests::require;
 
-use crate::on_shim;
+use crate::{has_threads, on_shim};
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
@@ -101,6 +102,7 @@ fn assert_as_cheap_as_c(cost: &Cost) {
 #[test]
 fn a_launch_on_the_only_queue_makes_no_event_no_allocation_and_no_call_that_c_would_not() {
     on_shim(Quirks::NONE, || {
+        require!(has_threads(), "taking turns in the driver allocates");
         launches(|_| ())[1..].iter().for_each(assert_as_cheap_as_c)
     });
 }
@@ -109,6 +111,7 @@ fn a_launch_on_the_only_queue_makes_no_event_no_allocation_and_no_call_that_c_wo
 fn launches_are_cheap_again_once_a_second_queue_is_gone() {
     let second = |queue: &Queue| Queue::new(&queue.context().unwrap()).unwrap();
     on_shim(Quirks::NONE, || {
+        require!(has_threads(), "taking turns in the driver allocates");
         // This also shows that the counters count.
         let ordered = &launches(second)[2];
         assert!(
@@ -122,6 +125,7 @@ fn launches_are_cheap_again_once_a_second_queue_is_gone() {
 #[test]
 fn a_scalar_query_and_a_blocking_transfer_are_one_call_each() {
     on_shim(Quirks::NONE, || {
+        require!(has_threads(), "taking turns in the driver allocates");
         let queue = cl_tests::queue();
         let device = queue.device().unwrap();
         let mut buffer = Buffer::<u8>::zeros(&queue, 4096).unwrap();

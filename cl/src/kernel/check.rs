@@ -1,7 +1,7 @@
 //! Whether an argument fits a parameter.
 //!
 //! Drivers check little: PoCL takes an `int` for a `float` and crashes on a `ulong` for a pointer. A
-//! type name that is not built in may be a typedef of anything, so it never decides a refusal.
+//! type name that is not built in may be a typedef of anything, so only its size decides a refusal.
 
 use super::arg::{ArgRef, Class, Kind, Object};
 use super::signature::Parameter;
@@ -105,6 +105,38 @@ pub(super) fn check(
         (_, Some(Address::LOCAL)) => refuse("; pass `Local::new(len)`"),
         _ => refuse(""),
     }
+}
+
+/// Refuses structs that the kernel would step through by another size, as when a `float3` field is
+/// an `[f32; 3]` on the host. No driver checks this.
+pub(super) fn wrong_stride(
+    parameter: &Parameter,
+    arg: &ArgRef<'_>,
+    size_of: impl FnOnce(&str) -> Option<usize>,
+) -> Option<String> {
+    let (Kind::Span(_, rust) | Kind::Local(_, rust)) = arg.kind else {
+        return None;
+    };
+    let name = parameter.pointee()?;
+    if !arg.strict || name == "void" || rust.numeric().is_some() {
+        return None;
+    }
+    let built_in = Numeric::parse(name);
+    let size = built_in
+        .map(|wanted| wanted.size)
+        .or_else(|| size_of(name))?;
+    // One may be several of the other, where it is a mere array or the kernel may see only numbers.
+    let may_be_numbers = size.is_power_of_two() && size < rust.size && !name.starts_with("struct ");
+    let may_group = built_in.is_some() || may_be_numbers || rust.name().starts_with('[');
+    let groups = size.is_multiple_of(rust.size) || rust.size.is_multiple_of(size);
+    (size != rust.size && !(may_group && groups)).then(|| {
+        format!(
+            "expects `{}`, with elements of {size} bytes, got {}, with {}; if that is meant, wrap it in `Reinterpret`",
+            parameter.full_type(),
+            describe(arg),
+            rust.size
+        )
+    })
 }
 
 /// PoCL knows an image or a sampler only by its type's name, and crashes on one behind a typedef.

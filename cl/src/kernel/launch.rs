@@ -163,10 +163,13 @@ impl Kernel {
             Some(parameter) => {
                 // Other drivers check the size themselves, and finding it out costs a build.
                 let is_pocl = self.0.context.members()[0].facts().is_pocl;
-                let size = || is_pocl.then(|| self.0.program.size_of_type(&parameter.type_name))?;
-                check::check(parameter, arg, size)
-                    .err()
-                    .or_else(|| is_pocl.then(|| check::hidden_object(parameter, arg))?)
+                let size_of = |name: &str| self.0.program.size_of_type(name);
+                check::check(parameter, arg, || {
+                    is_pocl.then(|| size_of(&parameter.type_name))?
+                })
+                .err()
+                .or_else(|| check::wrong_stride(parameter, arg, size_of))
+                .or_else(|| is_pocl.then(|| check::hidden_object(parameter, arg))?)
             }
             None => (!arg.is_parameter()).then(|| format!("got {}", check::describe(arg))),
         };

@@ -76,8 +76,9 @@ impl Binary {
             command.env("CARGO_MANIFEST_DIR", &self.package_folder);
         }
         // glibc then scribbles on memory as it is allocated and freed. That exposes a stale pointer
-        // inside a driver, where no sanitizer looks.
+        // inside a driver, where no sanitizer looks. Blocks in a thread's cache would be spared.
         command.env("MALLOC_PERTURB_", "165");
+        command.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
         driver.select(&mut command);
         Ok(command)
     }

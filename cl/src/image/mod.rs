@@ -22,7 +22,7 @@ use crate::dims::volume;
 use crate::enums::{ChannelOrder, MemObjectType};
 use crate::error::{Rejected, Res, Result, fault};
 use crate::ffi::{Owned, call, raw_constructors};
-use crate::kernel::{Class, Object, RustType, object_args};
+use crate::kernel::{Class, Object, RustType, lend, object_args};
 use crate::memory::{MemObject, Memory};
 use crate::order::Keep;
 use crate::query::ImageFormat;
@@ -96,7 +96,7 @@ impl Surface {
             handle: raw.cast(),
             id: unique(),
             memory: Some(Arc::clone(&memory)),
-            owner: over.map(|(raw, _)| Arc::new(raw) as Keep),
+            owner: over.map(|(raw, _)| lend(raw, &memory.context)),
             context: memory.context.clone(),
         };
         Self {
@@ -264,10 +264,12 @@ impl<P: Pod> Retain for Image<P> {
             return Err(fault!(Driver, "the driver reports an {shape}"));
         };
         let memory = Memory::object(&context, owned, bytes, flags);
-        Ok(Self::new(
-            Surface::new(memory, None, format, shape, pixel_size),
-            None,
-        ))
+        let mut surface = Surface::new(memory, None, format, shape, pixel_size);
+        if kind == MemObjectType::IMAGE1D_BUFFER {
+            // SAFETY: the surface's memory keeps the image live.
+            surface.object.owner = Some(lend(unsafe { Owned::retain(raw)? }, &context));
+        }
+        Ok(Self::new(surface, None))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Handles that kernels use but that have no memory to order them by: samplers and device queues.
+//! Handles that kernels use and a driver may not keep: samplers, device queues and images over buffers.
 
 use std::sync::Arc;
 
@@ -6,13 +6,14 @@ use super::arg::{Class, Object};
 use crate::context::Context;
 use crate::event::RawEvent;
 use crate::ffi::{Handle, Owned};
+use crate::order::Keep;
 use crate::sync::unique;
 use crate::worker;
 
 /// Releases a handle only after the commands that its context has been given so far.
 ///
 /// A driver is meant to keep such an object until they end, but setting an argument takes no
-/// reference, and nothing shows whether a launch does.
+/// reference, and nothing shows whether a launch does. PoCL keeps only an image's buffer.
 struct Lent<H: Handle + 'static> {
     /// `None` only while dropping.
     raw: Option<Owned<H>>,
@@ -23,6 +24,14 @@ impl<H: Handle + 'static> Drop for Lent<H> {
     fn drop(&mut self) {
         drop_after_commands(&self.context, self.raw.take());
     }
+}
+
+/// An owner of `raw` that releases it only after the commands that may use it.
+pub(crate) fn lend<H: Handle + 'static>(raw: Owned<H>, context: &Context) -> Keep {
+    Arc::new(Lent {
+        raw: Some(raw),
+        context: context.clone(),
+    })
 }
 
 /// Drops `value` once the commands that `context` has been given so far have ended.
@@ -50,10 +59,7 @@ impl Object {
             handle: raw.raw().cast(),
             id: unique(),
             memory: None,
-            owner: Some(Arc::new(Lent {
-                raw: Some(raw),
-                context: context.clone(),
-            })),
+            owner: Some(lend(raw, context)),
             context: context.clone(),
         }
     }

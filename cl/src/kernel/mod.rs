@@ -23,7 +23,7 @@ use cl_sys::*;
 pub use self::arg::{Arg, ArgList, Args, Indirect, Local, Null, Reinterpret};
 pub(crate) use self::arg::{ArgRef, Class, Kind, Object, object_args, sealed, touches_of};
 use self::bind::Guarded;
-pub(crate) use self::lent::drop_after_commands;
+pub(crate) use self::lent::{drop_after_commands, lend};
 pub use self::range::NdRange;
 pub use self::signature::{Parameter, Signature};
 pub(crate) use self::types::RustType;

@@ -218,6 +218,33 @@ fn an_image_over_a_buffer_shares_its_elements_and_its_order() {
 }
 
 #[test]
+fn an_image_over_a_buffer_may_be_dropped_before_its_kernel_starts() {
+    let queue = cl_tests::queue();
+    let number = kernel(&queue, "number");
+    for adopted in [false, true] {
+        let over = Image::over_buffer(Buffer::<u32>::zeros(&queue, 3).unwrap(), BYTES, 3);
+        let unsupported = over
+            .as_ref()
+            .is_err_and(|rejected| rejected.error().kind() == ErrorKind::Unsupported);
+        require!(!unsupported, "no images over buffers");
+        let mut image = over.unwrap();
+        let buffer = image.associated_memobject().unwrap().unwrap();
+        if adopted {
+            // SAFETY: the handle is live and has no wrapper, and this is our reference.
+            image = unsafe { Image::from_raw(image.into_raw().unwrap()) }.unwrap();
+        }
+        // Keeps the queue busy, so that the launch is still waiting at the drop.
+        let _large = Buffer::filled(&queue, 1 << 22, 1u32).unwrap();
+        launch!(number, &queue, 3, (&mut image,)).unwrap();
+        drop(image);
+        queue.finish().unwrap();
+        // SAFETY: the handle is live, its contents are initialised, and its wrappers are gone.
+        let buffer = unsafe { Buffer::<u32>::retain_raw(buffer.as_raw()) }.unwrap();
+        assert_eq!(buffer.to_vec(&queue).unwrap(), [10, 11, 12]);
+    }
+}
+
+#[test]
 fn a_2d_image_over_a_buffer_skips_the_ends_of_its_rows() {
     let queue = cl_tests::queue();
     let step = queue.device().unwrap().image_pitch_alignment().unwrap_or(0) as usize;

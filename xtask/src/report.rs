@@ -61,7 +61,8 @@ impl Report {
             );
         }
         if each_must_run {
-            problems.extend(self.never_ran());
+            let never = self.never_ran();
+            problems.extend(never.map(|(suite, test)| format!("no driver ran {test} of {suite}")));
         }
         ensure!(problems.is_empty(), "{}", problems.join("\n       "));
         Ok(())
@@ -82,17 +83,20 @@ impl Report {
         }
     }
 
-    fn never_ran(&self) -> Vec<String> {
+    /// The tests of `suite` that no driver has run so far.
+    pub fn skipped_everywhere(&self, suite: &str) -> Vec<String> {
+        let of_suite = self.never_ran().filter(|(name, _)| *name == suite);
+        of_suite.map(|(_, test)| test.clone()).collect()
+    }
+
+    fn never_ran(&self) -> impl Iterator<Item = (&String, &String)> {
         let mut ran = BTreeMap::<_, bool>::new();
         for Row { suite, outcome, .. } in &self.0 {
             for test in &outcome.tests {
                 *ran.entry((suite, test)).or_default() |= !outcome.skipped.contains_key(test);
             }
         }
-        let never = ran.into_iter().filter(|&(_, ran)| !ran);
-        never
-            .map(|((suite, test), _)| format!("no driver ran {test} of {suite}"))
-            .collect()
+        ran.into_iter().filter(|&(_, ran)| !ran).map(|(key, _)| key)
     }
 }
 
@@ -116,6 +120,8 @@ mod tests {
         assert!(report.finish(false).is_ok());
         let error = report.finish(true).unwrap_err();
         assert_eq!(error.to_string(), "no driver ran pipes of drivers");
+        assert_eq!(report.skipped_everywhere("drivers"), ["pipes"]);
+        assert!(report.skipped_everywhere("faults").is_empty());
         report.add("drivers", "three", skipping("svm"));
         assert!(report.finish(true).is_ok());
     }

@@ -36,22 +36,24 @@ pub fn run(args: &[String]) -> Result<()> {
         Err(error) => eprintln!("warning: darktable's kernels are not available: {error:#}"),
     }
     let mut report = Report::default();
+    let quick = !options.full && options.filters.is_empty();
     for binary in &binaries {
-        let per_driver = binary.is_example || PER_DRIVER.contains(&binary.name.as_str());
+        let name = binary.name.as_str();
+        let per_driver = PER_DRIVER.contains(&name) || binary.is_example && !quick;
         for (index, driver) in drivers[..if per_driver { drivers.len() } else { 1 }]
             .iter()
             .enumerate()
         {
-            // What the shim imitates hardly depends on the driver behind it; a sweep's path does.
-            let only_sweeps =
-                index > 0 && binary.name == "faults" && !options.full && options.filters.is_empty();
-            let filters = if only_sweeps {
-                &["any_call_may_fail".into()][..]
-            } else {
-                &options.filters
-            };
-            let outcome = binary.run(driver, filters, &variables)?;
-            report.add(&binary.name, &driver.name, outcome);
+            let mut filters = options.filters.clone();
+            // What the shim does depends little on the driver behind it.
+            if quick && index > 0 && name == "faults" {
+                filters = report.skipped_everywhere(name);
+                if filters.is_empty() {
+                    break;
+                }
+            }
+            let outcome = binary.run(driver, &filters, &variables)?;
+            report.add(name, &driver.name, outcome);
         }
     }
     let docs = match options.filters.is_empty() {

@@ -58,6 +58,36 @@ pub(crate) fn register() {
     }
 }
 
+/// Lets the main thread get ahead of the drivers at the last moment, even if it never calls one.
+///
+/// A driver's own threads register destructors while they compile, with no call of ours after it.
+/// glibc's `exit` destroys the calling thread's locals before it runs any of those.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod main_thread {
+    use std::sync::atomic::Ordering::Relaxed;
+
+    struct AtEnd;
+
+    impl Drop for AtEnd {
+        fn drop(&mut self) {
+            if super::PROCESS.load(Relaxed) != 0 {
+                super::register();
+            }
+        }
+    }
+
+    extern "C" fn at_start() {
+        thread_local!(static AT_END: AtEnd = const { AtEnd });
+        AT_END.with(|_| ());
+    }
+
+    // SAFETY: the section holds functions that the loader calls before `main`, and this one needs
+    // nothing but the C library.
+    #[unsafe(link_section = ".init_array")]
+    #[used]
+    static AT_START: extern "C" fn() = at_start;
+}
+
 extern "C" fn on_exit() {
     if PROCESS.load(Ordering::Relaxed) != std::process::id() || gate::is_closed() {
         return;

@@ -15,6 +15,8 @@ mod device_queues;
 mod devices;
 mod ecosystem;
 mod events;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod exit;
 mod images;
 mod launches;
 mod native_kernels;

@@ -31,6 +31,7 @@ jobs:
           cargo xtask test --drivers all --full
           cargo xtask asan
           cargo xtask targets
+          cargo xtask msrv
 
   build:
     strategy:

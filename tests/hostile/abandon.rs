@@ -217,6 +217,22 @@ isolated! {
         Ok(())
     }
 
+    fn a_device_may_lose_its_last_context_while_another_thread_makes_one() {
+        let device = Device::auto()?;
+        require!(device.device_type()?.contains(cl::flags::DeviceType::CPU), "a GPU's contexts take long to make");
+        let round = || -> cl::Result<()> {
+            let queue = Queue::new(&Context::new(&device)?)?;
+            assert_eq!(Buffer::filled(&queue, 1, 5u32)?.to_vec(&queue)?, [5]);
+            Ok(())
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (0..100).try_for_each(|_| round()).unwrap());
+            }
+        });
+        Ok(())
+    }
+
     fn a_long_chain_of_held_commands_is_cancelled_without_deep_recursion() {
         let queue = cl_tests::queue();
         let gate = UserEvent::new(&queue.context()?)?;

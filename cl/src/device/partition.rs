@@ -3,9 +3,11 @@
 use cl_sys::*;
 
 use super::Device;
+use crate::context::Context;
 use crate::error::{Res, Result, fault};
 use crate::ffi::{Owned, call, list_handles};
 use crate::flags::DeviceAffinityDomain;
+use crate::program::driver::Driver;
 use crate::query::source::Retain;
 use crate::version::Version;
 
@@ -29,6 +31,11 @@ impl Device {
         self.support()
             .require("clCreateSubDevices", Version::V1_2)?;
         let properties = self.partition_list(how)?;
+        // Intel's CPU driver shuts a device down with its last context, even while it is being split.
+        let _awake = match Driver::behind(self)? {
+            Driver::Intel => Some(Context::new(self)?),
+            _ => None,
+        };
         let handles = list_handles(|room, items, count| {
             // SAFETY: the list ends in 0, and `items` is null or has room for `room` handles.
             unsafe {

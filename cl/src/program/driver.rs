@@ -15,7 +15,7 @@ use crate::ffi::{Owned, call, create};
 use crate::query::source::Retain;
 use crate::version::Version;
 
-/// The drivers whose compilers need something of their own.
+/// The drivers that need something of their own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Driver {
     Pocl,
@@ -25,7 +25,11 @@ pub(crate) enum Driver {
 
 impl Driver {
     pub fn of(context: &Context) -> Res<Self> {
-        let name = context.members()[0].platform()?.name()?;
+        Self::behind(&context.members()[0])
+    }
+
+    pub fn behind(device: &Device) -> Res<Self> {
+        let name = device.platform()?.name()?;
         Ok(match name.as_str() {
             "Portable Computing Language" => Self::Pocl,
             _ if name.starts_with("Intel") => Self::Intel,

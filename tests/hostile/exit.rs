@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use crate::PATIENCE;
 
 const WAYS: [&str; 7] = [
+    "exit-in-thread",
     "return",
+    "elsewhere",
     "exit",
     "leak",
     "static",
     "thread-local",
-    "exit-in-thread",
-    "elsewhere",
 ];
 
 fn run(work: &str, way: &str, pause: usize) {
@@ -44,8 +44,13 @@ fn run(work: &str, way: &str, pause: usize) {
 
 /// Ends the program in each way, at different moments of the `work`.
 fn ends_cleanly(work: &str) {
-    let rounds = if cl_tests::full() { 5 } else { 1 };
-    for (index, way) in WAYS.iter().cycle().take(rounds * WAYS.len()).enumerate() {
+    let runs = match work {
+        _ if cl_tests::full() => 5 * WAYS.len(),
+        // Each of these costs a cold build.
+        "compiling" | "building" => 3,
+        _ => WAYS.len(),
+    };
+    for (index, way) in WAYS.iter().cycle().take(runs).enumerate() {
         run(work, way, index * index * 3 % 61);
     }
 }

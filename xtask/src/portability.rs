@@ -1,5 +1,6 @@
 //! `cargo xtask targets` and `msrv`: the published crates compile for other systems and an old Rust.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -7,10 +8,12 @@ use anyhow::{Context, Result, ensure};
 
 use crate::{setup, shell};
 
-/// The first differs most from where the tests run: Windows, 32 bits, and `extern "system"` is not C's.
+/// conda-forge has this target's standard library ready made, so it is quick to check.
+const PREBUILT: &str = "x86_64-pc-windows-msvc";
+
 const TARGETS: &[&str] = &[
+    PREBUILT,
     "i686-pc-windows-msvc",
-    "x86_64-pc-windows-msvc",
     "i686-unknown-linux-gnu",
     "aarch64-unknown-linux-gnu",
     "aarch64-apple-darwin",
@@ -35,11 +38,19 @@ pub fn targets(args: &[String]) -> Result<()> {
         let mut check = shell::cargo(CHECK);
         check.args(["--quiet", "--target", target]);
         check.env("CARGO_TARGET_DIR", shell::scratch("targets")?);
-        if !libraries.join(target).exists() {
+        let is_installed = libraries.join(target).exists();
+        if !is_installed && *target == PREBUILT {
+            let mut flag = OsString::from("--sysroot=");
+            flag.push(from_conda(&format!("rust-std-{target}"), "")?);
+            check.env("CARGO_ENCODED_RUSTFLAGS", flag);
+        } else if !is_installed {
             // Without `rustup target add`, the standard library is checked from its source.
             check.arg("-Zbuild-std=std").env("RUSTC_BOOTSTRAP", "1");
             if !libraries.join("src").exists() {
-                check.env("__CARGO_TESTS_ONLY_SRC_ROOT", library_source()?);
+                check.env(
+                    "__CARGO_TESTS_ONLY_SRC_ROOT",
+                    from_conda("rust-src", "lib/rustlib/src/rust/library")?,
+                );
             }
         }
         shell::run(&mut check)?;
@@ -47,16 +58,13 @@ pub fn targets(args: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn library_source() -> Result<PathBuf> {
+/// The path of `wanted` in conda-forge's `package`, a part of our own version of Rust.
+fn from_conda(package: &str, wanted: &str) -> Result<PathBuf> {
     let version = shell::rustc("--version")?;
     let version = version.split(' ').nth(1).context("rustc gave no version")?;
-    let spec = ["--no-deps", &format!("rust-src={version}")];
-    setup::conda(
-        &format!("rust-src-{version}"),
-        &spec,
-        "lib/rustlib/src/rust/library",
-    )
-    .context("`rustup component add rust-src` also provides the standard library's source")
+    let spec = ["--no-deps", &format!("{package}={version}")];
+    setup::conda(&format!("{package}-{version}"), &spec, wanted)
+        .context("`rustup target add` also provides a target's standard library")
 }
 
 /// Checks the crates with the oldest Rust that their manifests promise.

@@ -79,6 +79,24 @@ fn with_each_order(test: impl Fn(&Queue) -> cl::Result<()>) -> cl::Result<()> {
     test(&queue)
 }
 
+/// Each thread makes a context, runs a command in it and drops it, `rounds` times.
+fn use_short_lived_contexts(
+    threads: usize,
+    rounds: usize,
+    context: impl Fn() -> cl::Result<Context> + Sync,
+) {
+    let round = || -> cl::Result<()> {
+        let queue = Queue::new(&context()?)?;
+        assert_eq!(Buffer::filled(&queue, 1, 5u32)?.to_vec(&queue)?, [5]);
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| (0..rounds).try_for_each(|_| round()).unwrap());
+        }
+    });
+}
+
 isolated! {
     fn transfers_and_events_may_be_abandoned_at_every_stage() {
         with_each_order(|queue| {
@@ -202,34 +220,15 @@ isolated! {
     fn a_sub_device_may_be_dropped_as_its_last_command_ends() {
         let device = Device::auto()?;
         require!(device.partition_max_sub_devices()? > 1, "cannot be split");
-        let round = || -> cl::Result<()> {
-            let context = Context::new(&device.partition(Partition::Equally(1))?[0])?;
-            let queue = Queue::new(&context)?;
-            assert_eq!(Buffer::filled(&queue, 1, 5u32)?.to_vec(&queue)?, [5]);
-            Ok(())
-        };
         // More threads than cores, so that the driver's are held up.
-        std::thread::scope(|scope| {
-            for _ in 0..8 {
-                scope.spawn(|| (0..300).try_for_each(|_| round()).unwrap());
-            }
-        });
+        use_short_lived_contexts(8, 300, || Context::new(&device.partition(Partition::Equally(1))?[0]));
         Ok(())
     }
 
     fn a_device_may_lose_its_last_context_while_another_thread_makes_one() {
         let device = Device::auto()?;
         require!(device.device_type()?.contains(cl::flags::DeviceType::CPU), "a GPU's contexts take long to make");
-        let round = || -> cl::Result<()> {
-            let queue = Queue::new(&Context::new(&device)?)?;
-            assert_eq!(Buffer::filled(&queue, 1, 5u32)?.to_vec(&queue)?, [5]);
-            Ok(())
-        };
-        std::thread::scope(|scope| {
-            for _ in 0..4 {
-                scope.spawn(|| (0..100).try_for_each(|_| round()).unwrap());
-            }
-        });
+        use_short_lived_contexts(4, 100, || Context::new(&device));
         Ok(())
     }
 

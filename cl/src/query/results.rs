@@ -130,10 +130,9 @@ impl Element for ImageFormat {
 
 impl IntoValue for ImageFormat {
     fn into_value(self) -> Value {
-        let (order, channel_type) = (
-            self.channel_order.into_value(),
-            self.channel_type.into_value(),
-        );
-        Value::Record(vec![("order", order), ("channel_type", channel_type)])
+        Value::Record(vec![
+            ("channel_order", self.channel_order.into_value()),
+            ("channel_type", self.channel_type.into_value()),
+        ])
     }
 }

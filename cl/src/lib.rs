@@ -44,43 +44,34 @@
 //! |---|---|
 //! | `CL_DEVICE` | the device that [`Device::auto`] takes |
 //! | `CL_LIBRARY` | a library to load in place of the system's |
+//! | `CL_QUIRKS` | `+name,-name` switches work-arounds for a driver's defects on and off |
 //! | `CL_TIMELINE` | a file to record a [`Timeline`] to |
 
-mod buffer;
-mod command_buffer;
-mod context;
-mod device;
-mod device_queue;
-mod dims;
-mod error;
-mod event;
-mod exit;
-mod ffi;
-mod gate;
-mod generated;
-mod half;
-mod image;
-mod kernel;
-mod memory;
-mod native;
-#[cfg(feature = "ndarray")]
-mod ndarray;
-mod order;
-mod pipe;
-mod platform;
-mod program;
-mod query;
-mod queue;
-mod sampler;
-mod support;
-mod svm;
-mod sync;
-mod timeline;
-#[cfg(feature = "macros")]
-mod typed;
+// The layers, each of which imports only from those before it: see `docs/architecture.md`.
+mod base;
+
+mod types;
+// Declared here so that `cl::vector` is the path that messages print.
+#[path = "types/vector.rs"]
 pub mod vector;
-mod version;
-mod worker;
+
+mod ffi;
+
+mod device;
+
+mod sched;
+
+mod runtime;
+
+mod memory;
+
+mod program;
+
+mod kernel;
+
+mod ext;
+
+mod generated;
 
 /// Makes the code in the manual part of the tests.
 #[cfg(all(doctest, feature = "macros"))]
@@ -101,42 +92,43 @@ pub use bytemuck;
 pub use cl_sys as sys;
 pub use cl_sys::ErrorCode;
 
-pub use self::buffer::{
-    Buffer, BufferBuilder, BufferPool, BufferSlice, Grid, HostMemory, HostMemoryMut, Mapping,
-    MappingMut, Pinned, Transfer, UninitBuffer, View, ViewMut,
-};
-pub use self::command_buffer::CommandBuffer;
-pub use self::context::{Context, ContextBuilder};
-pub use self::device::{Device, DeviceFilter, Partition};
-pub use self::device_queue::{DeviceQueue, DeviceQueueBuilder};
-pub use self::dims::Dims;
-pub use self::error::{Error, ErrorKind, Rejected, Result};
-pub use self::event::{Event, Timing, UserEvent};
+pub use self::base::error::{Error, ErrorKind, Rejected, Result};
+pub use self::device::query::ImageFormat;
+pub use self::device::{Device, DeviceFilter, Platform};
+pub use self::ext::command_buffer::CommandBuffer;
 pub use self::generated::{enums, flags};
-pub use self::half::Half;
-pub use self::image::{Image, ImageBuilder, ImageMapping, ImageMappingMut, ImageShape};
-pub use self::kernel::{
-    Arg, ArgList, Args, Indirect, Kernel, Local, NdRange, Null, Parameter, Reinterpret, Signature,
-};
-pub use self::memory::MemObject;
-pub use self::native::NativeArgs;
-pub use self::pipe::Pipe;
-pub use self::platform::Platform;
-pub use self::program::public::*;
-pub use self::query::ImageFormat;
-pub use self::queue::{Priority, Queue, QueueBuilder};
-pub use self::sampler::{Sampler, SamplerBuilder};
-pub use self::svm::{Svm, SvmKind};
-pub use self::timeline::Timeline;
 // By name, so that the compiler tells a user without the feature which one is missing.
 #[cfg(feature = "macros")]
 #[doc(hidden)]
-pub use self::typed::public::__macros;
+pub use self::kernel::typed::public::__macros;
 #[cfg(feature = "macros")]
-pub use self::typed::public::{DeviceStruct, kernels};
-pub use self::version::Version;
+pub use self::kernel::typed::public::{DeviceStruct, kernels};
+pub use self::kernel::{
+    Arg, ArgList, Args, DeviceQueue, DeviceQueueBuilder, Indirect, Kernel, Local, NativeArgs,
+    NdRange, Null, Reinterpret,
+};
+pub use self::memory::MemObject;
+pub use self::memory::buffer::{
+    Buffer, BufferBuilder, BufferPool, BufferSlice, Grid, HostMemory, HostMemoryMut, Mapping,
+    MappingMut, Pinned, Transfer, UninitBuffer, View, ViewMut,
+};
+pub use self::memory::image::{Image, ImageBuilder, ImageMapping, ImageMappingMut, ImageShape};
+pub use self::memory::pipe::Pipe;
+pub use self::memory::sampler::{Sampler, SamplerBuilder};
+pub use self::memory::svm::{Svm, SvmKind};
+pub use self::program::public::{
+    BuildFlag, BuildLog, Diagnostic, Language, MacroValue, Parameter, Program, ProgramBinary,
+    ProgramBuilder, ProgramCache, ProgramLinker, Severity, Signature, SpecConstant,
+};
+pub use self::runtime::{
+    Context, ContextBuilder, Event, Partition, Priority, Queue, QueueBuilder, Timeline, Timing,
+    UserEvent,
+};
+pub use self::types::dims::Dims;
+pub use self::types::half::Half;
+pub use self::types::version::Version;
 
 /// The info queries of every object, and the types of their answers.
 pub mod info {
-    pub use crate::query::public::*;
+    pub use crate::device::query::public::*;
 }

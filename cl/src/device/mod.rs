@@ -1,7 +1,10 @@
-//! Devices, and the facts about them that other modules check against.
+//! Platforms and devices: what they can do, what they get wrong, and how to ask them.
 
-mod partition;
+mod platform;
+pub(crate) mod query;
+mod quirks;
 mod select;
+mod support;
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,16 +12,18 @@ use std::time::Duration;
 
 use cl_sys::*;
 
-pub use self::partition::Partition;
+pub use self::platform::Platform;
+use self::platform::stated;
+use self::quirks::Identity;
+pub(crate) use self::quirks::Quirks;
 pub use self::select::DeviceFilter;
-use crate::error::{Res, Result, fault};
-use crate::ffi::{Owned, call, identity};
+pub(crate) use self::support::Support;
+use crate::base::error::{Res, Result, fault};
+use crate::base::sync::Wrappers;
+use crate::device::query::source::source;
+use crate::ffi::{Owned, Retain, call, identity};
 use crate::flags::DeviceType;
-use crate::platform::{Platform, stated};
-use crate::query::source::{Retain, source};
-use crate::support::Support;
-use crate::sync::Wrappers;
-use crate::version::Version;
+use crate::types::version::Version;
 
 /// A GPU, CPU or accelerator, or a part of one.
 ///
@@ -53,8 +58,7 @@ pub(crate) struct Facts {
     pub alignment: usize,
     /// Whether the device works in the host's memory, so that transfers are plain copies.
     pub shares_memory: bool,
-    /// PoCL checks so little of a kernel's arguments that it gets checks of its own.
-    pub is_pocl: bool,
+    pub quirks: Quirks,
 }
 
 static DEVICES: Wrappers<Inner> = Wrappers::new();
@@ -160,9 +164,9 @@ impl Device {
         &self.0.facts.support
     }
 
-    /// Whether NVIDIA's driver is behind it, which the vendor does not tell: PoCL drives its cards too.
-    pub(crate) fn is_nvidia(&self) -> bool {
-        self.has_extension("cl_nv_compiler_options")
+    #[inline]
+    pub(crate) fn quirks(&self) -> &Quirks {
+        &self.0.facts.quirks
     }
 
     /// The device that this one was split from.
@@ -188,22 +192,30 @@ impl Device {
             false => format!("device `{name}`"),
         };
         let version = version.min(offered.version);
+        let extensions = self.extensions()?;
+        let is_cpu = self.device_type()?.contains(DeviceType::CPU);
+        let quirks = Quirks::of(&Identity {
+            platform: &platform.name()?,
+            device: &name,
+            driver_version: &self.driver_version()?,
+            is_cpu,
+            extensions: &extensions,
+        })?;
         Ok(Facts {
             support: Support {
                 subject,
                 version,
-                extensions: self.extensions()?,
+                extensions,
             },
             name,
-            is_pocl: platform.name()? == "Portable Computing Language",
+            quirks,
             max_allocation: self.max_mem_alloc_size()?,
             local_memory: self.local_mem_size()?,
             // The query counts bits.
             alignment: (self.mem_base_addr_align()? as usize / 8).max(1),
             // Newer drivers may refuse this deprecated query, and it only tunes transfers.
             #[allow(deprecated)]
-            shares_memory: self.device_type()?.contains(DeviceType::CPU)
-                || self.host_unified_memory().unwrap_or(true),
+            shares_memory: is_cpu || self.host_unified_memory().unwrap_or(true),
         })
     }
 }

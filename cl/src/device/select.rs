@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use super::Device;
-use crate::error::{Fault, Res, Result, fault};
+use crate::base::error::{Fault, Res, Result, fault};
+use crate::device::Platform;
 use crate::flags::DeviceType;
 use crate::info::Uuid;
-use crate::platform::Platform;
-use crate::version::Version;
+use crate::types::version::Version;
 
 const VARIABLE: &str = "CL_DEVICE";
 

@@ -1,52 +1,20 @@
 //! What can be passed to a kernel.
 
-use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::types::RustType;
-use crate::buffer::{Buffer, BufferSlice, UninitBuffer, View, ViewMut};
-use crate::context::Context;
-use crate::memory::{Memory, Window};
-use crate::order::{Keep, Touch, TouchRef};
-use crate::svm::Svm;
-
-/// What a parameter that is neither a value nor a pointer takes.
-#[derive(Clone, Copy)]
-pub(crate) enum Class {
-    /// With its type in OpenCL C, such as `image2d_t`.
-    Image(&'static str),
-    /// With the type of its packets.
-    Pipe(&'static RustType),
-    Sampler,
-    DeviceQueue,
-}
-
-/// An image, pipe, sampler or device queue as an argument. A clone keeps it alive.
-#[derive(Clone)]
-pub(crate) struct Object {
-    pub class: Class,
-    pub handle: *mut c_void,
-    /// From [`crate::sync::unique`].
-    pub id: usize,
-    /// What orders its commands, and has its access flags.
-    pub memory: Option<Arc<Memory>>,
-    /// What keeps `handle` live, if `memory` does not.
-    pub owner: Option<Keep>,
-    pub context: Context,
-}
-
-// The owner is only held, never looked into.
-impl std::panic::UnwindSafe for Object {}
-impl std::panic::RefUnwindSafe for Object {}
-
-// SAFETY: `handle` is an OpenCL object, which belongs to no thread.
-unsafe impl Send for Object {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Object {}
+use super::DeviceQueue;
+use crate::memory::Window;
+use crate::memory::argument::Object;
+use crate::memory::buffer::{Buffer, BufferSlice, UninitBuffer, View, ViewMut};
+use crate::memory::image::Image;
+use crate::memory::pipe::Pipe;
+use crate::memory::sampler::Sampler;
+use crate::memory::svm::Svm;
+use crate::sched::Touch;
+use crate::types::names::RustType;
 
 /// An argument without its static type. `V`, `W` and `O` are references, or owners once it is kept.
 #[derive(Clone, Copy)]
@@ -87,10 +55,10 @@ impl<'a> ArgRef<'a> {
 
     /// The memory that it uses. It is written unless borrowed shared and `read_only`.
     #[inline]
-    pub(super) fn touch(&self, read_only: bool) -> Option<TouchRef<'a>> {
+    pub(super) fn touch(&self, read_only: bool) -> Option<Touch<'a>> {
         let write = self.write || !read_only;
         match self.kind {
-            Kind::Span(window, _) => Some(window.touch_by_handle(write)),
+            Kind::Span(window, _) => Some(window.touch_as_argument(write)),
             Kind::Indirect(window) => Some(window.touch(self.write)),
             Kind::Object(object) => object.memory.as_ref().map(|memory| memory.touch(write)),
             Kind::Value(..) | Kind::Local(..) | Kind::Null => None,
@@ -120,8 +88,8 @@ pub(crate) mod sealed {
 /// | `float`, `int4`, a struct | `f32`, [`Int4`](crate::vector::Int4) or `[i32; 4]`, any [`Pod`] value |
 /// | `global T*`, `constant T*` | `&` (read) or `&mut` (written) of a [`Buffer`], an [`Svm`] or a view; [`Null`] |
 /// | `local T*` | [`Local`] |
-/// | an image or a pipe | `&` or `&mut` of an [`Image`](crate::Image) or a [`Pipe`](crate::Pipe) |
-/// | `sampler_t`, `queue_t` | `&` of a [`Sampler`](crate::Sampler), a [`DeviceQueue`](crate::DeviceQueue) |
+/// | an image or a pipe | `&` or `&mut` of an [`Image`] or a [`Pipe`] |
+/// | `sampler_t`, `queue_t` | `&` of a [`Sampler`], a [`DeviceQueue`] |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a kernel's argument",
     note = "pass plain data (`bytemuck::Pod`) by value, and a buffer as `&buffer` or `&mut buffer`"
@@ -166,20 +134,24 @@ spans! {
     &View<'_, T>: false, &ViewMut<'_, T>: false, &mut ViewMut<'_, T>: true,
 }
 
-/// Makes references to a type that holds an [`Object`] arguments, each with whether it is written.
-macro_rules! object_args {
-    (|$this:ident| $object:expr; $($(<$generic:ident>)? &$($word:ident)+ $(<$again:ident>)?: $write:literal),*) => {$(
-        impl$(<$generic>)? $crate::Arg for &$($word)+ $(<$again>)? {}
-        impl$(<$generic>)? $crate::kernel::sealed::Arg for &$($word)+ $(<$again>)? {
+macro_rules! objects {
+    ($([$($generic:ident)?] $type:ty: $write:literal),* $(,)?) => {$(
+        impl<$($generic)?> Arg for $type {}
+        impl<$($generic)?> sealed::Arg for $type {
             #[inline]
-            fn arg(&self) -> $crate::kernel::ArgRef<'_> {
-                let $this = self;
-                $crate::kernel::ArgRef::new($crate::kernel::Kind::Object($object), $write)
+            fn arg(&self) -> ArgRef<'_> {
+                ArgRef::new(Kind::Object(self.object()), $write)
             }
         }
     )*};
 }
-pub(crate) use object_args;
+
+// Reading a pipe takes packets out of it.
+objects! {
+    [P] &Image<P>: false, [P] &mut Image<P>: true,
+    [T] &Pipe<T>: true, [T] &mut Pipe<T>: true,
+    [] &Sampler: false, [] &DeviceQueue: false,
+}
 
 impl<T: Pod> Arg for &mut UninitBuffer<T> {}
 impl<T: Pod> sealed::Arg for &mut UninitBuffer<T> {
@@ -364,14 +336,3 @@ macro_rules! tuples {
     (@shorter $first:ident $($rest:ident)*) => { tuples!($($rest)*); };
 }
 tuples!(A32 A31 A30 A29 A28 A27 A26 A25 A24 A23 A22 A21 A20 A19 A18 A17 A16 A15 A14 A13 A12 A11 A10 A9 A8 A7 A6 A5 A4 A3 A2 A1);
-
-/// The memory among `args`, read if it is behind `&` and written if behind `&mut`.
-pub(crate) fn touches_of(args: &impl Args) -> Vec<Touch> {
-    args.with(|args| {
-        let touch = |arg: &ArgRef<'_>| match arg.kind {
-            Kind::Span(window, _) => Some(window.touch(arg.write).keep()),
-            _ => arg.touch(true).map(TouchRef::keep),
-        };
-        args.iter().filter_map(touch).collect()
-    })
-}

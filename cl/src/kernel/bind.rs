@@ -1,16 +1,15 @@
 //! Setting a kernel's arguments, except those that it already has.
 
-use std::cell::UnsafeCell;
 use std::ffi::c_void;
-use std::panic::RefUnwindSafe;
 use std::ptr;
 
 use cl_sys::*;
 
 use super::arg::{ArgRef, Kind};
-use crate::error::{Fault, Res};
-use crate::ffi::{Visit, call};
-use crate::queue::Core;
+use crate::base::error::{Fault, Res};
+use crate::ffi::call;
+use crate::memory::{Passed, svm};
+use crate::runtime::Context;
 
 /// What the driver holds for a parameter. Objects go by identity, as an address can be reused.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,7 +23,7 @@ impl Bound {
     const VALUE: u64 = 3;
 
     /// Longer values are set every time.
-    #[inline(always)]
+    #[inline]
     fn value(bytes: &[u8]) -> Self {
         let bits = match *bytes {
             [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]).into(),
@@ -56,47 +55,14 @@ pub(super) struct Bindings {
     bound: Box<[Bound]>,
     /// Whether the driver holds a list of indirect SVM pointers.
     has_indirect: bool,
-    /// The queue for which the local sizes in `bound` have been checked, or 0.
-    checked_for: usize,
-}
-
-/// [`Bindings`] under the lock of the kernel's context, which every launch holds anyway. Setting
-/// arguments is the one thing in OpenCL that is not thread-safe.
-pub(super) struct Guarded(UnsafeCell<Bindings>);
-
-// SAFETY: `get` is the only way in, and demands the lock.
-unsafe impl Sync for Guarded {}
-impl RefUnwindSafe for Guarded {}
-
-impl Guarded {
-    pub(super) fn new(count: usize) -> Self {
-        Self(UnsafeCell::new(Bindings {
-            bound: vec![Bound::UNKNOWN; count].into(),
-            has_indirect: false,
-            checked_for: 0,
-        }))
-    }
-
-    /// # Safety
-    /// While the result is used, the lock of the kernel's context is held and this is not called again.
-    #[inline]
-    #[allow(clippy::mut_from_ref)]
-    pub(super) unsafe fn get(&self) -> &mut Bindings {
-        // SAFETY: the caller has the only access.
-        unsafe { &mut *self.0.get() }
-    }
 }
 
 impl Bindings {
-    /// Whether the last launch was checked for this queue, and left only its arguments behind.
-    #[inline]
-    pub(super) fn is_checked_for(&self, core: &Core) -> bool {
-        self.checked_for == core.id && !self.has_indirect
-    }
-
-    #[inline]
-    pub(super) fn has_local(&self, index: usize, size: usize) -> bool {
-        self.bound[index] == Bound::local(size)
+    pub(super) fn new(count: usize) -> Self {
+        Self {
+            bound: vec![Bound::UNKNOWN; count].into(),
+            has_indirect: false,
+        }
     }
 
     pub(super) fn forget(&mut self) {
@@ -106,24 +72,23 @@ impl Bindings {
     /// Sets `args`. An error comes with the index of its argument.
     ///
     /// # Safety
-    /// `kernel` is the live kernel of these bindings, and `args` have passed its checks for `core`.
+    /// `kernel` is the live kernel of these bindings, and `args` have passed its checks, and their
+    /// memory has been prepared under the scheduler's lock, which is still held.
     pub(super) unsafe fn set(
         &mut self,
         kernel: cl_kernel,
-        core: &Core,
+        context: &Context,
         args: &[ArgRef<'_>],
     ) -> Result<(), (usize, Fault)> {
-        self.checked_for = 0;
-        let visit = Visit::begin().map_err(|fault| (0, fault))?;
         for (index, arg) in args[..self.bound.len()].iter().enumerate() {
             // SAFETY: the caller vouches for the kernel and the argument.
-            unsafe { self.set_one(&visit, kernel, index, arg) }.map_err(|fault| (index, fault))?;
+            unsafe { self.set_one(kernel, index, arg) }.map_err(|fault| (index, fault))?;
         }
-        self.checked_for = core.id;
+
         let indirect = &args[self.bound.len()..];
         if self.has_indirect || !indirect.is_empty() {
             // SAFETY: as above.
-            unsafe { self.set_indirect(kernel, core, indirect) }
+            unsafe { self.set_indirect(kernel, context, indirect) }
                 .map_err(|fault| (self.bound.len(), fault))?;
         }
         Ok(())
@@ -134,11 +99,13 @@ impl Bindings {
     unsafe fn set_indirect(
         &mut self,
         kernel: cl_kernel,
-        core: &Core,
+        context: &Context,
         args: &[ArgRef<'_>],
     ) -> Res<()> {
         let known = |arg: &ArgRef<'_>| match arg.kind {
-            Kind::Indirect(window) if !window.memory.is_system() => window.svm_pointer(),
+            Kind::Indirect(window) if window.address().is_the_drivers() => {
+                window.address().as_pointer()
+            }
             _ => None,
         };
         let mut pointers: Vec<*mut c_void> = args.iter().filter_map(known).collect();
@@ -148,7 +115,7 @@ impl Bindings {
         }
         // The last launch's pointers may have been freed, and NVIDIA crashes on an empty list.
         if !wanted {
-            pointers.push(core.context.svm_placeholder()?);
+            pointers.push(svm::placeholder(context)?);
         }
         self.has_indirect = true;
         let (size, list) = (size_of_val(&pointers[..]), pointers.as_ptr().cast());
@@ -167,57 +134,60 @@ impl Bindings {
 
     /// # Safety
     /// As for [`Self::set`].
-    #[inline(always)]
-    pub(super) unsafe fn set_one(
-        &mut self,
-        visit: &Visit,
-        kernel: cl_kernel,
-        index: usize,
-        arg: &ArgRef<'_>,
-    ) -> Res<()> {
-        let (bound, index) = (&mut self.bound[index], index as cl_uint);
-        let handle: *mut c_void;
-        let mut svm = false;
-        let (wanted, size, value) = match arg.kind {
-            Kind::Value(bytes, _) => (Bound::value(bytes), bytes.len(), bytes.as_ptr().cast()),
-            Kind::Local(size, _) => (Bound::local(size), size, ptr::null()),
-            Kind::Span(window, _) if window.is_svm() => {
-                svm = true;
-                (
-                    Bound::object(window.memory.id, window.bytes.start),
-                    0,
-                    window.svm_pointer().unwrap_or_default().cast_const(),
-                )
+    #[inline]
+    unsafe fn set_one(&mut self, kernel: cl_kernel, index: usize, arg: &ArgRef<'_>) -> Res<()> {
+        let object = |raw: *mut c_void, id| (Bound::object(id, 0), Setting::Handle(raw));
+        let (wanted, setting) = match arg.kind {
+            Kind::Value(bytes, _) => (Bound::value(bytes), Setting::Bytes(bytes)),
+            Kind::Local(size, _) => (Bound::local(size), Setting::Local(size)),
+            Kind::Span(window, _) => {
+                let id = window.memory.tracking.id;
+                match window.pass()? {
+                    Passed::Object(raw) => object(raw.cast(), if raw.is_null() { 0 } else { id }),
+                    Passed::SubBuffer(sub) => object(sub.raw.raw().cast(), sub.id),
+                    Passed::Pointer(start) => (
+                        Bound::object(id, window.bytes.start),
+                        Setting::Pointer(start),
+                    ),
+                }
             }
-            other => {
-                let (raw, id) = match other {
-                    Kind::Span(window, _) => {
-                        let (raw, id) = window.handle();
-                        (raw.cast(), id)
-                    }
-                    Kind::Object(object) => (object.handle, object.id),
-                    _ => (ptr::null_mut(), 0),
-                };
-                handle = raw;
-                (
-                    Bound::object(id, 0),
-                    size_of_val(&handle),
-                    (&raw const handle).cast::<c_void>(),
-                )
-            }
+            Kind::Object(other) => object(other.handle, other.id),
+            Kind::Null | Kind::Indirect(_) => object(ptr::null_mut(), 0),
         };
+        let (bound, index) = (&mut self.bound[index], index as cl_uint);
         if *bound == wanted && wanted != Bound::UNKNOWN {
             return Ok(());
         }
+        *bound = Bound::UNKNOWN;
+        // SAFETY: the caller vouches that this is what the parameter takes. A pointer is in live SVM, so
+        // the driver has that call.
+        unsafe {
+            match setting {
+                Setting::Bytes(bytes) => call!(clSetKernelArg(
+                    kernel,
+                    index,
+                    bytes.len(),
+                    bytes.as_ptr().cast()
+                )),
+                Setting::Local(size) => call!(clSetKernelArg(kernel, index, size, ptr::null())),
+                Setting::Handle(raw) => call!(clSetKernelArg(
+                    kernel,
+                    index,
+                    size_of_val(&raw),
+                    ptr::from_ref(&raw).cast()
+                )),
+                Setting::Pointer(start) => call!(clSetKernelArgSVMPointer(kernel, index, start)),
+            }?;
+        }
         *bound = wanted;
-        // SAFETY: `value` is null for local memory, an address in live SVM (whose driver has the call), or
-        // readable for `size` bytes; the caller vouches that this is what the parameter takes.
-        let result = unsafe {
-            match svm {
-                true => call!(in visit: clSetKernelArgSVMPointer(kernel, index, value)),
-                false => call!(in visit: clSetKernelArg(kernel, index, size, value)),
-            }
-        };
-        result.inspect_err(|_| *bound = Bound::UNKNOWN)
+        Ok(())
     }
+}
+
+/// The ways in which a driver is given an argument.
+enum Setting<'a> {
+    Bytes(&'a [u8]),
+    Local(usize),
+    Handle(*mut c_void),
+    Pointer(*mut c_void),
 }

@@ -3,20 +3,18 @@
 //! Drivers check little: PoCL takes an `int` for a `float` and crashes on a `ulong` for a pointer. A
 //! type name that is not built in may be a typedef of anything, so only its size decides a refusal.
 
-use super::arg::{ArgRef, Class, Kind, Object};
-use super::signature::Parameter;
-use super::types::{Numeric, RustType};
+use super::arg::{ArgRef, Kind};
 use crate::enums::{KernelArgAccessQualifier as Access, KernelArgAddressQualifier as Address};
 use crate::flags::MemFlags;
+use crate::memory::argument::{Class, Object};
+use crate::program::Parameter;
+use crate::types::names::{Numeric, RustType};
 
 /// An argument as the user wrote it.
 pub(super) fn describe(arg: &ArgRef<'_>) -> String {
     match arg.kind {
         Kind::Value(_, rust) => format!("`{}`", rust.name()),
-        Kind::Span(window, rust) if window.svm_pointer().is_some() => {
-            format!("SVM of `{}`", rust.name())
-        }
-        Kind::Span(_, rust) => format!("a buffer of `{}`", rust.name()),
+        Kind::Span(window, rust) => format!("{} of `{}`", window.address().noun(), rust.name()),
         Kind::Local(_, rust) => format!("`Local<{}>`", rust.name()),
         Kind::Null => "`Null`".to_owned(),
         Kind::Indirect(_) => "`Indirect`, which goes after the arguments".to_owned(),
@@ -139,7 +137,7 @@ pub(super) fn wrong_stride(
     })
 }
 
-/// PoCL knows an image or a sampler only by its type's name, and crashes on one behind a typedef.
+/// Refuses an image or a sampler behind a typedef, for a driver that knows one only by its type's name.
 pub(super) fn hidden_object(parameter: &Parameter, arg: &ArgRef<'_>) -> Option<String> {
     let name = match arg.kind {
         Kind::Object(Object {

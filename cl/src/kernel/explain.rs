@@ -4,10 +4,10 @@ use cl_sys::ErrorCode;
 
 use super::arg::{ArgRef, Kind};
 use super::{Kernel, NdRange};
+use crate::base::error::{Bytes, ErrorKind, Fault};
 use crate::device::Device;
-use crate::dims::{show, volume};
 use crate::enums::KernelArgAddressQualifier;
-use crate::error::{Bytes, ErrorKind, Fault};
+use crate::types::dims::{show, volume};
 
 impl Kernel {
     pub(super) fn subject(&self) -> String {

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::arg::{ArgRef, Args, Kind, Object};
+use super::arg::{ArgRef, Args, Kind};
 use super::{Kernel, NdRange, check};
-use crate::error::{Bytes, Fault, Res, Result, fault};
-use crate::ffi::{Visit, call};
-use crate::memory::Window;
-use crate::order::{KeptOp, Op, Role, Slot, Tape, record};
-use crate::queue::{Core, Queue};
-use crate::version::Version;
+use crate::base::error::{Bytes, Fault, Res, Result, fault};
+use crate::base::sync::lock;
+use crate::memory::argument::Object;
+use crate::memory::{Passed, Window};
+use crate::runtime::Queue;
+use crate::sched::{EnqueueArgs, KeptOp, Op, QueueState, RecordArgs, Role, Touch, enqueue, record};
+use crate::types::version::Version;
 
 impl Kernel {
     /// Runs the kernel over `range` with `args`. Does not wait.
@@ -34,38 +35,35 @@ impl Kernel {
         args: impl Args,
     ) -> Result<()> {
         let range = range.into();
-        match self.relaunch(queue, &range, &args) {
-            Some(result) => Ok(result?),
-            None => Ok(args.with(|args| self.launch_erased(queue, &range, args))?),
-        }
+        Ok(args.with(|args| self.launch_erased(queue, &range, args))?)
     }
 
     fn launch_erased(&self, queue: &Queue, range: &NdRange, args: &[ArgRef<'_>]) -> Res<()> {
-        if self.check_launch(queue.core(), range, args)? == 0 {
+        if self.check_launch(queue.state(), range, args)? == 0 {
             return Ok(());
         }
-        let ports = &self.0.ports;
-        let read_only = |index: usize| ports.get(index).is_some_and(|port| port.read_only);
-        let touches = args
-            .iter()
-            .enumerate()
-            .filter_map(|(index, arg)| arg.touch(read_only(index)));
-        queue.submit(
-            &Launch {
-                kernel: self,
-                range,
-                args,
-            },
-            touches,
-            Role::Device,
-        )
+        let launch = Launch {
+            kernel: self,
+            range,
+            args,
+        };
+        queue.submit(&launch, self.touches(args), Role::Device)
+    }
+
+    #[inline]
+    pub(super) fn touches<'a>(
+        &self,
+        args: &[ArgRef<'a>],
+    ) -> impl Iterator<Item = Touch<'a>> + Clone {
+        let read_only = |index: usize| self.0.ports.get(index).is_some_and(|port| port.read_only);
+        (args.iter().enumerate()).filter_map(move |(index, arg)| arg.touch(read_only(index)))
     }
 
     /// Everything that can be refused without the driver. Gives the number of work-items.
     #[inline]
     pub(super) fn check_launch(
         &self,
-        core: &Core,
+        queue: &QueueState,
         range: &NdRange,
         args: &[ArgRef<'_>],
     ) -> Res<usize> {
@@ -73,13 +71,13 @@ impl Kernel {
             .0
             .targets
             .iter()
-            .find(|target| target.device == core.device)
+            .find(|target| target.device == queue.device)
         else {
-            return Err(self.wrong_queue(core));
+            return Err(self.wrong_queue(queue));
         };
         let (context, ports) = (&self.0.context, &self.0.ports);
-        if !context.is(&core.context) {
-            return Err(self.wrong_queue(core));
+        if context.state().id != queue.context.id {
+            return Err(self.wrong_queue(queue));
         }
         if args.len() != ports.len() {
             self.check_count(args)?;
@@ -97,7 +95,7 @@ impl Kernel {
                     return Err(self.foreign(index));
                 }
                 Kind::Span(window, _) => window
-                    .prepare_handle()
+                    .require_passable()
                     .map_err(|fault| fault.about(self.argument(index)))?,
                 Kind::Object(object) if !object.context.is(context) => {
                     return Err(self.foreign(index));
@@ -112,11 +110,11 @@ impl Kernel {
         } else {
             target.declared_local
         });
-        if needed > core.device.facts().local_memory {
-            return Err(self.too_much_local(needed, core));
+        if needed > queue.device.facts().local_memory {
+            return Err(self.too_much_local(needed, queue));
         }
         if range.offset.get().iter().any(|offset| *offset != 0) {
-            core.support().require("a global offset", Version::V1_1)?;
+            queue.support().require("a global offset", Version::V1_1)?;
         }
         range.check().map_err(|fault| fault.about(self.subject()))
     }
@@ -161,15 +159,21 @@ impl Kernel {
             .map(|signature| &signature.parameters[index])
         {
             Some(parameter) => {
-                // Other drivers check the size themselves, and finding it out costs a build.
-                let is_pocl = self.0.context.members()[0].facts().is_pocl;
+                let quirks = self.0.context.quirks();
                 let size_of = |name: &str| self.0.program.size_of_type(name);
+                // Finding a size out costs a build, so that is left to drivers that do it.
                 check::check(parameter, arg, || {
-                    is_pocl.then(|| size_of(&parameter.type_name))?
+                    quirks
+                        .argument_sizes_unchecked
+                        .then(|| size_of(&parameter.type_name))?
                 })
                 .err()
                 .or_else(|| check::wrong_stride(parameter, arg, size_of))
-                .or_else(|| is_pocl.then(|| check::hidden_object(parameter, arg))?)
+                .or_else(|| {
+                    quirks
+                        .typedef_of_object_crashes
+                        .then(|| check::hidden_object(parameter, arg))?
+                })
             }
             None => (!arg.is_parameter()).then(|| format!("got {}", check::describe(arg))),
         };
@@ -181,24 +185,24 @@ impl Kernel {
     /// Sets the arguments.
     ///
     /// # Safety
-    /// `args` have passed [`Self::check_launch`] for `core`, and the context's lock is held.
-    pub(super) unsafe fn bind(&self, core: &Core, args: &[ArgRef<'_>]) -> Res<()> {
-        // SAFETY: the caller holds the lock.
-        let bindings = unsafe { self.0.bindings.get() };
+    /// `args` have passed [`Self::check_launch`], and their memory has been prepared under the scheduler's
+    /// lock. That is held until the driver has copied them.
+    pub(super) unsafe fn bind(&self, args: &[ArgRef<'_>]) -> Res<()> {
+        let mut bindings = lock(&self.0.bindings);
         if self.0.exposed.load(Relaxed) {
             bindings.forget();
         }
         // SAFETY: these are this kernel's bindings, and the caller vouches for `args`.
-        unsafe { bindings.set(self.handle(), core, args) }
+        unsafe { bindings.set(self.handle(), &self.0.context, args) }
             .map_err(|(index, fault)| self.explain_argument(fault, index, args.get(index)))
     }
 
     #[cold]
-    fn wrong_queue(&self, core: &Core) -> Fault {
-        let checked = core
+    fn wrong_queue(&self, queue: &QueueState) -> Fault {
+        let checked = queue
             .context
-            .require_same(self.0.program.owner(), "it")
-            .and_then(|()| self.require_built_for(&core.device));
+            .require_same(self.0.context.state().id, "it")
+            .and_then(|()| self.require_built_for(&queue.device));
         let fault = checked
             .err()
             .unwrap_or_else(|| fault!(InvalidInput, "it has no code for the device"));
@@ -215,8 +219,8 @@ impl Kernel {
     }
 
     #[cold]
-    fn too_much_local(&self, needed: u64, core: &Core) -> Fault {
-        let (needed, limit) = (Bytes(needed), Bytes(core.device.facts().local_memory));
+    fn too_much_local(&self, needed: u64, queue: &QueueState) -> Fault {
+        let (needed, limit) = (Bytes(needed), Bytes(queue.device.facts().local_memory));
         fault!(
             WorkSize,
             "{}: needs {needed} of local memory, the device has {limit}",
@@ -227,7 +231,7 @@ impl Kernel {
 
 impl ArgRef<'_> {
     /// A number that is equal for arguments that the checks cannot tell apart, or 0 if there is none.
-    #[inline(always)]
+    #[inline]
     pub(super) fn key(&self) -> usize {
         let (rust, tag) = match self.kind {
             Kind::Value(_, rust) => (std::ptr::from_ref(rust).addr(), 1),
@@ -245,31 +249,10 @@ impl ArgRef<'_> {
 }
 
 /// A launch that has passed its checks.
-pub(super) struct Launch<'a> {
+struct Launch<'a> {
     kernel: &'a Kernel,
     range: &'a NdRange,
     args: &'a [ArgRef<'a>],
-}
-
-impl Launch<'_> {
-    /// # Safety
-    /// The slot is valid, the range is checked, and the kernel's arguments are set and live.
-    #[inline(always)]
-    pub(super) unsafe fn enqueue_bound(
-        visit: &Visit,
-        kernel: &Kernel,
-        range: &NdRange,
-        at: &Slot<'_>,
-    ) -> Res<()> {
-        let (kernel, (count, offset, global, local)) = (kernel.handle(), range.raw());
-        // SAFETY: each list is null or has `count` numbers, and the caller of `launch` vouches for the
-        // kernel's code.
-        unsafe {
-            call!(in visit: clEnqueueNDRangeKernel(
-                at.queue, kernel, count, offset, global, local, at.count, at.waits, at.event
-            ))
-        }
-    }
 }
 
 impl Op for Launch<'_> {
@@ -277,28 +260,45 @@ impl Op for Launch<'_> {
         self.kernel.name()
     }
 
-    unsafe fn enqueue(&self, at: &Slot<'_>) -> Res<()> {
-        // SAFETY: the launch has passed its checks for this device, and the caller holds the lock.
+    unsafe fn enqueue(&self, at: &EnqueueArgs<'_>) -> Res<()> {
+        let (count, offset, global, local) = self.range.raw();
+        // SAFETY: the launch has passed its checks for this device, the caller holds the lock, each list
+        // is null or has `count` numbers, and the caller of `launch` vouches for the kernel's code.
         let result = unsafe {
-            self.kernel.bind(at.core, self.args)?;
-            Self::enqueue_bound(&Visit::begin()?, self.kernel, self.range, at)
+            self.kernel.bind(self.args)?;
+            enqueue!(
+                at,
+                clEnqueueNDRangeKernel(self.kernel.handle(), count, offset, global, local)
+            )
         };
         result.map_err(|fault| {
             self.kernel
-                .explain_launch(fault, &at.core.device, self.range, self.args)
+                .explain_launch(fault, &at.state.device, self.range, self.args)
         })
     }
 
-    unsafe fn record(&self, on: &Tape<'_>) -> Res<()> {
+    unsafe fn record(&self, on: &RecordArgs<'_>) -> Res<()> {
+        for arg in self.args {
+            if let Kind::Span(window, _) | Kind::Indirect(window) = arg.kind {
+                window.require_recordable()?;
+                if let Passed::SubBuffer(sub) = window.pass()? {
+                    on.kept.borrow_mut().push(sub);
+                }
+            }
+        }
         let (count, offset, global, local) = self.range.raw();
         // SAFETY: as in `enqueue`. Recording copies the arguments.
         unsafe {
-            self.kernel.bind(on.core, self.args)?;
+            self.kernel.bind(self.args)?;
             record!(
                 on,
                 clCommandNDRangeKernelKHR(self.kernel.handle(), count, offset, global, local)
             )
         }
+    }
+
+    fn is_launch(&self) -> bool {
+        true
     }
 
     fn keep(&self) -> KeptOp {
@@ -350,12 +350,12 @@ impl Op for KeptLaunch {
         self.kernel.name()
     }
 
-    unsafe fn enqueue(&self, at: &Slot<'_>) -> Res<()> {
+    unsafe fn enqueue(&self, at: &EnqueueArgs<'_>) -> Res<()> {
         // SAFETY: the caller's promises are passed on.
         self.borrowed(|launch| unsafe { launch.enqueue(at) })
     }
 
-    unsafe fn record(&self, on: &Tape<'_>) -> Res<()> {
+    unsafe fn record(&self, on: &RecordArgs<'_>) -> Res<()> {
         // SAFETY: the caller's promises are passed on.
         self.borrowed(|launch| unsafe { launch.record(on) })
     }

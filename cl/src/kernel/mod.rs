@@ -3,39 +3,37 @@
 mod arg;
 mod bind;
 mod check;
+mod device_queue;
 mod explain;
+mod external;
 mod launch;
-mod lent;
+mod native;
 mod range;
-mod relaunch;
-mod signature;
 mod suggest;
-mod types;
+#[cfg(feature = "macros")]
+pub(crate) mod typed;
 
 use std::ffi::CString;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use cl_sys::info::{KernelArgInfo, KernelSubGroupInfo, KernelWorkGroupInfo};
 use cl_sys::*;
 
 pub use self::arg::{Arg, ArgList, Args, Indirect, Local, Null, Reinterpret};
-pub(crate) use self::arg::{ArgRef, Class, Kind, Object, object_args, sealed, touches_of};
-use self::bind::Guarded;
-pub(crate) use self::lent::{drop_after_commands, lend};
+use self::bind::Bindings;
+pub use self::device_queue::{DeviceQueue, DeviceQueueBuilder};
+pub use self::native::NativeArgs;
 pub use self::range::NdRange;
-pub use self::signature::{Parameter, Signature};
-pub(crate) use self::types::RustType;
-use crate::context::Context;
-use crate::device::Device;
-use crate::error::{ErrorKind, Fault, Res, Result, fault};
-use crate::ffi::{Owned, call, create, identity, list_handles, raw_constructors};
-use crate::program::Program;
-use crate::query::source::{Answer, Retain, Source, source};
-use crate::support::Support;
-use crate::sync::Wrappers;
-use crate::version::Version;
+use crate::base::error::{ErrorKind, Fault, Res, Result, fault};
+use crate::base::sync::Wrappers;
+use crate::device::query::source::{Answer, Source, source};
+use crate::device::{Device, Support};
+use crate::ffi::{Owned, Retain, ask, call, create, identity, raw_constructors};
+use crate::program::{BareKernel, Program, Signature};
+use crate::runtime::Context;
+use crate::types::version::Version;
 
 /// A kernel function of a [`Program`].
 ///
@@ -52,7 +50,8 @@ struct Inner {
     /// One for each parameter.
     ports: Box<[Port]>,
     targets: Vec<Target>,
-    bindings: Guarded,
+    /// Setting arguments is the one thing in OpenCL that is not thread-safe.
+    bindings: Mutex<Bindings>,
     /// Whether other code has the handle, and may have changed the arguments.
     exposed: AtomicBool,
     /// The program's, one step nearer.
@@ -63,7 +62,7 @@ struct Inner {
 /// What a launch needs of one parameter.
 struct Port {
     read_only: bool,
-    /// The [key](ArgRef::key) of the last argument that passed the checks.
+    /// The [key](arg::ArgRef::key) of the last argument that passed the checks.
     accepted: AtomicUsize,
 }
 
@@ -100,16 +99,8 @@ impl Program {
     #[track_caller]
     pub fn kernels(&self) -> Result<Vec<Kernel>> {
         self.require_executable()?;
-        let handles = list_handles(|room, items, count| {
-            // SAFETY: the program is live, and `items` is null or has room for `room` handles.
-            unsafe { call!(clCreateKernelsInProgram(self.handle(), room, items, count)) }
-        })?;
-        // SAFETY: each new kernel comes with one reference.
-        let owned: Vec<_> = handles
-            .into_iter()
-            .map(|raw| unsafe { Owned::adopt(raw) })
-            .collect();
-        Ok(owned
+        Ok(self
+            .create_kernels()?
             .into_iter()
             .map(|raw| Kernel::wrap(raw, self.clone()))
             .collect::<Res<_>>()?)
@@ -199,7 +190,7 @@ impl Kernel {
             signature: None,
             ports: Box::default(),
             targets: Vec::new(),
-            bindings: Guarded::new(0),
+            bindings: Bindings::new(0).into(),
             context: program.owner().clone(),
             exposed: AtomicBool::new(false),
             program,
@@ -211,10 +202,7 @@ impl Kernel {
                 "the driver claims that kernel `{name}` has {count} parameters"
             ));
         }
-        let signature = match kernel.0.program.stored_signature(&name) {
-            Some(stored) if stored.parameters.len() == count as usize => Some(stored),
-            _ => kernel.read_signature(count)?,
-        };
+        let signature = kernel.0.program.signature_of(&kernel.0.raw, &name, count)?;
         let targets = kernel.read_targets()?;
         if let Some(inner) = Arc::get_mut(&mut kernel.0) {
             let read_only = |index: usize| {
@@ -227,32 +215,10 @@ impl Kernel {
                 accepted: AtomicUsize::new(0),
             };
             inner.ports = (0..count as usize).map(port).collect();
-            inner.bindings = Guarded::new(count as usize);
+            inner.bindings = Bindings::new(count as usize).into();
             (inner.name, inner.signature, inner.targets) = (name, signature, targets);
         }
         Ok(kernel)
-    }
-
-    fn read_signature(&self, count: u32) -> Res<Option<Signature>> {
-        if self.0.context.support().version < Version::V1_2 {
-            return Ok(None);
-        }
-        let parameter = |index| -> Result<Parameter> {
-            Ok(Parameter {
-                name: self.arg_name(index)?,
-                type_name: self.arg_type_name(index)?,
-                address: self.arg_address_qualifier(index)?,
-                access: self.arg_access_qualifier(index)?,
-                qualifiers: self.arg_type_qualifier(index)?,
-            })
-        };
-        match (0..count).map(parameter).collect() {
-            Ok(parameters) => Ok(Some(Signature { parameters })),
-            Err(error) if error.code() == Some(ErrorCode::KERNEL_ARG_INFO_NOT_AVAILABLE) => {
-                Ok(None)
-            }
-            Err(error) => Err(error.into()),
-        }
     }
 
     fn read_targets(&self) -> Res<Vec<Target>> {
@@ -274,19 +240,11 @@ impl Retain for Kernel {
         if let Some(known) = KERNELS.find(raw.addr()) {
             return Ok(Self(known));
         }
-        let mut program: cl_program = std::ptr::null_mut();
-        let (size, out) = (size_of::<cl_program>(), (&raw mut program).cast());
-        // SAFETY: the caller vouches for the handle, which keeps its program live, and `out` has room
-        // for one.
+        // SAFETY: the caller vouches for the handle, which keeps its program live, and the answer is a
+        // handle.
         let mut kernel = unsafe {
             let owned = Owned::retain(raw)?;
-            call!(clGetKernelInfo(
-                raw,
-                CL_KERNEL_PROGRAM,
-                size,
-                out,
-                std::ptr::null_mut()
-            ))?;
+            let program = ask!(clGetKernelInfo(raw, CL_KERNEL_PROGRAM))?;
             Self::wrap(owned, Program::retain(program)?)?
         };
         if let Some(inner) = Arc::get_mut(&mut kernel.0) {
@@ -307,26 +265,12 @@ impl Source<KernelArgInfo> for Kernel {
     type Extra<'a> = u32;
 
     unsafe fn fetch(&self, index: u32, query: cl_uint, answer: Answer) -> Res<()> {
-        self.0
-            .context
-            .support()
-            .require("clGetKernelArgInfo", Version::V1_2)?;
-        let Answer {
-            size,
-            value,
-            size_ret,
-        } = answer;
-        // SAFETY: the kernel is live and has the call, and the caller vouches for `answer`.
-        unsafe {
-            call!(clGetKernelArgInfo(
-                self.handle(),
-                index,
-                query,
-                size,
-                value,
-                size_ret
-            ))
-        }
+        let kernel = BareKernel {
+            raw: &self.0.raw,
+            support: self.0.context.support(),
+        };
+        // SAFETY: the caller vouches for `answer`.
+        unsafe { Source::<KernelArgInfo>::fetch(&kernel, index, query, answer) }
     }
 
     fn support(&self) -> &Support {
@@ -399,7 +343,7 @@ impl Source<KernelSubGroupInfo> for Kernel {
             )
             .with_call(CALL));
         }
-        if input.len() > 3 || input.contains(&0) || crate::dims::volume(input).is_none() {
+        if input.len() > 3 || input.contains(&0) || crate::types::dims::volume(input).is_none() {
             return Err(fault!(
                 InvalidInput,
                 "a sub-group query takes up to 3 sizes above 0, not {input:?}"

@@ -1,8 +1,8 @@
 //! The work-items of a launch.
 
-use crate::dims::{Dims, Padded, show, volume};
-use crate::error::{Res, fault};
+use crate::base::error::{Res, fault};
 use crate::ffi::list;
+use crate::types::dims::{Dims, Padded, show, volume};
 
 /// How many work-items a launch has in each of one to three dimensions, and how they are grouped.
 ///
@@ -110,20 +110,6 @@ impl NdRange {
             self.global.values.as_ptr(),
             list(self.local.get()),
         )
-    }
-
-    /// Whether it has work-items and no offset, and passes [`Self::check`].
-    #[inline(always)]
-    pub(super) fn is_plain(&self) -> bool {
-        let Self {
-            global,
-            local,
-            offset,
-        } = self;
-        offset.count == 0
-            && (local.count == 0
-                || (local.count == global.count && local.values.iter().all(|size| *size != 0)))
-            && volume(&global.values).is_some_and(|count| count > 0)
     }
 
     /// The number of work-items. Refuses what a driver would read past, divide by or wrap.

@@ -1,13 +1,15 @@
 //! Choosing a local size.
 
 use super::arg::{ArgRef, Args, Kind};
-use super::types::Numeric;
-use super::{Kernel, NdRange, Parameter};
+use super::{Kernel, NdRange};
+use crate::base::error::{Res, Result};
 use crate::device::Device;
-use crate::error::{Res, Result};
 use crate::ffi::{call, list};
-use crate::queue::{Core, Queue};
-use crate::version::Version;
+use crate::program::Parameter;
+use crate::runtime::Queue;
+use crate::sched::QueueState;
+use crate::types::names::Numeric;
+use crate::types::version::Version;
 
 /// Larger groups rarely help, and leave a GPU fewer to schedule.
 const PREFERRED: usize = 256;
@@ -35,24 +37,25 @@ impl Kernel {
     }
 
     fn suggest(&self, queue: &Queue, range: &NdRange, args: &[ArgRef<'_>]) -> Res<[usize; 3]> {
-        let (core, global) = (queue.core(), range.global.get());
-        let items = self.check_launch(core, range, args)?;
-        let required = self.compile_work_group_size(&core.device)?;
+        let (queue, global) = (queue.state(), range.global.get());
+        let items = self.check_launch(queue, range, args)?;
+        let required = self.compile_work_group_size(&queue.device)?;
         if !required.contains(&0) {
             return Ok(required);
         }
         if items > 0 && self.is_safe_to_bind(args) {
-            let _order = core.context.order()?;
-            // SAFETY: the arguments have passed the checks, and the lock is held.
-            unsafe { self.bind(core, args)? };
+            let mut scheduler = queue.context.scheduler()?;
+            scheduler.prepare(self.touches(args));
+            // SAFETY: the arguments have passed the checks and are prepared, and the lock is held.
+            unsafe { self.bind(args)? };
             if let Some(local) = self
-                .ask_driver(core, range)?
+                .ask_driver(queue, range)?
                 .filter(|local| !local.contains(&0))
             {
                 return Ok(local);
             }
         }
-        self.largest_dividing(&core.device, global)
+        self.largest_dividing(&queue.device, global)
     }
 
     /// Whether the checks rule out that the driver takes one of `args` for a handle that it is not.
@@ -76,16 +79,16 @@ impl Kernel {
     }
 
     /// The driver's choice for the arguments that are set, if it can be asked.
-    fn ask_driver(&self, core: &Core, range: &NdRange) -> Res<Option<[usize; 3]>> {
+    fn ask_driver(&self, queue: &QueueState, range: &NdRange) -> Res<Option<[usize; 3]>> {
         let mut local = [1; 3];
-        let (queue, kernel, out) = (core.raw(), self.handle(), local.as_mut_ptr());
+        let (raw, kernel, out) = (queue.raw(), self.handle(), local.as_mut_ptr());
         let (global, offset) = (range.global.get(), list(range.offset.get()));
         let (count, global) = (global.len() as u32, global.as_ptr());
-        if core.support().version >= Version::V3_1 {
+        if queue.support().version >= Version::V3_1 {
             // SAFETY: the device has the call, and each list is null or has `count` numbers.
             match unsafe {
                 call!(clGetKernelSuggestedLocalWorkSize(
-                    queue, kernel, count, offset, global, out
+                    raw, kernel, count, offset, global, out
                 ))
             } {
                 // The loader may be older than the driver, and lack the function.
@@ -93,13 +96,13 @@ impl Kernel {
                 result => return result.map(|()| Some(local)),
             }
         }
-        if !core.support().has("cl_khr_suggested_local_work_size") {
+        if !queue.support().has("cl_khr_suggested_local_work_size") {
             return Ok(None);
         }
-        let functions = core.device.functions()?;
+        let functions = queue.device.functions()?;
         // SAFETY: as above.
         unsafe {
-            call!(functions => clGetKernelSuggestedLocalWorkSizeKHR(queue, kernel, count, offset, global, out))?
+            call!(functions => clGetKernelSuggestedLocalWorkSizeKHR(raw, kernel, count, offset, global, out))?
         };
         Ok(Some(local))
     }

@@ -1,41 +1,47 @@
-//! One allocation, whatever it holds: what buffers, images, pipes and SVM share.
+//! Buffers, SVM, images, pipes and samplers; and the allocation, which all but samplers share.
 
+mod address;
+pub(crate) mod argument;
+pub(crate) mod buffer;
+pub(crate) mod image;
 mod maps;
 mod object;
+pub(crate) mod pipe;
+pub(crate) mod sampler;
 mod sub_buffers;
+pub(crate) mod svm;
 mod window;
 
-use std::sync::{Arc, Mutex};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cl_sys::*;
 
-pub(crate) use self::maps::MapGuard;
+pub(crate) use self::address::Address;
 use self::maps::Maps;
 pub use self::object::MemObject;
 use self::sub_buffers::SubBuffers;
-pub(crate) use self::window::Window;
-use crate::context::Context;
-use crate::error::{Bytes, Res, fault};
-use crate::event::RawEvent;
+use self::svm::SvmBlock;
+pub(crate) use self::window::{Passed, Window};
+use crate::base::error::{Bytes, Res, fault};
+use crate::base::sync::lock;
+use crate::base::worker;
 use crate::ffi::{Owned, call};
 use crate::flags::MemFlags;
-use crate::order::{History, Touch, TouchRef, Usage};
-use crate::svm::{SvmBlock, SvmKind};
-use crate::sync::{lock, unique};
-use crate::version::Version;
-use crate::worker;
+use crate::runtime::Context;
+use crate::sched::{Resource, Scheduler, Touch, Tracking, Usage};
+use crate::types::version::Version;
 
 /// An allocation. Its one owner, its views and the commands that are held or recorded share it.
 pub(crate) struct Memory {
-    /// Released before their parent.
-    sub_buffers: Mutex<SubBuffers>,
+    /// Unset until a view goes to a kernel. Released before their parent.
+    sub_buffers: OnceLock<Mutex<SubBuffers>>,
     storage: Storage,
-    pub id: usize,
     /// The bytes in use. The driver's object may be larger.
     pub size: usize,
     pub flags: MemFlags,
-    pub history: Mutex<History>,
-    maps: Maps,
+    pub tracking: Tracking,
+    maps: Mutex<Maps>,
     pub context: Context,
 }
 
@@ -56,20 +62,18 @@ impl Memory {
         Self::new(context, Storage::Object(raw), size, flags)
     }
 
-    pub(crate) fn svm(context: &Context, block: SvmBlock, size: usize) -> Arc<Self> {
+    fn svm(context: &Context, block: SvmBlock, size: usize) -> Arc<Self> {
         Self::new(context, Storage::Svm(block), size, MemFlags::READ_WRITE)
     }
 
     fn new(context: &Context, storage: Storage, size: usize, flags: MemFlags) -> Arc<Self> {
-        let (id, history, maps) = (unique(), Mutex::default(), Maps::default());
         Arc::new(Self {
-            sub_buffers: Mutex::default(),
+            sub_buffers: OnceLock::new(),
             storage,
-            id,
             size,
             flags,
-            history,
-            maps,
+            tracking: Tracking::new(context.state()),
+            maps: Mutex::default(),
             context: context.clone(),
         })
     }
@@ -77,24 +81,18 @@ impl Memory {
     /// The handle, which is null for SVM.
     #[inline]
     pub(crate) fn raw(&self) -> cl_mem {
-        match &self.storage {
-            Storage::Object(owned) => owned.raw(),
-            _ => std::ptr::null_mut(),
-        }
+        (self.address(0).as_object()).map_or(std::ptr::null_mut(), |(raw, _)| raw)
     }
 
     #[inline]
-    pub(crate) fn as_svm(&self) -> Option<&SvmBlock> {
+    fn address(&self, offset: usize) -> Address {
         match &self.storage {
-            Storage::Svm(block) => Some(block),
-            _ => None,
+            Storage::Object(owned) => Address::Object(owned.raw(), offset),
+            Storage::Svm(block) => {
+                Address::Svm(block.pointer().wrapping_byte_add(offset), block.kind)
+            }
+            Storage::Gone => Address::Object(std::ptr::null_mut(), offset),
         }
-    }
-
-    /// Whether it is SVM from the ordinary allocator, which the driver knows nothing of.
-    pub(crate) fn is_system(&self) -> bool {
-        self.as_svm()
-            .is_some_and(|block| block.kind == SvmKind::System)
     }
 
     /// A further reference to the handle, for someone else to release.
@@ -106,13 +104,13 @@ impl Memory {
 
     /// A use of all of it.
     #[inline]
-    pub(crate) fn touch(self: &Arc<Self>, write: bool) -> TouchRef<'_> {
+    pub(crate) fn touch(self: &Arc<Self>, write: bool) -> Touch<'_> {
         Touch {
             memory: self,
             usage: Usage {
                 bytes: 0..self.size,
                 write,
-                apart: false,
+                isolated: false,
             },
         }
     }
@@ -151,32 +149,39 @@ impl Memory {
     }
 }
 
+impl Resource for Arc<Memory> {
+    #[inline]
+    fn tracking(&self) -> &Tracking {
+        &self.tracking
+    }
+
+    fn end_forgotten_mappings(&self, borrowed: &Range<usize>) -> Res<()> {
+        self.unmap_unguarded(borrowed)
+    }
+
+    #[inline]
+    fn prepare(&self, usage: &Usage, scheduler: &mut Scheduler) {
+        let needs_sub_buffer = usage.isolated && self.address(0).as_object().is_some();
+        if needs_sub_buffer || self.sub_buffers.get().is_some() {
+            self.make_room(needs_sub_buffer.then_some(&usage.bytes), scheduler);
+        }
+    }
+
+    fn keep(&self) -> Box<dyn Resource> {
+        Box::new(Arc::clone(self))
+    }
+}
+
 impl Drop for Memory {
     fn drop(&mut self) {
-        self.unmap_forgotten();
         // A driver keeps an object until its commands are done, but frees SVM at once.
-        if self.as_svm().is_none() && !lock(&self.sub_buffers).overlap() {
-            return;
+        if matches!(self.storage, Storage::Object(_)) {
+            return self.unmap_for_drop();
         }
-        let subs = std::mem::take(&mut *lock(&self.sub_buffers));
-        let (storage, context) = (
-            std::mem::replace(&mut self.storage, Storage::Gone),
-            self.context.clone(),
-        );
-        let history = std::mem::take(&mut *lock(&self.history));
-        worker::outside_driver(move || {
-            let last_uses = || context.order()?.last_uses(&history);
-            let Ok(events) = last_uses().or_else(|_| last_uses()) else {
-                return std::mem::forget((subs, storage));
-            };
-            drop(history);
-            let version = context.support().version;
-            let free = move || {
-                subs.release_all();
-                drop((storage, context));
-            };
-            RawEvent::after_all(events, version, Box::new(free));
-        });
+        let storage = std::mem::replace(&mut self.storage, Storage::Gone);
+        let history = std::mem::take(&mut *lock(&self.tracking.history));
+        let last_uses = move |scheduler: &mut Scheduler| scheduler.last_uses(&history);
+        self.context.state().drop_after(last_uses, storage);
     }
 }
 

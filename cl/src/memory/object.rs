@@ -4,10 +4,11 @@ use std::fmt;
 
 use cl_sys::*;
 
-use crate::context::Context;
-use crate::error::Res;
-use crate::ffi::{Owned, call, identity};
-use crate::query::source::{Retain, source};
+use crate::base::error::Res;
+use crate::device::query::element::handle_element;
+use crate::device::query::source::source;
+use crate::ffi::{Owned, Retain, ask, identity};
+use crate::runtime::Context;
 
 /// A buffer, image or pipe that a query refers to. It has an owner elsewhere, so it can only be asked
 /// about.
@@ -31,19 +32,11 @@ impl Retain for MemObject {
     type Raw = cl_mem;
 
     unsafe fn retain(raw: cl_mem) -> Res<Self> {
-        let mut context: cl_context = std::ptr::null_mut();
-        let (size, out) = (size_of::<cl_context>(), (&raw mut context).cast());
-        // SAFETY: the caller vouches for the handle, which keeps its context live, and `out` has
-        // room for one.
+        // SAFETY: the caller vouches for the handle, which keeps its context live, and the answer is a
+        // handle.
         unsafe {
             let raw = Owned::retain(raw)?;
-            call!(clGetMemObjectInfo(
-                raw.raw(),
-                CL_MEM_CONTEXT,
-                size,
-                out,
-                std::ptr::null_mut()
-            ))?;
+            let context = ask!(clGetMemObjectInfo(raw.raw(), CL_MEM_CONTEXT))?;
             Ok(Self {
                 raw,
                 context: Context::retain(context)?,
@@ -53,6 +46,7 @@ impl Retain for MemObject {
 }
 
 source!(for MemObject: MemInfo, clGetMemObjectInfo, |this| this.as_raw(), this.context.support());
+handle_element!(MemObject: cl_mem);
 identity!(MemObject, |this| this.as_raw());
 
 impl fmt::Debug for MemObject {

@@ -1,161 +1,166 @@
 //! The sub-buffers that stand for a buffer's views in kernels.
 //!
-//! They stay with the buffer. That spares a loop of launches from creating them again, and leaves it
-//! to us when they are freed, which drivers are particular about:
-//!
-//! - PoCL 7.1 crashes if one is freed by its last command while another is enqueued on the parent.
-//! - NVIDIA crashes or hangs unless those that overlap are freed in the reverse order of their first use.
+//! A view is only a range, and owns nothing in the driver. A sub-buffer is made for it as a launch is
+//! enqueued, and goes into a cache of the buffer's that can be emptied before any command. All of that
+//! happens under the scheduler's lock, so each command meets only the sub-buffers that its driver can
+//! stand: none that overlap on NVIDIA, and none at all on PoCL 7 if it uses the buffer itself.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use cl_sys::*;
 
 use super::Memory;
-use crate::error::{Res, fault};
-use crate::ffi::{Owned, call, create};
-use crate::sync::{lock, unique};
-use crate::version::Version;
+use crate::base::error::Res;
+use crate::base::intervals::Intervals;
+use crate::base::sync::{lock, unique};
+use crate::ffi::{Owned, ask, create};
+use crate::sched::{Scheduler, user_code};
 
-/// How many may pile up before a launch waits for the buffer's commands, to free them.
-const SPARE: usize = 64;
+/// How many a buffer keeps. NVIDIA's release waits for the launches that use one, so this is also how
+/// far the host can run ahead there.
+const CAPACITY: usize = 1024;
+/// How long a driver gets to drop the references of commands that have ended.
+const PATIENCE: Duration = Duration::from_millis(20);
 
-pub(super) struct SubBuffer {
-    raw: Owned<cl_mem>,
-    /// Its identity, drawn when it first goes to a kernel, so that it also tells the order of that.
-    id: OnceLock<usize>,
+pub(crate) struct SubBuffer {
+    pub raw: Owned<cl_mem>,
+    /// Its identity, which is greater for a newer one.
+    pub id: usize,
 }
 
 impl SubBuffer {
-    /// The handle and the identity, for a kernel that is about to be enqueued.
-    #[inline]
-    pub(super) fn for_kernel(&self) -> (cl_mem, usize) {
-        (self.raw.raw(), *self.id.get_or_init(unique))
-    }
-
-    /// Gives the driver a moment to drop the references of commands that have just ended.
-    fn await_sole_reference(&self) {
-        for _ in 0..1000 {
-            let mut count: cl_uint = 0;
-            let (size, out) = (size_of::<cl_uint>(), (&raw mut count).cast());
-            // SAFETY: `self` keeps the object live, and `out` has `size` bytes.
-            let asked = unsafe {
-                call!(clGetMemObjectInfo(
-                    self.raw.raw(),
-                    CL_MEM_REFERENCE_COUNT,
-                    size,
-                    out,
-                    std::ptr::null_mut()
-                ))
-            };
-            if asked.is_err() || count <= 1 {
-                return;
-            }
-            std::thread::yield_now();
-        }
+    /// Whether no command has a reference, on a driver that counts those.
+    fn is_unused(&self) -> bool {
+        // SAFETY: `self` keeps the object live, and the answer is a `cl_uint`.
+        let count = unsafe { ask!(clGetMemObjectInfo(self.raw.raw(), CL_MEM_REFERENCE_COUNT)) };
+        count.is_ok_and(|count: cl_uint| count == 1)
     }
 }
 
 #[derive(Default)]
 pub(super) struct SubBuffers {
-    by_range: BTreeMap<(usize, usize), Arc<SubBuffer>>,
-    /// How many had to stay at the last clear-out.
-    kept: usize,
+    /// Shared only with a driver's command buffer.
+    by_range: Intervals<Arc<SubBuffer>>,
+    by_id: BTreeMap<usize, Range<usize>>,
+    /// Whether one launch needed views that overlap, though the driver is bad at that.
+    has_overlap: bool,
 }
 
 impl SubBuffers {
-    /// Whether any two overlap, so that they must not be left for their commands to free.
-    pub(super) fn overlap(&self) -> bool {
-        let ranges = || self.by_range.keys();
-        ranges()
-            .zip(ranges().skip(1))
-            .any(|((_, end), (start, _))| start < end)
+    fn remove(&mut self, id: usize) {
+        if let Some(range) = self.by_id.remove(&id) {
+            self.by_range.remove(&range);
+        }
+        self.has_overlap &= !self.by_id.is_empty();
     }
 
-    /// The ranges, starting with those that were never used and then those that were first used last.
-    fn newest_first(&self) -> Vec<(usize, usize)> {
-        let mut ranges: Vec<_> = self.by_range.keys().copied().collect();
-        ranges.sort_by_key(|range| self.by_range[range].id.get().map(|id| Reverse(*id)));
-        ranges
+    fn is_unused(&self, id: usize) -> bool {
+        (self.by_range.get(&self.by_id[&id])).is_some_and(|sub| sub.is_unused())
     }
+}
 
-    /// Releases those of `ranges`, whose commands have ended, in that order.
-    fn release(&mut self, ranges: &[(usize, usize)]) {
-        ranges
-            .iter()
-            .filter_map(|range| self.by_range.remove(range))
-            .for_each(|sub| sub.await_sole_reference());
-    }
-
-    /// Releases all of them, once their commands have ended.
-    pub(super) fn release_all(mut self) {
-        self.release(&self.newest_first());
+impl Drop for SubBuffers {
+    fn drop(&mut self) {
+        // NVIDIA can release those that overlap in no other order.
+        while let Some((&newest, _)) = self.by_id.last_key_value() {
+            self.remove(newest);
+        }
     }
 }
 
 impl Memory {
-    /// The sub-buffer of `bytes`, which lie in this buffer. Takes the context's lock.
-    pub(super) fn sub_buffer(&self, bytes: &Range<usize>) -> Res<Arc<SubBuffer>> {
-        self.context
-            .support()
-            .require("clCreateSubBuffer", Version::V1_1)?;
-        // Only some drivers check this, and the others may crash in the kernel.
-        let (offset, alignment) = (bytes.start, self.context.sub_buffer_alignment());
-        if offset % alignment != 0 {
-            let below = offset - offset % alignment;
-            return Err(fault!(
-                InvalidInput,
-                "a view that goes to a kernel must start at a multiple of {alignment} bytes on this \
-                 device, but starts at byte {offset}; the nearest are {below} and {} \
-                 (`split_step()` gives the multiple in elements)",
-                below + alignment
-            )
-            .with_call("clCreateSubBuffer"));
+    /// Whether the driver has a sub-buffer of it. The answer holds while the scheduler's lock is held.
+    pub(crate) fn has_sub_buffers(&self) -> bool {
+        (self.sub_buffers.get()).is_some_and(|subs| !lock(subs).by_range.is_empty())
+    }
+
+    /// The range of the sub-buffer for a view of `bytes`.
+    fn sub_buffer_range(&self, bytes: &Range<usize>) -> Range<usize> {
+        if !self.context.quirks().sub_buffers_upset_their_parent {
+            return bytes.clone();
         }
-        crate::worker::refuse_in_driver()?;
-        let mut subs = lock(&self.sub_buffers);
-        if let Some(known) = subs.by_range.get(&(bytes.start, bytes.end)) {
+        // For one that ends between two multiples PoCL adds another of its own, and never frees that.
+        let end = bytes
+            .end
+            .next_multiple_of(self.context.sub_buffer_alignment());
+        bytes.start..end.min(self.size)
+    }
+
+    /// The sub-buffer for a view of `bytes`, which starts where one may. The scheduler's lock is held,
+    /// and has been since [`Self::make_room`].
+    pub(super) fn sub_buffer(&self, handle: cl_mem, bytes: &Range<usize>) -> Res<Arc<SubBuffer>> {
+        let range = self.sub_buffer_range(bytes);
+        let mut subs = lock(self.sub_buffers.get_or_init(Default::default));
+        if let Some(known) = subs.by_range.get(&range) {
             return Ok(Arc::clone(known));
         }
-        if subs.by_range.len() >= 2 * subs.kept + SPARE {
-            self.clear_out(&mut subs)?;
-        }
         let region = cl_buffer_region {
-            origin: offset,
-            size: bytes.len(),
+            origin: range.start,
+            size: range.len(),
         };
         let (kind, region) = (CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast());
-        let _nothing_is_enqueued = self.context.order()?;
         // SAFETY: the buffer is live, its driver has the call, and the region lies inside it.
-        let raw = unsafe { create!(clCreateSubBuffer(self.raw(), 0, kind, region))? };
-        let sub = Arc::new(SubBuffer {
-            raw,
-            id: OnceLock::new(),
-        });
-        subs.by_range
-            .insert((bytes.start, bytes.end), Arc::clone(&sub));
+        let raw = unsafe { create!(clCreateSubBuffer(handle, 0, kind, region))? };
+        let sub = Arc::new(SubBuffer { raw, id: unique() });
+        subs.has_overlap |= self.context.quirks().overlapping_sub_buffers_crash
+            && subs.by_range.overlapping(&range).next().is_some();
+        subs.by_range.insert(&range, Arc::clone(&sub));
+        subs.by_id.insert(sub.id, range);
         Ok(sub)
     }
 
-    /// Frees the newest sub-buffers, as far as no view has them.
-    fn clear_out(&self, subs: &mut SubBuffers) -> Res<()> {
-        let mut unused = subs.newest_first();
-        let in_a_view = unused
-            .iter()
-            .position(|range| Arc::strong_count(&subs.by_range[range]) > 1);
-        unused.truncate(in_a_view.unwrap_or(usize::MAX));
-        if !unused.is_empty() {
-            let last_uses = self.context.order()?.last_uses(&lock(&self.history))?;
-            for event in last_uses {
-                // A command that failed has ended too.
-                let _ = event.wait(|| ());
+    /// Releases the sub-buffers that are in the way of a command on `view`, or with `None` on the buffer.
+    pub(super) fn make_room(&self, view: Option<&Range<usize>>, scheduler: &mut Scheduler) {
+        let quirks = self.context.quirks();
+        let mut subs = lock(self.sub_buffers.get_or_init(Default::default));
+        let all = || subs.by_id.keys().copied().collect();
+        let mut in_the_way: Vec<usize> = match view.map(|bytes| self.sub_buffer_range(bytes)) {
+            Some(range) if subs.by_range.get(&range).is_some() => return,
+            _ if subs.has_overlap => all(),
+            None if quirks.sub_buffers_upset_their_parent && !subs.by_id.is_empty() => all(),
+            None => return,
+            Some(range) => {
+                let oldest = subs
+                    .by_id
+                    .keys()
+                    .take(usize::from(subs.by_id.len() >= CAPACITY));
+                let overlapping = quirks
+                    .overlapping_sub_buffers_crash
+                    .then(|| subs.by_range.overlapping(&range));
+                let overlapping = overlapping.into_iter().flatten().map(|(_, sub)| &sub.id);
+                oldest.chain(overlapping).copied().collect()
             }
-            let _nothing_is_enqueued = self.context.order()?;
-            subs.release(&unused);
+        };
+        let transfers = &self.context.state().direct_transfers;
+        transfers.wait(scheduler, |memory| memory == self.tracking.id);
+        in_the_way.sort_unstable();
+        in_the_way.dedup();
+        if quirks.sub_buffers_upset_their_parent {
+            // A command's end must not be what frees one, as that would not be under the lock.
+            self.wait_until_unused(&subs, &in_the_way, scheduler);
+            in_the_way.retain(|id| subs.is_unused(*id));
         }
-        subs.kept = subs.by_range.len();
-        Ok(())
+        in_the_way.into_iter().rev().for_each(|id| subs.remove(id));
+    }
+
+    /// Does not wait if that might never end. A sub-buffer that stays costs time, but does no harm.
+    fn wait_until_unused(&self, subs: &SubBuffers, ids: &[usize], scheduler: &mut Scheduler) {
+        if user_code::is_pending() || ids.iter().all(|id| subs.is_unused(*id)) {
+            return;
+        }
+        let last_uses = scheduler.last_uses(&lock(&self.tracking.history));
+        for event in last_uses.unwrap_or_default() {
+            // A command that failed has ended too.
+            let _ = event.wait(|| ());
+        }
+        let deadline = Instant::now() + PATIENCE;
+        for id in ids {
+            while !subs.is_unused(*id) && Instant::now() < deadline {
+                std::thread::yield_now();
+            }
+        }
     }
 }

@@ -2,45 +2,44 @@
 
 use std::ffi::c_void;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use cl_sys::*;
 
-use super::Memory;
 use super::sub_buffers::SubBuffer;
-use crate::error::Res;
-use crate::order::{Touch, TouchRef, Usage};
+use super::{Address, Memory};
+use crate::base::error::{Res, fault};
+use crate::sched::{Touch, Usage};
+use crate::types::version::Version;
 
 #[derive(Clone)]
 pub(crate) struct Window {
     pub memory: Arc<Memory>,
     pub bytes: Range<usize>,
-    /// The memory's handle, as an exposed address, if this is all of an object; else 0. It spares the
-    /// usual launch from working that out.
-    object: usize,
-    /// Made when first needed. Only kernels need one: other commands take offsets.
-    sub: OnceLock<Arc<SubBuffer>>,
+}
+
+/// A window as a kernel takes it.
+pub(crate) enum Passed {
+    /// All of an object; or null, for a view with no elements.
+    Object(cl_mem),
+    SubBuffer(Arc<SubBuffer>),
+    Pointer(*mut c_void),
 }
 
 impl Window {
     pub(crate) fn whole(memory: Arc<Memory>) -> Self {
         Self {
             bytes: 0..memory.size,
-            object: memory.raw().expose_provenance(),
             memory,
-            sub: OnceLock::new(),
         }
     }
 
     /// The part at `bytes` from this window's start, which the caller has checked.
     pub(crate) fn part(&self, bytes: Range<usize>) -> Self {
         assert!(bytes.start <= bytes.end && bytes.end <= self.size());
-        let bytes = self.bytes.start + bytes.start..self.bytes.start + bytes.end;
         Self {
             memory: Arc::clone(&self.memory),
-            object: if bytes == self.bytes { self.object } else { 0 },
-            bytes,
-            sub: OnceLock::new(),
+            bytes: self.bytes.start + bytes.start..self.bytes.start + bytes.end,
         }
     }
 
@@ -54,76 +53,86 @@ impl Window {
         self.size() == self.memory.size
     }
 
-    #[inline(always)]
-    pub(crate) fn is_svm(&self) -> bool {
-        self.object == 0 && self.memory.as_svm().is_some()
+    /// The address of the first byte.
+    #[inline]
+    pub(crate) fn address(&self) -> Address {
+        self.memory.address(self.bytes.start)
     }
 
-    /// The address of the first byte, if this is SVM.
+    /// A use by a command that takes the [address](Self::address).
     #[inline]
-    pub(crate) fn svm_pointer(&self) -> Option<*mut c_void> {
-        Some(
-            self.memory
-                .as_svm()?
-                .pointer()
-                .wrapping_byte_add(self.bytes.start),
+    pub(crate) fn touch(&self, write: bool) -> Touch<'_> {
+        let isolated = self.size() > 0 && self.address().is_shared_by_bytes(&self.memory.context);
+        Touch {
+            memory: &self.memory,
+            usage: Usage {
+                bytes: self.bytes.clone(),
+                write,
+                isolated,
+            },
+        }
+    }
+
+    /// A use by a kernel, to which it is [passed](Self::pass).
+    #[inline]
+    pub(crate) fn touch_as_argument(&self, write: bool) -> Touch<'_> {
+        let mut touch = self.touch(write);
+        touch.usage.isolated |= self.needs_sub_buffer();
+        touch
+    }
+
+    #[inline]
+    pub(crate) fn needs_sub_buffer(&self) -> bool {
+        !self.is_whole() && self.size() > 0 && self.address().as_object().is_some()
+    }
+
+    /// Refuses a view that cannot go to a kernel. Only some drivers do, and the others may crash in it.
+    #[inline]
+    pub(crate) fn require_passable(&self) -> Res<()> {
+        if !self.needs_sub_buffer() {
+            return Ok(());
+        }
+        let context = &self.memory.context;
+        context
+            .support()
+            .require("clCreateSubBuffer", Version::V1_1)?;
+        let (offset, alignment) = (self.bytes.start, context.sub_buffer_alignment());
+        let below = offset - offset % alignment;
+        if below == offset {
+            return Ok(());
+        }
+        Err(fault!(
+            InvalidInput,
+            "a view that goes to a kernel must start at a multiple of {alignment} bytes on this \
+             device, but starts at byte {offset}; the nearest are {below} and {} \
+             (`split_step()` gives the multiple in elements)",
+            below + alignment
         )
+        .with_call("clCreateSubBuffer"))
     }
 
-    /// A use through the whole object and an offset.
+    /// What to give a kernel. The window is [passable](Self::require_passable), and its memory has been
+    /// prepared under the scheduler's lock, which is still held.
     #[inline]
-    pub(crate) fn touch(&self, write: bool) -> TouchRef<'_> {
-        Touch {
-            memory: &self.memory,
-            usage: Usage {
-                bytes: self.bytes.clone(),
-                write,
-                apart: false,
-            },
-        }
+    pub(crate) fn pass(&self) -> Res<Passed> {
+        Ok(match self.address() {
+            Address::Svm(pointer, _) => Passed::Pointer(pointer),
+            Address::Object(raw, _) if self.is_whole() => Passed::Object(raw),
+            Address::Object(..) if self.size() == 0 => Passed::Object(std::ptr::null_mut()),
+            Address::Object(raw, _) => Passed::SubBuffer(self.memory.sub_buffer(raw, &self.bytes)?),
+        })
     }
 
-    /// A use through [`Self::handle`].
-    #[inline]
-    pub(crate) fn touch_by_handle(&self, write: bool) -> TouchRef<'_> {
-        let apart = !self.is_whole() && self.sub.get().is_some();
-        Touch {
-            memory: &self.memory,
-            usage: Usage {
-                bytes: self.bytes.clone(),
-                write,
-                apart,
-            },
-        }
-    }
-
-    /// Whether [`Self::prepare_handle`] has nothing to create.
-    #[inline]
-    pub(crate) fn has_handle(&self) -> bool {
-        self.object != 0 || self.sub.get().is_some() || self.size() == 0 || self.is_svm()
-    }
-
-    /// Makes sure that [`Self::handle`] has an object to give. May take the context's lock.
-    pub(crate) fn prepare_handle(&self) -> Res<()> {
-        if !self.has_handle() {
-            let found = self.memory.sub_buffer(&self.bytes)?;
-            self.sub.get_or_init(|| found);
+    /// Refuses what a driver's command buffer cannot have as an argument: it would keep a sub-buffer
+    /// that may have to go.
+    pub(crate) fn require_recordable(&self) -> Res<()> {
+        self.address().recordable()?;
+        let quirks = self.memory.context.quirks();
+        if self.needs_sub_buffer()
+            && (quirks.overlapping_sub_buffers_crash || quirks.sub_buffers_upset_their_parent)
+        {
+            return Err(fault!(Unsupported, "the host replays launches on views"));
         }
         Ok(())
-    }
-
-    /// An object that is exactly this window, with its identity. Not for SVM; null if empty.
-    #[inline(always)]
-    pub(crate) fn handle(&self) -> (cl_mem, usize) {
-        match self.object != 0 {
-            true => (
-                std::ptr::with_exposed_provenance_mut(self.object),
-                self.memory.id,
-            ),
-            false => self
-                .sub
-                .get()
-                .map_or((std::ptr::null_mut(), 0), |sub| sub.for_kernel()),
-        }
     }
 }

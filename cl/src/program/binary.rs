@@ -8,11 +8,13 @@ use cl_sys::*;
 use super::log::BuildLog;
 use super::options::Options;
 use super::{Inner, Program, Stage, driver};
-use crate::context::Context;
+use crate::base::error::{Res, Result, fault};
 use crate::device::Device;
-use crate::error::{Res, Result, fault};
+use crate::device::query::element::IntoValue;
 use crate::ffi::{Owned, call, create};
-use crate::version::Version;
+use crate::info::Value;
+use crate::runtime::Context;
+use crate::types::version::Version;
 
 /// A program as one device's driver stores it. Only that version of that driver can load it.
 #[derive(Clone, PartialEq, Eq)]
@@ -38,6 +40,12 @@ impl ProgramBinary {
     /// The binary, to save.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+}
+
+impl IntoValue for ProgramBinary {
+    fn into_value(self) -> Value {
+        Value::Bytes(self.bytes)
     }
 }
 
@@ -249,8 +257,7 @@ fn built_in(context: &Context, names: &[String]) -> Res<Inner> {
             list.as_ptr()
         ))?
     };
-    // The specification has no build for built-in kernels, but PoCL compiles them in one.
-    if driver::Driver::of(context)? == driver::Driver::Pocl {
+    if context.quirks().built_in_kernels_need_a_build {
         driver::translate(&raw, &targets, Stage::Executable, "", &Default::default())
             .map_err(|fault| fault.about("the driver could not prepare its built-in kernels"))?;
     }

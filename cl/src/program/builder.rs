@@ -11,9 +11,9 @@ use super::recipe::Recipe;
 use super::source::{Inputs, Piece};
 use super::spirv::{Module, SpecConstant};
 use super::{Inner, Program, Stage, driver};
-use crate::context::Context;
+use crate::base::error::{Res, Result, fault};
 use crate::device::Device;
-use crate::error::{Res, Result, fault};
+use crate::runtime::Context;
 
 /// Describes a program to build. It comes from [`Program::builder`].
 ///

@@ -8,47 +8,11 @@ use cl_sys::*;
 use super::Stage;
 use super::log::BuildLog;
 use super::source::SourceMap;
-use crate::context::Context;
+use crate::base::error::{ErrorKind, Fault, Res, fault};
 use crate::device::Device;
-use crate::error::{ErrorKind, Fault, Res, fault};
-use crate::ffi::{Owned, call, create};
-use crate::query::source::Retain;
-use crate::version::Version;
-
-/// The drivers that need something of their own.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Driver {
-    Pocl,
-    Intel,
-    Other,
-}
-
-impl Driver {
-    pub fn of(context: &Context) -> Res<Self> {
-        Self::behind(&context.members()[0])
-    }
-
-    pub fn behind(device: &Device) -> Res<Self> {
-        let name = device.platform()?.name()?;
-        Ok(match name.as_str() {
-            "Portable Computing Language" => Self::Pocl,
-            _ if name.starts_with("Intel") => Self::Intel,
-            _ => Self::Other,
-        })
-    }
-}
-
-/// Whether `device` may have the faults that PoCL 3.1 has and PoCL 7.1 does not.
-pub(crate) fn is_old_pocl(driver: Driver, device: &Device) -> bool {
-    driver == Driver::Pocl && {
-        let version = device.driver_version().unwrap_or_default();
-        let major = version
-            .split('.')
-            .next()
-            .and_then(|major| major.parse::<u32>().ok());
-        major.is_none_or(|major| major < 7)
-    }
-}
+use crate::ffi::{Owned, Retain, ask, call, create};
+use crate::runtime::Context;
+use crate::types::version::Version;
 
 /// The devices that were asked for, or else all: in the context's order, and each once.
 pub(super) fn targets(context: &Context, wanted: &[Device]) -> Res<Vec<Device>> {
@@ -130,7 +94,7 @@ pub(super) fn translate(
         }
     };
     // A compiler registers many destructors when it first runs.
-    crate::exit::arm();
+    crate::ffi::exit::arm();
     let log = BuildLog::new(log(program, targets), map);
     match result {
         Ok(()) => Ok(log),
@@ -251,20 +215,10 @@ pub(super) fn stage(program: &Owned<cl_program>, device: &Device) -> Res<Stage> 
     if device.support().version < Version::V1_2 {
         return Ok(Stage::Executable);
     }
-    let mut kind: cl_program_binary_type = 0;
-    let (raw, device, query) = (program.raw(), device.as_raw(), CL_PROGRAM_BINARY_TYPE);
-    let (size, value) = (size_of_val(&kind), (&raw mut kind).cast());
-    // SAFETY: the handles are live, and `value` has room for `size` bytes.
-    unsafe {
-        call!(clGetProgramBuildInfo(
-            raw,
-            device,
-            query,
-            size,
-            value,
-            null_mut()
-        ))?
-    };
+    let (raw, device) = (program.raw(), device.as_raw());
+    // SAFETY: the handles are live, and the answer is a number.
+    let kind: cl_program_binary_type =
+        unsafe { ask!(clGetProgramBuildInfo(raw, device, CL_PROGRAM_BINARY_TYPE))? };
     Ok(match kind {
         CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT => Stage::Object,
         CL_PROGRAM_BINARY_TYPE_LIBRARY => Stage::Library,
@@ -273,17 +227,6 @@ pub(super) fn stage(program: &Owned<cl_program>, device: &Device) -> Res<Stage> 
 }
 
 pub(super) fn context(program: &Owned<cl_program>) -> Res<Context> {
-    let mut context: cl_context = null_mut();
-    let (size, value) = (size_of_val(&context), (&raw mut context).cast());
-    // SAFETY: the program is live and keeps its context so; `value` has room for `size` bytes.
-    unsafe {
-        call!(clGetProgramInfo(
-            program.raw(),
-            CL_PROGRAM_CONTEXT,
-            size,
-            value,
-            null_mut()
-        ))?;
-        Context::retain(context)
-    }
+    // SAFETY: the program is live and keeps its context so, and the answer is a handle.
+    unsafe { Context::retain(ask!(clGetProgramInfo(program.raw(), CL_PROGRAM_CONTEXT))?) }
 }

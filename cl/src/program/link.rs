@@ -4,15 +4,14 @@ use std::ptr::null_mut;
 
 use cl_sys::*;
 
-use super::driver::{self, Driver};
 use super::log::BuildLog;
 use super::options::{ARG_INFO, BuildFlag};
-use super::{Inner, Program, Stage};
-use crate::context::Context;
+use super::{Inner, Program, Stage, driver};
+use crate::base::error::{ErrorKind, Res, Result, fault};
 use crate::device::Device;
-use crate::error::{ErrorKind, Res, Result, fault};
 use crate::ffi::{Owned, invoke, non_null};
-use crate::version::Version;
+use crate::runtime::Context;
+use crate::types::version::Version;
 
 /// Describes a link. It comes from [`Program::linker`], and needs OpenCL 1.2.
 ///
@@ -81,42 +80,53 @@ impl ProgramLinker {
 
     fn finish(self, stage: Stage, options: &str) -> Res<Program> {
         let targets = self.targets()?;
-        let driver = Driver::of(&self.context)?;
-        // PoCL 3.1 pairs the inputs' devices by position, and aborts if they differ.
+        let quirks = self.context.quirks();
         let aligned = self
             .inputs
             .iter()
             .all(|input| input.targets().starts_with(&targets));
-        if !aligned && driver::is_old_pocl(driver, &targets[0]) {
+        if !aligned && quirks.link_pairs_devices_by_position {
             return Err(fault!(
                 Unsupported,
                 "this version of PoCL links only inputs that were compiled for the same devices"
             ));
         }
-        let mut words = vec![options];
+        let needed = [
+            options,
+            if quirks.link_drops_signatures {
+                ARG_INFO
+            } else {
+                ""
+            },
+        ]
+        .join(" ");
+        let mut permitted = needed.clone();
         for &flag in &self.flags {
-            if linker_takes(flag, stage, driver)? && targets.iter().all(|d| flag.applies_to(d)) {
-                words.push(flag.option());
+            require_link_flag(flag, stage)?;
+            if targets.iter().all(|device| flag.applies_to(device)) {
+                permitted = [&permitted, flag.option()].join(" ");
             }
-        }
-        // PoCL describes parameters only if it is asked again here, and Intel refuses that.
-        if driver == Driver::Pocl {
-            words.push(ARG_INFO);
         }
         let mut recipes = Vec::new();
         if self.inputs.iter().all(|input| !input.0.recipes.is_empty()) {
             recipes.extend(self.inputs.iter().flat_map(|input| input.0.recipes.clone()));
         }
         let run = |inputs: Vec<&Owned<cl_program>>| {
-            link(&self.context, &targets, &inputs, words.join(" ").trim())
+            let attempt = |options: &str| link(&self.context, &targets, &inputs, options.trim());
+            match attempt(&permitted) {
+                // Each linker knows other flags, and a flag only permits.
+                Err(fault) if permitted != needed && fault.kind() == ErrorKind::Build => {
+                    attempt(&needed)
+                }
+                result => result,
+            }
         };
         let mut lacks_signatures = false;
         let (raw, log) = match run(self.inputs.iter().map(|input| &input.0.raw).collect()) {
-            // NVIDIA cannot assemble the description of a kernel that has no parameters, and its
-            // linker gives no log to tell that from other failures.
+            // With no log, nothing tells that defect from another failure.
             Err(fault)
                 if fault.kind() == ErrorKind::Build
-                    && targets[0].is_nvidia()
+                    && quirks.link_fails_on_empty_signature
                     && !recipes.is_empty() =>
             {
                 lacks_signatures = true;
@@ -174,8 +184,7 @@ impl ProgramLinker {
     }
 }
 
-/// Whether to pass `flag` on. A flag only permits, so one that a linker would refuse is left out.
-fn linker_takes(flag: BuildFlag, stage: Stage, driver: Driver) -> Res<bool> {
+fn require_link_flag(flag: BuildFlag, stage: Stage) -> Res<()> {
     use BuildFlag::*;
     let option = flag.option();
     match flag {
@@ -183,10 +192,12 @@ fn linker_takes(flag: BuildFlag, stage: Stage, driver: Driver) -> Res<bool> {
             InvalidInput,
             "`{option}` is for linking an executable, not a library"
         )),
-        DenormsAreZero | UnsafeMathOptimizations | FiniteMathOnly | FastRelaxedMath => {
-            Ok(driver != Driver::Pocl)
-        }
-        NoSignedZeros | NoSubGroupIfp => Ok(driver == Driver::Other),
+        DenormsAreZero
+        | NoSignedZeros
+        | UnsafeMathOptimizations
+        | FiniteMathOnly
+        | FastRelaxedMath
+        | NoSubGroupIfp => Ok(()),
         _ => Err(fault!(
             InvalidInput,
             "`{option}` is for compiling, not for linking"

@@ -3,13 +3,15 @@
 mod binary;
 mod builder;
 mod cache;
-pub(crate) mod driver;
+mod driver;
+mod kernels;
 mod link;
 mod log;
 mod macro_value;
 mod options;
 mod probe;
 mod recipe;
+mod signature;
 mod source;
 mod spirv;
 mod twin;
@@ -24,6 +26,7 @@ pub(crate) mod public {
     pub use super::log::{BuildLog, Diagnostic, Severity};
     pub use super::macro_value::MacroValue;
     pub use super::options::{BuildFlag, Language};
+    pub use super::signature::{Parameter, Signature};
     pub use super::spirv::SpecConstant;
 }
 
@@ -35,18 +38,19 @@ use std::sync::{Arc, Mutex, OnceLock};
 use cl_sys::info::ProgramBuildInfo;
 use cl_sys::*;
 
-use self::public::*;
+pub(crate) use self::kernels::BareKernel;
+pub(crate) use self::public::*;
 use self::recipe::Recipe;
-use crate::context::Context;
-use crate::device::Device;
+use crate::base::error::{Res, Result, fault};
+use crate::base::sync::Wrappers;
+use crate::device::query::element::IntoValue;
+use crate::device::query::source::{Answer, Source, source};
+use crate::device::{Device, Support};
 use crate::enums::BuildStatus;
-use crate::error::{Res, Result, fault};
-use crate::ffi::{Owned, call, identity, raw_constructors};
-use crate::kernel::Signature;
-use crate::query::source::{Answer, Retain, Source, source};
-use crate::support::Support;
-use crate::sync::Wrappers;
-use crate::version::Version;
+use crate::ffi::{Owned, Retain, call, identity, raw_constructors};
+use crate::info::Value;
+use crate::runtime::Context;
+use crate::types::version::Version;
 
 /// Compiled code: an executable that has kernels, or an object or library to link into one.
 ///
@@ -185,17 +189,6 @@ impl Program {
         ))
     }
 
-    /// The signature, if it is known without the driver. Intel's has none for a binary.
-    pub(crate) fn stored_signature(&self, kernel: &str) -> Option<Signature> {
-        let (_, signature) = self
-            .0
-            .signatures
-            .get()?
-            .iter()
-            .find(|(name, _)| name == kernel)?;
-        Some(signature.clone())
-    }
-
     /// Finds out from the driver which devices have code, and of which kind.
     fn survey(&self) -> Res<(Vec<Device>, Stage)> {
         let (mut targets, mut stage) = (Vec::new(), Stage::Unbuilt);
@@ -235,6 +228,12 @@ impl Retain for Program {
 
 source!(for Program: ProgramInfo, clGetProgramInfo, |this| this.as_raw(), this.owner().support());
 identity!(Program, |this| this.as_raw());
+
+impl IntoValue for Program {
+    fn into_value(self) -> Value {
+        Value::Address(self.as_raw().addr())
+    }
+}
 
 impl Source<ProgramBuildInfo> for Program {
     type Extra<'a> = &'a Device;

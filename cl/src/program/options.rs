@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use super::driver::{Driver, is_old_pocl};
 use super::source::Inputs;
-use crate::device::Device;
-use crate::version::Version;
+use crate::device::{Device, Quirks};
+use crate::types::version::Version;
 
 /// A language and version for the compiler to accept. The default is the device's newest
 /// OpenCL C 1.x.
@@ -102,8 +101,8 @@ impl BuildFlag {
         let version = device.support().version;
         match self {
             Self::StrictAliasing => version < Version::V1_1,
-            // NVIDIA's compiler would apply them to every later build of the process.
-            Self::NoWarnings | Self::WarningsAsErrors => !device.is_nvidia(),
+
+            Self::NoWarnings | Self::WarningsAsErrors => !device.quirks().warning_flags_stick,
             Self::Debug => version >= Version::V2_0,
             Self::UniformWorkGroupSize if version >= Version::V3_0 => {
                 device.non_uniform_work_group_support().unwrap_or(false)
@@ -115,7 +114,7 @@ impl BuildFlag {
                         .sub_group_independent_forward_progress()
                         .unwrap_or(false)
             }
-            Self::NvidiaVerbose => device.is_nvidia(),
+            Self::NvidiaVerbose => device.has_extension("cl_nv_compiler_options"),
             _ => true,
         }
     }
@@ -268,20 +267,16 @@ fn plain(word: String) -> Result<String, String> {
 }
 
 /// The option that lets the driver search `folder` by itself.
-pub(super) fn search_option(
-    folder: &Path,
-    driver: Driver,
-    device: &Device,
-) -> Result<String, String> {
+pub(super) fn search_option(folder: &Path, quirks: &Quirks) -> Result<String, String> {
     // Collecting drops a final separator, which on Windows would escape the closing quote.
     let path: std::path::PathBuf = Path::new(".").join(folder).components().collect();
-    // PoCL 3.1 keeps the quotes as part of the path.
-    let takes_quotes = || !is_old_pocl(driver, device);
     match path.to_str() {
         Some(path) if !path.contains(is_special) && !path.contains('\'') => {
             Ok(format!("-I {path}"))
         }
-        Some(path) if !path.contains(|c| c != ' ' && is_special(c)) && takes_quotes() => {
+        Some(path)
+            if !path.contains(|c| c != ' ' && is_special(c)) && !quirks.include_quotes_kept =>
+        {
             Ok(format!("-I \"{path}\""))
         }
         _ => Err(format!(

@@ -1,16 +1,14 @@
 //! Asks the compiler for the size of one of a program's types, which no query gives.
 
-use std::ptr::null_mut;
-
 use cl_sys::*;
 
-use super::cache::Slot;
+use super::cache::CacheEntry;
 use super::link::link;
 use super::options::BuildFlag;
 use super::recipe::Recipe;
 use super::{Program, Stage};
-use crate::ffi::{Owned, call, create};
-use crate::sync::lock;
+use crate::base::sync::lock;
+use crate::ffi::{Owned, ask, create};
 
 impl Program {
     /// The size of `c_type`, a typedef or `struct Name`, or `None` if it cannot be known.
@@ -44,10 +42,10 @@ impl Program {
              void __cl_probe(int __cl_unused) {{}}\n"
         );
         if let [recipe] = &self.0.recipes[..] {
-            let slot = Slot::new(recipe, &probe);
-            return slot.as_ref().and_then(Slot::load_size).or_else(|| {
+            let entry = CacheEntry::new(recipe, &probe);
+            return entry.as_ref().and_then(CacheEntry::load_size).or_else(|| {
                 let size = self.read(&run(recipe, &probe, Stage::Executable)?)?;
-                slot.inspect(|slot| slot.store_size(size));
+                entry.inspect(|entry| entry.store_size(size));
                 Some(size)
             });
         }
@@ -75,22 +73,11 @@ impl Program {
         let kernel =
             unsafe { create!(clCreateKernel(program.raw(), c"__cl_probe".as_ptr())) }.ok()?;
         agreed(self.targets().iter().map(|device| {
-            let mut group = [0usize; 3];
             let (kernel, device) = (kernel.raw(), device.as_raw());
-            let (size, value) = (size_of_val(&group), group.as_mut_ptr().cast());
             let query = CL_KERNEL_COMPILE_WORK_GROUP_SIZE;
-            // SAFETY: the kernel is live and built for the device; `value` has room for `size`.
-            unsafe {
-                call!(clGetKernelWorkGroupInfo(
-                    kernel,
-                    device,
-                    query,
-                    size,
-                    value,
-                    null_mut()
-                ))
-            }
-            .ok()?;
+            // SAFETY: the kernel is live and built for the device, and the answer is three numbers.
+            let group: [usize; 3] =
+                unsafe { ask!(clGetKernelWorkGroupInfo(kernel, device, query)) }.ok()?;
             Some(group[0]).filter(|&size| size > 0)
         }))
     }

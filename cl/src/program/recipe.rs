@@ -7,16 +7,15 @@ use std::sync::Arc;
 use cl_sys::cl_program;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::cache::{ProgramCache, Slot};
-use super::driver::{self, Driver};
+use super::cache::{CacheEntry, ProgramCache};
 use super::log::BuildLog;
 use super::options::{ARG_INFO, Options, Warnings, search_option};
 use super::source::{Inputs, SourceMap};
-use super::{Inner, Program, Stage};
-use crate::context::Context;
+use super::{Inner, Program, Stage, driver};
+use crate::base::error::{ErrorKind, Fault, Res};
 use crate::device::Device;
-use crate::error::{ErrorKind, Fault, Res};
 use crate::ffi::Owned;
+use crate::runtime::Context;
 
 pub(super) struct Recipe {
     pub context: Context,
@@ -47,17 +46,16 @@ impl Recipe {
         cache: Option<ProgramCache>,
     ) -> Res<Self> {
         let unit = inputs.assemble()?;
-        let driver = Driver::of(&context)?;
+        let quirks = context.quirks();
         let (mut words, mut unsearched) = (options.render(&targets), Vec::new());
         for folder in &unit.search {
-            match search_option(folder, driver, &targets[0]) {
+            match search_option(folder, quirks) {
                 Ok(option) => words.push(option),
                 Err(problem) => unsearched.push(problem),
             }
         }
-        // PoCL's own cache ignores comments and layout, and would answer with the warnings of a
-        // text whose lines were elsewhere.
-        if driver == Driver::Pocl {
+        // An option that depends on the text makes the driver's cache tell texts apart.
+        if quirks.own_cache_ignores_layout {
             words.push(format!(
                 "-D __cl_text_{:x}",
                 xxh3_64(unit.map.text().as_bytes())
@@ -76,17 +74,17 @@ impl Recipe {
     }
 
     pub fn make(self: Arc<Self>, stage: Stage) -> Res<Program> {
-        let slot = if stage == Stage::Executable {
-            Slot::new(&self, "executable")
+        let entry = if stage == Stage::Executable {
+            CacheEntry::new(&self, "executable")
         } else {
             None
         };
-        if let Some(program) = slot.as_ref().and_then(|slot| slot.load_program(&self)) {
+        if let Some(program) = entry.as_ref().and_then(|entry| entry.load_program(&self)) {
             return Ok(program);
         }
         let mut text = Cow::Borrowed(self.map.text());
-        // NVIDIA's own cache answers without a log, so a second try would pass for want of warnings.
-        if self.warnings == Warnings::Fail && self.targets.iter().any(Device::is_nvidia) {
+        // A text that the driver has seen would pass for want of a log.
+        if self.warnings == Warnings::Fail && self.context.quirks().own_cache_drops_warnings {
             text += Cow::Owned(format!("// {:x}\n", RandomState::new().hash_one(())));
         }
         let Translation {
@@ -115,8 +113,8 @@ impl Recipe {
         if lacks_signatures {
             program.take_signatures_from_twin();
         }
-        if let Some(slot) = slot {
-            slot.store_program(&program);
+        if let Some(entry) = entry {
+            entry.store_program(&program);
         }
         Ok(program)
     }

@@ -5,11 +5,11 @@ use std::fmt;
 
 use cl_sys::*;
 
-use crate::context::Context;
+use crate::base::error::{Res, fault};
 use crate::device::Device;
-use crate::error::{Res, fault};
 use crate::ffi::{Owned, call, create};
-use crate::version::Version;
+use crate::runtime::Context;
+use crate::types::version::Version;
 
 const MAGIC: u32 = 0x0723_0203;
 const HEADER_WORDS: usize = 5;
@@ -147,11 +147,11 @@ fn require_version(device: &Device, version: u32) -> Res<()> {
             .require("clCreateProgramWithIL", Version::V2_1)?;
     }
     let [_, major, minor, _] = version.to_be_bytes();
-    let offered = crate::query::get(
+    let offered = crate::device::query::get(
         device,
         (),
         info::DeviceInfo::IlVersion,
-        crate::query::read::text,
+        crate::device::query::read::text,
     )?;
     let newest = offered.split("SPIR-V_").skip(1).filter_map(|rest| {
         let mut numbers = rest

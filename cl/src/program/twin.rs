@@ -6,8 +6,7 @@
 
 use super::link::link;
 use super::recipe::Recipe;
-use super::{Inner, Program, Stage};
-use crate::kernel::Signature;
+use super::{Inner, Program, Signature, Stage};
 
 impl Program {
     /// Does nothing if the twin does not build, as when a kernel without parameters is also called.
@@ -18,11 +17,11 @@ impl Program {
     }
 
     fn twin_signatures(&self) -> Option<Vec<(String, Signature)>> {
-        let kernels = self.kernels().ok()?;
+        let kernels = self.list_kernels().ok()?;
         let mut macros = String::new();
         for kernel in &kernels {
-            if kernel.num_args().ok()? == 0 {
-                macros += &format!("#define {0}(x) {0}(int __cl_unused)\n", kernel.name());
+            if kernel.parameters == 0 {
+                macros += &format!("#define {0}(x) {0}(int __cl_unused)\n", kernel.name);
             }
         }
         let compile = |recipe: &Recipe, stage| {
@@ -39,14 +38,16 @@ impl Program {
             }
         };
         let twin = Inner::new(raw, self.owner(), self.targets(), Stage::Executable).publish();
-        let mut signatures = Vec::new();
-        for kernel in &kernels {
-            if kernel.num_args().ok()? > 0 {
-                let signature = twin.kernel(kernel.name()).ok()?.signature()?.clone();
-                signatures.push((kernel.name().to_owned(), signature));
-            }
-        }
-        Some(signatures)
+        let has_parameters = |name: &str| {
+            kernels
+                .iter()
+                .any(|kernel| kernel.name == name && kernel.parameters > 0)
+        };
+        let twins = twin.list_kernels().ok()?.into_iter();
+        twins
+            .filter(|twin| has_parameters(&twin.name))
+            .map(|twin| Some((twin.name, twin.signature?)))
+            .collect()
     }
 }
 

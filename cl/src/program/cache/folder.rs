@@ -77,7 +77,11 @@ impl Folder {
         self.prepare()?;
         self.shrink(room)?;
         let path = self.entry(key);
-        let writer = format!("{}-{}.{PARTIAL}", std::process::id(), crate::sync::unique());
+        let writer = format!(
+            "{}-{}.{PARTIAL}",
+            std::process::id(),
+            crate::base::sync::unique()
+        );
         let partial = path.with_extension(writer);
         let mut options = OpenOptions::new();
         #[cfg(unix)]

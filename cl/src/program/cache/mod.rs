@@ -1,16 +1,16 @@
 //! The cache of built programs on disk.
 
+mod entry;
 mod folder;
 mod record;
-mod slot;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+pub(super) use self::entry::CacheEntry;
 use self::folder::Folder;
-pub(super) use self::slot::Slot;
-use crate::error::{Result, fault};
-use crate::sync::lock;
+use crate::base::error::{Result, fault};
+use crate::base::sync::lock;
 
 /// A folder of built programs, which makes building the same source again a matter of loading it.
 ///

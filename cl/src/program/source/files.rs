@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::scan::{Directive, Outline, scan};
 use super::{Inputs, Piece, text};
-use crate::error::{ErrorKind, Fault, Res};
+use crate::base::error::{ErrorKind, Fault, Res};
 
 /// A source or header, loaded once however often it is included.
 pub(super) struct File {

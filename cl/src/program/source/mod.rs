@@ -11,7 +11,7 @@ use std::path::PathBuf;
 pub(super) use map::SourceMap;
 use scan::split_word;
 
-use crate::error::{Res, fault};
+use crate::base::error::{Res, fault};
 
 /// One of the sources of a program.
 #[derive(Clone, Debug)]

@@ -1,0 +1,345 @@
+//! The one error type, and its internal form that has no source position yet.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::fmt;
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+
+use cl_sys::ErrorCode;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The result of internal code. See [`Fault`].
+pub(crate) type Res<T> = Result<T, Fault>;
+
+/// What kind of thing went wrong, for code that wants to react to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The OpenCL library could not be loaded.
+    NoLibrary,
+    /// There is no device, or none that matches.
+    NoDevice,
+    /// The platform or device is too old for this, or lacks the capability.
+    Unsupported,
+    /// A length, range, format, option or combination of objects does not fit.
+    InvalidInput,
+    /// A program did not compile or link.
+    Build,
+    /// The program has no kernel of that name.
+    NoKernel,
+    /// The arguments of a launch do not match the kernel's parameters.
+    Argument,
+    /// The range or local memory of a launch does not fit the kernel or the device.
+    WorkSize,
+    /// The host or the device has too little memory or resources.
+    OutOfMemory,
+    /// A command failed after it was accepted, or did not run because an event it waits for failed.
+    Execution,
+    /// A file could not be read or written.
+    Io,
+    /// The driver refused a call for another reason, or gave an answer that makes no sense.
+    Driver,
+}
+
+impl ErrorKind {
+    fn of(code: ErrorCode) -> Self {
+        match code {
+            ErrorCode::DEVICE_NOT_FOUND
+            | ErrorCode::DEVICE_NOT_AVAILABLE
+            | ErrorCode::PLATFORM_NOT_FOUND_KHR => Self::NoDevice,
+            ErrorCode::COMPILER_NOT_AVAILABLE
+            | ErrorCode::LINKER_NOT_AVAILABLE
+            | ErrorCode::IMAGE_FORMAT_NOT_SUPPORTED => Self::Unsupported,
+            ErrorCode::OUT_OF_HOST_MEMORY
+            | ErrorCode::OUT_OF_RESOURCES
+            | ErrorCode::MEM_OBJECT_ALLOCATION_FAILURE => Self::OutOfMemory,
+            ErrorCode::BUILD_PROGRAM_FAILURE
+            | ErrorCode::COMPILE_PROGRAM_FAILURE
+            | ErrorCode::LINK_PROGRAM_FAILURE => Self::Build,
+            ErrorCode::INVALID_KERNEL_NAME => Self::NoKernel,
+            ErrorCode::INVALID_ARG_INDEX
+            | ErrorCode::INVALID_ARG_SIZE
+            | ErrorCode::INVALID_ARG_VALUE
+            | ErrorCode::INVALID_KERNEL_ARGS => Self::Argument,
+            ErrorCode::INVALID_WORK_DIMENSION
+            | ErrorCode::INVALID_WORK_GROUP_SIZE
+            | ErrorCode::INVALID_WORK_ITEM_SIZE
+            | ErrorCode::INVALID_GLOBAL_OFFSET
+            | ErrorCode::INVALID_GLOBAL_WORK_SIZE => Self::WorkSize,
+            ErrorCode::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Self::Execution,
+            _ => Self::Driver,
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Facts {
+    kind: ErrorKind,
+    code: Option<ErrorCode>,
+    call: Option<&'static str>,
+    message: Cow<'static, str>,
+    detail: Option<Arc<dyn Any + Send + Sync>>,
+    location: &'static Location<'static>,
+}
+
+// The detail is never changed once it is attached. Without these no queue or event, which may hold a
+// failure, could be used inside `catch_unwind`.
+impl UnwindSafe for Facts {}
+impl RefUnwindSafe for Facts {}
+
+/// An error on its way to a public function.
+///
+/// `#[track_caller]` does not pass through closures and costs an argument in every call, so
+/// internal code returns this type. The `?` that turns it into an [`Error`] in a
+/// `#[track_caller]` function records the user's position.
+#[derive(Clone)]
+pub struct Fault(Box<Facts>);
+
+impl Fault {
+    /// A fault that this crate found by itself.
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
+        Self(Box::new(Facts {
+            kind,
+            code: None,
+            call: None,
+            message: message.into(),
+            detail: None,
+            location: Location::caller(),
+        }))
+    }
+
+    /// A code that the driver returned from `call`.
+    #[cold]
+    pub(crate) fn driver(call: &'static str, code: ErrorCode) -> Self {
+        Self::new(ErrorKind::of(code), "")
+            .with_call(call)
+            .with_code(code)
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    pub(crate) fn with_code(mut self, code: ErrorCode) -> Self {
+        self.0.code = Some(code);
+        self
+    }
+
+    pub(crate) fn with_call(mut self, call: &'static str) -> Self {
+        self.0.call = Some(call);
+        self
+    }
+
+    /// States the cause, in place of the general explanation of the code.
+    pub(crate) fn with_message(mut self, message: impl Into<Cow<'static, str>>) -> Self {
+        self.0.message = message.into();
+        self
+    }
+
+    /// Puts what was being done in front of the cause.
+    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+        let message = format!("{subject}: {}", self.0.cause());
+        self.with_message(message)
+    }
+
+    /// Attaches a structured value that [`Error::detail`] gives back.
+    pub(crate) fn with_detail(mut self, detail: impl Any + Send + Sync) -> Self {
+        self.0.detail = Some(Arc::new(detail));
+        self
+    }
+
+    pub(crate) fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    pub(crate) fn code(&self) -> Option<ErrorCode> {
+        self.0.code
+    }
+}
+
+/// Makes a [`Fault`] of the given kind with a formatted message.
+macro_rules! fault {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::base::error::Fault::new($crate::base::error::ErrorKind::$kind, format!($($message)+))
+    };
+}
+pub(crate) use fault;
+
+impl Facts {
+    fn cause(&self) -> &str {
+        if !self.message.is_empty() {
+            return &self.message;
+        }
+        self.code
+            .and_then(|code| code.explanation_for(self.call.unwrap_or_default()))
+            .unwrap_or("the driver returned a code that is not in the registry")
+    }
+}
+
+/// What went wrong, in which driver call, and at which line of your program.
+///
+/// `Debug` prints the same text as `Display`, so `?` in `main` and `unwrap` are readable:
+///
+/// ```text
+/// Error: kernel `saxpy`: local size 48 does not divide global size 1000
+///   clEnqueueNDRangeKernel returned CL_INVALID_WORK_GROUP_SIZE (-54)
+///   at src/main.rs:14:20
+/// ```
+#[derive(Clone)]
+pub struct Error(Box<Facts>);
+
+impl Error {
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The driver's code, or `None` if the mistake was caught before the driver saw it.
+    pub fn code(&self) -> Option<ErrorCode> {
+        self.0.code
+    }
+
+    /// The C name of the call that failed or was refused, if there is one.
+    pub fn call(&self) -> Option<&'static str> {
+        self.0.call
+    }
+
+    /// The cause alone, without the call, code and position.
+    pub fn message(&self) -> &str {
+        self.0.cause()
+    }
+
+    /// Where your program called this crate.
+    pub fn location(&self) -> &'static Location<'static> {
+        self.0.location
+    }
+
+    pub(crate) fn detail<T: Any>(&self) -> Option<&T> {
+        self.0.detail.as_deref()?.downcast_ref()
+    }
+
+    /// For errors that surface away from the user's call, such as in a future.
+    pub(crate) fn at(mut fault: Fault, location: &'static Location<'static>) -> Self {
+        fault.0.location = location;
+        Self(fault.0)
+    }
+}
+
+#[doc(hidden)]
+impl From<Fault> for Error {
+    #[track_caller]
+    fn from(fault: Fault) -> Self {
+        Self::at(fault, Location::caller())
+    }
+}
+
+#[doc(hidden)]
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self(error.0)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message().trim_end())?;
+        if let Some(code) = self.0.code {
+            match self.0.call {
+                Some(call) => write!(f, "\n  {call} returned ")?,
+                None => f.write_str("\n  status ")?,
+            }
+            match code.name() {
+                Some(name) => write!(f, "{name} ({})", code.0)?,
+                None => write!(f, "{}", code.0)?,
+            }
+        }
+        write!(f, "\n  at {}", self.0.location)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.cause())
+    }
+}
+
+impl fmt::Debug for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// An [`Error`] from a call that took ownership of a value, with that value handed back.
+///
+/// `?` turns it into a plain [`Error`].
+pub struct Rejected<T> {
+    error: Error,
+    value: T,
+}
+
+impl<T> Rejected<T> {
+    #[track_caller]
+    pub(crate) fn new(error: impl Into<Error>, value: T) -> Self {
+        Self {
+            error: error.into(),
+            value,
+        }
+    }
+
+    /// What went wrong.
+    pub fn error(&self) -> &Error {
+        &self.error
+    }
+
+    /// The value that the call was given.
+    pub fn into_inner(self) -> T {
+        self.value
+    }
+}
+
+impl<T> From<Rejected<T>> for Error {
+    fn from(rejected: Rejected<T>) -> Self {
+        rejected.error
+    }
+}
+
+impl<T> fmt::Display for Rejected<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.error, f)
+    }
+}
+
+impl<T> fmt::Debug for Rejected<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.error, f)
+    }
+}
+
+impl<T> std::error::Error for Rejected<T> {}
+
+/// Prints a byte count in the largest binary unit that divides it, so that no figure is rounded.
+pub(crate) struct Bytes(pub u64);
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (shift, unit) in [(30, "GiB"), (20, "MiB"), (10, "KiB")] {
+            if self.0 != 0 && self.0.trailing_zeros() >= shift {
+                return write!(f, "{} {unit}", self.0 >> shift);
+            }
+        }
+        write!(f, "{} bytes", self.0)
+    }
+}

@@ -1,0 +1,5 @@
+//! What is built on all the rest.
+
+pub(crate) mod command_buffer;
+#[cfg(feature = "ndarray")]
+mod ndarray;

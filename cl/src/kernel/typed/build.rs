@@ -1,0 +1,199 @@
+//! Builds the source that `#[kernels]` embedded, and has the device confirm how it was read.
+
+use std::fmt;
+
+use super::reading::KernelReading;
+use crate::base::error::{Error, ErrorKind, Fault, Res, Result};
+use crate::{Kernel, Language, Program, ProgramBuilder};
+
+/// Everything that the macro learned.
+pub struct Source {
+    /// Names and texts: the source, then its headers.
+    pub files: &'static [(&'static str, &'static str)],
+    pub include_dirs: &'static [&'static str],
+    pub defines: &'static [(&'static str, &'static str)],
+    pub language: Option<Language>,
+    pub structs: &'static [fn() -> String],
+    pub claims: &'static [Claim],
+    pub kernels: &'static [KernelReading],
+}
+
+/// A fact about a type that a kernel's signature does not show, so the compiler is asked.
+pub enum Claim {
+    /// `name` is what `typedef {before} name {after};` makes it.
+    Typedef {
+        name: &'static str,
+        before: &'static str,
+        after: &'static str,
+    },
+    /// `name` has the size of the Rust type that stands for it.
+    Size {
+        name: &'static str,
+        rust: &'static str,
+        size: usize,
+    },
+}
+
+/// The name of the source that holds the claims, one a line.
+const CLAIMS: &str = "<type checks>";
+
+impl Claim {
+    /// A line of C99 that compiles only if the claim holds.
+    fn test(&self, index: usize) -> String {
+        let id = format!("cl_claim_{index}");
+        match self {
+            Self::Typedef {
+                name,
+                before,
+                after,
+            } => {
+                format!(
+                    "typedef {before} {id}_t {after}; void {id}({name} *); void {id}({id}_t *);\n"
+                )
+            }
+            Self::Size { name, size, .. } => {
+                format!("typedef char {id}[sizeof({name}) == {size} ? 1 : -1];\n")
+            }
+        }
+    }
+
+    fn denial(&self) -> String {
+        match self {
+            Self::Typedef {
+                name,
+                before,
+                after,
+            } => format!(
+                "its methods were made for `typedef {before} {name}{after}`, but the device sees \
+                 another `{name}`{ADVICE}"
+            ),
+            Self::Size { name, rust, size } => format!(
+                "`{rust}` stands for `{name}`, but the device does not give `{name}` the same size, {size} bytes"
+            ),
+        }
+    }
+}
+
+const ADVICE: &str = "\n  if the source depends on a macro of the device or the builder, give that \
+    to `#[cl::kernels]` in `assume(..)`";
+
+/// A program whose kernels are as the macro read them.
+#[derive(Clone)]
+pub struct Kernels {
+    program: Program,
+    kernels: Box<[Kernel]>,
+}
+
+impl Kernels {
+    #[track_caller]
+    pub fn build(builder: ProgramBuilder, source: &Source) -> Result<Self> {
+        let mut defines = source.defines.iter();
+        if let Some((name, value)) = defines.find(|(name, value)| builder.contradicts(name, value))
+        {
+            let message = format!(
+                "{}: `defines(..)` fixes `{name}` as `{value}`, but the builder changes it\n  \
+                 to set it at run time, give it to `#[cl::kernels]` in `assume(..)`",
+                source.files[0].0
+            );
+            return Err(Fault::new(ErrorKind::InvalidInput, message).into());
+        }
+        let program = source
+            .add_to(builder)
+            .build()
+            .map_err(|error| source.explain(error))?;
+        for claim in source.claims {
+            if let Claim::Size { name, size, .. } = claim {
+                program.note_size_of_type(name, *size);
+            }
+        }
+        let kernels = source
+            .kernels
+            .iter()
+            .map(|reading| confirm(&program, reading));
+        Ok(Self {
+            kernels: kernels.collect::<Res<_>>()?,
+            program,
+        })
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The kernel at this index of [`Source::kernels`].
+    #[inline]
+    pub fn kernel(&self, index: usize) -> &Kernel {
+        &self.kernels[index]
+    }
+}
+
+impl fmt::Debug for Kernels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.kernels.fmt(f)
+    }
+}
+
+fn confirm(program: &Program, reading: &KernelReading) -> Res<Kernel> {
+    let KernelReading { name, place, .. } = reading;
+    let kernel = program.kernel(name).map_err(|error| match error.kind() {
+        ErrorKind::NoKernel => {
+            let message = format!("{place}: {}{ADVICE}", error.message());
+            Fault::from(error).with_message(message)
+        }
+        _ => error.into(),
+    })?;
+    match reading.difference(kernel.num_args()? as usize, kernel.signature()) {
+        Some(difference) => Err(Fault::new(
+            ErrorKind::Argument,
+            format!("{place}: kernel `{name}` {difference}{ADVICE}"),
+        )),
+        None => Ok(kernel),
+    }
+}
+
+impl Source {
+    fn add_to(&self, mut builder: ProgramBuilder) -> ProgramBuilder {
+        if !self.structs.is_empty() {
+            builder = builder.named_source(
+                "<shared structs>",
+                String::from_iter(self.structs.iter().map(|declare| declare())),
+            );
+        }
+        builder = builder.named_source(self.files[0].0, self.files[0].1);
+        if !self.claims.is_empty() {
+            let tests = self
+                .claims
+                .iter()
+                .enumerate()
+                .map(|(index, claim)| claim.test(index));
+            builder = builder.named_source(CLAIMS, String::from_iter(tests));
+        }
+        builder = self.files[1..]
+            .iter()
+            .fold(builder, |builder, (name, text)| builder.header(*name, text));
+        builder = self
+            .include_dirs
+            .iter()
+            .fold(builder, ProgramBuilder::include_dir);
+        builder = self.defines.iter().fold(builder, |builder, (name, value)| {
+            builder.define(name, value)
+        });
+        self.language
+            .into_iter()
+            .fold(builder, ProgramBuilder::language)
+    }
+
+    /// Puts a failed claim in the user's terms. The claims come last, so any other error is first.
+    fn explain(&self, error: Error) -> Fault {
+        let first = error.build_log().and_then(|log| log.errors().next());
+        let line = first
+            .filter(|first| first.file() == Some(CLAIMS))
+            .and_then(|first| first.line());
+        match line.and_then(|line| self.claims.get(line.wrapping_sub(1))) {
+            Some(claim) => Fault::from(error)
+                .with_kind(ErrorKind::Argument)
+                .with_message(format!("{}: {}", self.files[0].0, claim.denial())),
+            None => error.into(),
+        }
+    }
+}

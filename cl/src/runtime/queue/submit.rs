@@ -1,0 +1,178 @@
+//! The way in for every command.
+
+use std::sync::{Arc, MutexGuard};
+
+use super::Queue;
+use super::scope::unrecordable;
+use crate::base::error::{Res, fault};
+use crate::sched::{
+    Command, EnqueueArgs, EventState, KeptCommand, Op, Role, Scheduler, Stage, Touch, user_code,
+};
+
+impl Queue {
+    /// Enqueues `op`, which touches exactly `touches`, without waiting for it.
+    #[inline]
+    pub(crate) fn submit<'a>(
+        &self,
+        op: &impl Op,
+        touches: impl IntoIterator<Item = Touch<'a>, IntoIter: Clone>,
+        role: Role,
+    ) -> Res<()> {
+        let touches = touches.into_iter();
+        if op.payload().is_none()
+            && let Some(_locked) = self.prepare_if_unordered(touches.clone())
+        {
+            // SAFETY: the lock is held, and `touches` borrows the memory, which is prepared.
+            return unsafe { op.enqueue(&EnqueueArgs::bare(&self.state, false)) };
+        }
+        self.schedule(&[self.command(op, touches.collect(), role)], false)
+            .map(drop)
+    }
+
+    /// As [`Self::submit`], and gives the command's event. Not for recordings.
+    pub(crate) fn submit_with_event<'a>(
+        &self,
+        op: &dyn Op,
+        touches: impl IntoIterator<Item = Touch<'a>>,
+        role: Role,
+    ) -> Res<Arc<EventState>> {
+        let command = self.command(op, touches.into_iter().collect(), role);
+        (self.schedule(&[command], true)?).ok_or_else(|| unrecordable("an event"))
+    }
+
+    /// Submits recorded commands, with no command of another thread between them.
+    pub(crate) fn submit_all(&self, steps: &[KeptCommand]) -> Res<()> {
+        let commands = steps
+            .iter()
+            .map(|step| self.command(&*step.op, step.touches().collect(), step.role));
+        self.schedule(&commands.collect::<Vec<_>>(), false)
+            .map(drop)
+    }
+
+    /// Runs `op`, which may use borrowed host memory, and returns only when that use has ended.
+    ///
+    /// `op` must pass on [`EnqueueArgs::blocking`]. `is_whole` says that the caller borrows all of the
+    /// memory, so that no other thread can map a part of it.
+    #[inline]
+    pub(crate) fn run(
+        &self,
+        op: &impl Op,
+        touch: Touch<'_>,
+        is_whole: bool,
+        role: Role,
+    ) -> Res<()> {
+        let transfers = &self.state.context.direct_transfers;
+        let direct = is_whole
+            .then(|| self.prepare_if_unordered([touch.clone()].into_iter()))
+            .flatten()
+            .filter(|_| !user_code::is_pending())
+            .map(|locked| transfers.begin(&locked, touch.memory.tracking().id));
+        match direct {
+            // SAFETY: it is a direct transfer, and `touch` borrows the memory, which is prepared.
+            Some(_under_way) => unsafe { op.enqueue(&EnqueueArgs::bare(&self.state, true))? },
+            None => self.submit_with_event(op, [touch], role)?.complete()?,
+        }
+        self.after_blocking(role)
+    }
+
+    /// What a call that has waited for a command in this `role` reports of earlier ones.
+    #[inline]
+    pub(crate) fn after_blocking(&self, role: Role) -> Res<()> {
+        match role.is_the_users() {
+            true => self.state.take_failure(),
+            false => Ok(()),
+        }
+    }
+
+    /// The scheduler's lock, if a command needs no event, no wait list and no holding back. Anything
+    /// that would be an error is left for [`Self::schedule`] to find.
+    #[inline]
+    fn prepare_if_unordered<'a>(
+        &self,
+        touches: impl Iterator<Item = Touch<'a>> + Clone,
+    ) -> Option<MutexGuard<'_, Scheduler>> {
+        if self.scope.is_some() || self.state.observer.is_some() {
+            return None;
+        }
+        let context = &self.state.context;
+        let mut scheduler = context.scheduler().ok()?;
+        let is_usable = |touch: Touch<'_>| {
+            let memory = touch.memory.tracking();
+            memory.context == context.id && !memory.is_mapped()
+        };
+        if !scheduler.has_nothing_to_order() || !touches.clone().all(is_usable) {
+            return None;
+        }
+        scheduler.prepare(touches);
+        Some(scheduler)
+    }
+
+    fn command<'a>(&'a self, op: &'a dyn Op, touches: Vec<Touch<'a>>, role: Role) -> Command<'a> {
+        let scope = self.scope.as_ref().filter(|_| role.is_the_users());
+        let waits = scope.map_or(&[][..], |scope| &scope.waits);
+        Command {
+            op,
+            touches,
+            role,
+            waits,
+        }
+    }
+
+    /// The general case. Gives the last command's event if that is `wanted`.
+    fn schedule(&self, commands: &[Command<'_>], wanted: bool) -> Res<Option<Arc<EventState>>> {
+        for command in commands {
+            command.require_context(&self.state.context)?;
+            command.end_forgotten_mappings()?;
+        }
+        if self.is_recording() && commands.iter().all(|command| command.role.is_the_users()) {
+            return commands
+                .iter()
+                .try_for_each(|command| self.add_to_recording(command, wanted))
+                .map(|()| None);
+        }
+
+        let collectors = self.scope.as_ref().map_or(&[][..], |scope| &scope.events);
+        let mut accepted = Vec::new();
+        let result = self.state.context.scheduler()?.accept(
+            &self.state,
+            commands,
+            |command| wanted || !collectors.is_empty() || command.op.payload().is_some(),
+            |command, event| accepted.push((command.op.payload(), event)),
+        );
+        // Even after an error, the commands before it are under way and need their payloads.
+        let mut last = None;
+        for (payload, event) in accepted {
+            for collector in collectors {
+                let _ = collector.add(Arc::clone(&event));
+            }
+            if let Some(payload) = payload {
+                event.watch(Stage::Complete, move |_| drop(payload));
+            }
+            last = Some(event);
+        }
+        result.map(|()| last)
+    }
+
+    fn add_to_recording(&self, command: &Command<'_>, wants_event: bool) -> Res<()> {
+        if !command.waits.is_empty() {
+            return Err(unrecordable("a wait list"));
+        }
+        let role = command.role.when_recorded().map_err(unrecordable)?;
+        if wants_event {
+            return Err(unrecordable("an event"));
+        }
+        let mut step = command.keep();
+        step.role = role;
+        let recording = self
+            .scope
+            .as_ref()
+            .and_then(|scope| scope.recording.as_ref());
+        match recording.is_some_and(|recording| recording.add(step).is_ok()) {
+            true => Ok(()),
+            false => Err(fault!(
+                InvalidInput,
+                "this queue belongs to a recording that has ended"
+            )),
+        }
+    }
+}

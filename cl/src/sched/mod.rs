@@ -1,0 +1,48 @@
+//! The scheduler: commands that touch the same memory run in program order, on any mix of queues.
+//!
+//! - While a context has a single in-order queue, the queue itself is the order, and nothing is
+//!   recorded.
+//! - Otherwise each command gets an event, each allocation remembers its `history`, and a command's
+//!   wait list is what it conflicts with.
+//! - A command that depends on an unset user event is `held` on the host. Drivers disagree on what
+//!   happens when such an event fails, and some hang. This way everything that a driver has been given
+//!   ends by itself.
+//!
+//! # The order of the locks
+//!
+//! A thread that holds one of these takes only those further down.
+//!
+//! 1. A mapping's `unmapped`.
+//! 2. A context's [`Scheduler`]. Nothing runs user code under it, or drops a queue or memory, which
+//!    would take it again. It is held across a wait only if [`user_code::is_pending`] rules out that
+//!    the wait depends on another thread.
+//! 3. A kernel's bindings.
+//! 4. An allocation's sub-buffers.
+//! 5. An allocation's history.
+//! 6. The state that a context keeps for another layer; then the SVM heap, the timeline and the list of
+//!    platforms.
+//! 7. The turn in a driver that is not thread-safe, which `ffi::gate` takes around a call.
+//! 8. All others. They guard a few lines that call no driver and take no lock but the workers' own.
+
+mod command;
+mod context;
+mod direct;
+mod event;
+pub(crate) mod fence;
+mod held;
+mod history;
+mod op;
+mod queue;
+mod retired;
+mod role;
+mod scheduler;
+pub(crate) mod user_code;
+
+pub(crate) use self::command::{Command, KeptCommand, Resource, Touch, Tracking, Usage};
+pub(crate) use self::context::ContextState;
+pub(crate) use self::event::{EventState, Failure, Outcome, Progress, RawEvent, Stage, Verdict};
+pub(crate) use self::history::History;
+pub(crate) use self::op::{Call, EnqueueArgs, Keep, KeptOp, Op, RecordArgs, enqueue, record};
+pub(crate) use self::queue::{Observer, QueueState};
+pub(crate) use self::role::Role;
+pub(crate) use self::scheduler::{Scheduler, release};

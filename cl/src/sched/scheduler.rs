@@ -1,0 +1,374 @@
+//! Giving commands to the driver in order, or holding them back.
+
+use std::collections::BTreeMap;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use cl_sys::*;
+
+use super::held::{Claims, Held};
+use super::history::Use;
+use super::{
+    Command, EnqueueArgs, EventState, Failure, History, KeptCommand, Outcome, Progress, QueueState,
+    RawEvent, Touch, fence,
+};
+use crate::base::error::{Res, fault};
+use crate::base::sync::{lock, unique};
+use crate::ffi::{Owned, call, list};
+
+/// A context's queues and held commands.
+#[derive(Default)]
+pub(crate) struct Scheduler {
+    /// By identity.
+    queues: BTreeMap<usize, LiveQueue>,
+    /// Whether there is exactly one queue, and it is in order.
+    solo: bool,
+    /// Ends when the commands end that were enqueued with no history kept.
+    baseline: Option<RawEvent>,
+    held: Held<HeldCommand>,
+}
+
+/// What the scheduler knows of a queue. It cannot own one, as a queue owns its context.
+struct LiveQueue {
+    raw: cl_command_queue,
+    in_order: bool,
+    /// Whether it has commands that the driver may be sitting on.
+    unflushed: bool,
+    has_wait_lists: bool,
+}
+
+// SAFETY: a queue handle belongs to no thread, and `QueueState` removes the entry before releasing it.
+unsafe impl Send for LiveQueue {}
+
+impl LiveQueue {
+    /// An event that ends after everything on the queue.
+    fn mark(&self) -> Res<RawEvent> {
+        // SAFETY: the queue is live, and the flag is its own.
+        unsafe { RawEvent::marker(self.raw, self.has_wait_lists) }
+    }
+}
+
+struct HeldCommand {
+    queue: Arc<QueueState>,
+    command: KeptCommand,
+    event: Option<Arc<EventState>>,
+}
+
+impl Scheduler {
+    /// Admits a new queue. Its commands will follow those that left no history.
+    pub(super) fn add_queue(&mut self, queue: &QueueState) -> Res<()> {
+        if self.solo {
+            queue.context.direct_transfers.wait(self, |_| true);
+            self.baseline = self.mark_all()?.pop();
+        }
+        self.baseline.take_if(|event| event.is_over());
+        let (raw, has_wait_lists) = (queue.raw(), queue.has_wait_lists());
+        if let Some(baseline) = &self.baseline {
+            // SAFETY: the queue and the event are live, and of one context.
+            unsafe { fence::barrier(has_wait_lists, raw, &[baseline.raw()], ptr::null_mut())? };
+        }
+        let live = LiveQueue {
+            raw,
+            in_order: queue.in_order,
+            unflushed: true,
+            has_wait_lists,
+        };
+        self.queues.insert(queue.id, live);
+        self.count_queues();
+        Ok(())
+    }
+
+    /// Forgets a queue that has finished.
+    pub(super) fn remove_queue(&mut self, id: usize) {
+        self.queues.remove(&id);
+        self.count_queues();
+        if self.queues.is_empty() {
+            self.baseline = None;
+        }
+    }
+
+    fn count_queues(&mut self) {
+        self.solo = self.queues.len() == 1 && self.queues.values().all(|queue| queue.in_order);
+        if self.solo {
+            // The only queue does not report its commands, so assume that there always are some.
+            self.queues
+                .values_mut()
+                .for_each(|queue| queue.unflushed = true);
+        }
+    }
+
+    /// Whether a command with no wait list can go straight to the driver, with no event.
+    #[inline]
+    pub(crate) fn has_nothing_to_order(&self) -> bool {
+        self.solo && self.held.is_empty()
+    }
+
+    /// Events that end only after every command that the driver has.
+    pub(super) fn mark_all(&mut self) -> Res<Vec<RawEvent>> {
+        self.queues.values().map(LiveQueue::mark).collect()
+    }
+
+    /// Nothing has to start before its queue is flushed, and waiting flushes only one's own.
+    fn flush(&mut self, id: usize) -> Res<()> {
+        if let Some(queue) = self.queues.get_mut(&id).filter(|queue| queue.unflushed) {
+            // SAFETY: the queue is live.
+            unsafe { call!(clFlush(queue.raw))? };
+            queue.unflushed = self.solo;
+        }
+        Ok(())
+    }
+
+    /// Events that end only after every command that was enqueued with this history's memory.
+    pub(crate) fn last_uses(&mut self, history: &History) -> Res<Vec<RawEvent>> {
+        if self.solo {
+            return self.mark_all();
+        }
+        let mut events = Vec::from_iter(self.baseline.clone());
+        for past in history.all() {
+            self.flush(past.queue)?;
+            events.push(past.event.clone());
+        }
+        Ok(events)
+    }
+
+    /// What comes before every command that the driver is given.
+    #[inline]
+    pub(crate) fn prepare<'a>(&mut self, touches: impl Iterator<Item = Touch<'a>>) {
+        for Touch { memory, usage } in touches {
+            memory.prepare(&usage, self);
+            // The lock is held, so nobody else changes the count.
+            let writes = &memory.tracking().writes;
+            writes.store(
+                writes.load(Relaxed).wrapping_add(usage.write.into()),
+                Relaxed,
+            );
+        }
+    }
+
+    /// Enqueues or holds `commands`, with no other command between them.
+    ///
+    /// Each that is accepted goes to `accepted` with its event, if it `wants_event`.
+    pub(crate) fn accept(
+        &mut self,
+        queue: &Arc<QueueState>,
+        commands: &[Command<'_>],
+        wants_event: impl Fn(&Command<'_>) -> bool,
+        mut accepted: impl FnMut(&Command<'_>, Arc<EventState>),
+    ) -> Res<()> {
+        commands.iter().try_for_each(Command::require_unmapped)?;
+        if commands.len() > 1 {
+            let touches = || commands.iter().flat_map(|command| &command.touches);
+            let is_used = |id| touches().any(|touch| touch.memory.tracking().id == id);
+            queue.context.direct_transfers.wait(self, is_used);
+        }
+        for command in commands {
+            if let Some(event) = self.accept_one(queue, command, wants_event(command))? {
+                accepted(command, event);
+            }
+        }
+        Ok(())
+    }
+
+    fn accept_one(
+        &mut self,
+        queue: &Arc<QueueState>,
+        command: &Command<'_>,
+        wanted: bool,
+    ) -> Res<Option<Arc<EventState>>> {
+        if let Some(failure) = command.failed_dependency() {
+            return Err(failure.observe());
+        }
+        let unset = command
+            .waits
+            .iter()
+            .filter(|wait| matches!(wait.progress(), Progress::Held));
+        let unset: Vec<usize> = unset.map(|wait| wait.id()).collect();
+        let is_held = !unset.is_empty()
+            || (!self.held.is_empty()
+                && command.role.is_the_users()
+                && self.held.blocks(&claims(queue, command)));
+        if !is_held {
+            let raw = self.issue(queue, command, wanted)?.filter(|_| wanted);
+            return Ok(
+                raw.map(|raw| EventState::of_command(queue, Some(raw), command.op.verdict()))
+            );
+        }
+        let event = wanted.then(|| EventState::of_command(queue, None, command.op.verdict()));
+        let held = HeldCommand {
+            queue: Arc::clone(queue),
+            command: command.keep(),
+            event: event.clone(),
+        };
+        queue.held.fetch_add(1, Relaxed);
+        self.held.push(held, claims(queue, command), &unset);
+        Ok(event)
+    }
+
+    /// The events that `command` has to wait for. None of its own waits may be held.
+    fn wait_list(&mut self, queue: &QueueState, command: &Command<'_>) -> Res<Vec<RawEvent>> {
+        // Each with the identity of its queue.
+        let mut waits = Vec::<(Option<usize>, RawEvent)>::new();
+        for wait in command.waits {
+            if let Progress::Issued(event) = wait.progress() {
+                // PoCL 3.1 hangs on an event that has already failed, and PoCL 7.1 ignores it.
+                if event.status()? < 0 {
+                    return Err(fault!(
+                        Execution,
+                        "an event that this command waits for has failed"
+                    ));
+                }
+                waits.push((wait.queue.as_ref().map(|queue| queue.id), event.clone()));
+            }
+        }
+        for touch in command.touches.iter().filter(|_| !self.solo) {
+            let mut answered = Ok(());
+            lock(&touch.memory.tracking().history).visit_conflicts(&touch.usage, |past| {
+                if queue.in_order && past.queue == queue.id {
+                    return true;
+                }
+                let status = past
+                    .event
+                    .status()
+                    .inspect_err(|fault| answered = Err(fault.clone()));
+                // A command that failed is over too, and must not take later ones with it.
+                let is_pending = !matches!(status, Ok(..=CL_COMPLETE));
+                waits.extend(is_pending.then(|| (Some(past.queue), past.event.clone())));
+                is_pending
+            });
+            answered?;
+        }
+        waits.sort_by_key(|(_, event)| event.raw());
+        waits.dedup_by_key(|(_, event)| event.raw());
+        for other in waits
+            .iter()
+            .filter_map(|(id, _)| id.filter(|id| *id != queue.id))
+        {
+            self.flush(other)?;
+        }
+        Ok(waits.into_iter().map(|(_, event)| event).collect())
+    }
+
+    /// Gives `command` to the driver. There is an event if one is `wanted`, and perhaps otherwise.
+    fn issue(
+        &mut self,
+        queue: &QueueState,
+        command: &Command<'_>,
+        wanted: bool,
+    ) -> Res<Option<RawEvent>> {
+        if command.role.runs_user_code() {
+            queue.context.direct_transfers.wait(self, |_| true);
+        }
+        self.prepare(command.touches.iter().cloned());
+        let events = self.wait_list(queue, command)?;
+        let waits: Vec<cl_event> = events.iter().map(RawEvent::raw).collect();
+        let tracked = !self.solo && !command.touches.is_empty();
+        let mut raw = ptr::null_mut();
+        let mut at = EnqueueArgs {
+            count: waits.len() as cl_uint,
+            waits: list(&waits),
+            ..EnqueueArgs::bare(queue, false)
+        };
+        if wanted || tracked || queue.observer.is_some() {
+            at.event = &raw mut raw;
+        }
+        if let Some(live) = self.queues.get_mut(&queue.id) {
+            live.unflushed = true;
+        }
+        // SAFETY: `&mut self` is the context's lock, and `command` and `events` hold what is used.
+        unsafe { command.op.enqueue(&at)? };
+        if at.event.is_null() {
+            return Ok(None);
+        }
+        if raw.is_null() {
+            // With no event, only this ends the use of host memory.
+            let _ = queue.finish();
+            return Err(fault!(
+                Driver,
+                "the driver accepted `{}` but gave no event",
+                command.op.name()
+            ));
+        }
+        // SAFETY: the call gave us this reference.
+        let event = RawEvent::new(unsafe { Owned::adopt(raw) });
+        if let Some(observer) = &queue.observer {
+            observer(command.op.name(), &event);
+        }
+        let strand = if queue.in_order { queue.id } else { unique() };
+        for touch in command.touches.iter().filter(|_| tracked) {
+            let new = Use {
+                queue: queue.id,
+                event: event.clone(),
+            };
+            lock(&touch.memory.tracking().history).add(&touch.usage, strand, new);
+        }
+        Ok(Some(event))
+    }
+
+    fn resolve(&mut self, event: &EventState, outcome: Outcome) {
+        self.held
+            .resolve(event.id(), matches!(outcome, Outcome::Failed(_)));
+        event.resolve(outcome);
+    }
+
+    /// Enqueues or cancels a command whose turn has come.
+    fn settle(
+        &mut self,
+        HeldCommand {
+            queue,
+            command,
+            event,
+        }: &HeldCommand,
+    ) {
+        let command = command.borrowed();
+        let issued = match command.failed_dependency() {
+            Some(failure) => Err(failure),
+            None => (self.issue(queue, &command, event.is_some())).map_err(Failure::new),
+        };
+        let outcome = match issued {
+            Ok(raw) => raw.map(Outcome::Issued),
+            Err(failure) => {
+                queue.report(&failure);
+                Some(Outcome::Failed(failure))
+            }
+        };
+        if let (Some(event), Some(outcome)) = (event, outcome) {
+            self.resolve(event, outcome);
+        }
+        queue.held.fetch_sub(1, Relaxed);
+    }
+}
+
+fn claims(queue: &QueueState, command: &Command<'_>) -> Claims {
+    let claim = |Touch { memory, usage }: &Touch<'_>| {
+        (memory.tracking().id, usage.write, usage.bytes.clone())
+    };
+    Claims {
+        queue: queue.id,
+        follows_queue: queue.in_order || (command.role.is_fence() && command.waits.is_empty()),
+        is_barrier: command.role.blocks_its_queue(),
+        memory: command.touches.iter().map(claim).collect(),
+    }
+}
+
+/// Gives a user event its outcome, and enqueues or cancels what was held back for it.
+pub(crate) fn release(user_event: &EventState, outcome: Outcome) -> Res<()> {
+    // Declared first to be dropped last: it may hold the last reference to a queue or to memory.
+    let mut settled = Vec::new();
+    {
+        let mut scheduler = user_event.context.scheduler()?;
+        scheduler.resolve(user_event, outcome);
+        while let Some(held) = scheduler.held.pop() {
+            scheduler.settle(&held);
+            settled.push(held);
+        }
+        for held in &settled {
+            // Whoever waits for the command flushes again, and hears of a failure then.
+            let _ = scheduler.flush(held.queue.id);
+        }
+    }
+    user_event.notify();
+    let events = settled.iter().filter_map(|held| held.event.as_deref());
+    events.for_each(EventState::notify);
+    Ok(())
+}

@@ -1,0 +1,6 @@
+//! Plain values: vectors, halves, sizes and versions.
+
+pub(crate) mod dims;
+pub(crate) mod half;
+pub(crate) mod names;
+pub(crate) mod version;

@@ -1,58 +1,15 @@
-//! What `regen`, `diff` and `fetch` share: their options, and reading and replacing files.
+//! What `regen`, `diff` and `fetch` share: reading and replacing the files of a checkout.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use codegen::facts::Facts;
 use codegen::{LOCK, Rules, Todos, lock, parse, text};
 
 /// Where a downloaded registry goes.
 pub const XML: &str = "registry/cl.xml";
-
-/// The words after a command's name.
-pub struct Options {
-    values: BTreeMap<String, String>,
-    pub operands: Vec<String>,
-}
-
-impl Options {
-    /// `switches` stand alone and `valued` options take a value. Every command takes `--root DIR`.
-    pub fn parse(args: &[String], switches: &[&str], valued: &[&str]) -> Result<Self> {
-        let (mut values, mut operands) = (BTreeMap::new(), Vec::new());
-        let mut args = args.iter().map(String::as_str);
-        while let Some(arg) = args.next() {
-            let (name, attached) = arg
-                .split_once('=')
-                .map_or((arg, None), |(a, b)| (a, Some(b)));
-            if !arg.starts_with('-') {
-                operands.push(arg.to_owned());
-            } else if switches.contains(&arg) {
-                values.insert(arg.to_owned(), String::new());
-            } else if name == "--root" || valued.contains(&name) {
-                let value = attached.or_else(|| args.next());
-                let value = value.with_context(|| format!("`{name}` needs a value"))?;
-                values.insert(name.to_owned(), value.to_owned());
-            } else {
-                bail!("there is no option `{arg}`; `cargo xtask help` lists them");
-            }
-        }
-        Ok(Self { values, operands })
-    }
-
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.values.get(name).map(String::as_str)
-    }
-
-    pub fn checkout(&self) -> Checkout {
-        Checkout(
-            self.get("--root")
-                .map_or(crate::root().into(), PathBuf::from),
-        )
-    }
-}
 
 /// A registry that has been read.
 pub struct Registry {
@@ -75,12 +32,17 @@ impl Registry {
     }
 }
 
-/// The root of a checkout.
-pub struct Checkout(PathBuf);
+/// The checkout to work on.
+#[derive(clap::Args, Default)]
+pub struct Checkout {
+    /// Work on another checkout than this one
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+}
 
 impl Checkout {
     pub fn path(&self, relative: &str) -> PathBuf {
-        self.0.join(relative)
+        self.root.as_deref().unwrap_or(crate::root()).join(relative)
     }
 
     /// The content of a file, or `None` if there is none.

@@ -1,14 +1,13 @@
 //! `cargo xtask demo`: from a fresh checkout to real kernels running.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::drivers::Driver;
-use crate::{shell, suite};
+use crate::{regen, shell, suite};
 
-pub fn run(args: &[String]) -> Result<()> {
-    ensure!(args.is_empty(), "`demo` takes no options");
+pub fn run() -> Result<()> {
     let driver = Driver::install("system")?;
-    crate::run(&["regen".into()])?;
+    regen::run(regen::Options::default())?;
     for (name, args) in [
         ("saxpy", &[][..]),
         ("mandelbrot", &["960", "mandelbrot.png"]),

@@ -1,24 +1,31 @@
 //! `cargo xtask diff`: what another registry would change, as Markdown.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use codegen::diff::Diff;
 use codegen::{Todos, resolve};
 
-use crate::checkout::{Options, Registry, print};
+use crate::checkout::{Checkout, Registry, print};
 
-pub fn run(args: &[String]) -> Result<()> {
-    let options = Options::parse(args, &[], &[])?;
-    let checkout = options.checkout();
+#[derive(clap::Args)]
+pub struct Options {
+    /// The old registry and the new one, or only the new one to compare it with the lock
+    #[arg(required = true, value_name = "XML")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    checkout: Checkout,
+}
+
+pub fn run(Options { files, checkout }: Options) -> Result<()> {
     // Only the new registry's to-dos are of any use.
     let (mut todos, mut past) = (Todos::new(), Todos::new());
-    let (old, new) = match &options.operands[..] {
+    let (old, new) = match &files[..] {
         [new] => (checkout.lock()?, new),
-        [old, new] => (Registry::from_xml(old.as_ref(), &mut past)?, new),
+        [old, new] => (Registry::from_xml(old, &mut past)?, new),
         _ => bail!("usage: cargo xtask diff [OLD.xml] NEW.xml"),
     };
-    let new = Registry::from_xml(new.as_ref(), &mut todos)?;
+    let new = Registry::from_xml(new, &mut todos)?;
     let rules = checkout.rules()?;
     let old_model = resolve::resolve(&old.name, &old.facts, &rules, &mut past)?;
     let new_model = resolve::resolve(&new.name, &new.facts, &rules, &mut todos)?;

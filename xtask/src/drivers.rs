@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use crate::setup::{self, LOADER, Package, Probe};
 use crate::shell;
@@ -82,40 +82,19 @@ impl Driver {
 }
 
 /// The options of the commands that run tests.
+#[derive(clap::Args)]
 pub struct Options {
+    /// `all`, or some of system,pocl,pocl7,intel,oclgrind
+    #[arg(long = "drivers", default_value = if setup::has_apt() { "pocl" } else { "system" })]
     list: String,
-    /// Whether the long form was asked for.
+    /// Take the long form of each test that has one
+    #[arg(long)]
     pub full: bool,
-    /// Only tests whose names contain one of these are run; all of them if there is none.
+    /// Run only the tests whose names contain one of these
     pub filters: Vec<String>,
 }
 
 impl Options {
-    /// Reads `[--drivers all|LIST] [--full] [FILTER]...`.
-    pub fn parse(args: &[String]) -> Result<Options> {
-        let mut options = Options {
-            list: if setup::has_apt() { "pocl" } else { "system" }.into(),
-            full: false,
-            filters: Vec::new(),
-        };
-        let mut args = args.iter();
-        while let Some(arg) = args.next() {
-            if let Some(list) = arg.strip_prefix("--drivers=") {
-                options.list = list.into();
-            } else if arg == "--drivers" {
-                let needs = || format!("--drivers needs all, or a list such as {ALL}");
-                options.list = args.next().with_context(needs)?.clone();
-            } else if arg == "--full" {
-                options.full = true;
-            } else if arg.starts_with('-') {
-                bail!("there is no option `{arg}`; `cargo xtask help` lists them");
-            } else {
-                options.filters.push(arg.clone());
-            }
-        }
-        Ok(options)
-    }
-
     /// Whether every driver was asked for, so that no test has an excuse to skip everywhere.
     pub fn all_drivers(&self) -> bool {
         self.list == "all"

@@ -4,51 +4,49 @@
 //! library would make every other command slower to build.
 
 use std::io::Read;
+use std::num::NonZeroU32;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use codegen::{limits, parse};
 
-use crate::checkout::{Options, XML, print};
+use crate::checkout::{Checkout, XML, print};
 use crate::pin::{self, FETCHED, PIN, Pin};
-
-/// Sets the base URL, as `--base-url` does.
-const BASE_URL: &str = "CL_REGISTRY_URL";
-
-/// The seconds that a download may take unless `--timeout` says otherwise.
-const TIMEOUT: u32 = 120;
 
 /// The seconds that connecting may take, and that a download may stand still.
 const STALL: &str = "20";
 
-pub fn run(args: &[String]) -> Result<()> {
-    let options = Options::parse(args, &[], &["--base-url", "--timeout"])?;
-    let checkout = options.checkout();
+#[derive(clap::Args)]
+pub struct Options {
+    /// A release such as v3.1.1, if not the pinned one
+    tag: Option<String>,
+    /// Download URL/TAG/xml/cl.xml, and not from GitHub; CL_REGISTRY_URL sets it too
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// How long the download may take
+    #[arg(long, value_name = "SECONDS", default_value = "120")]
+    timeout: NonZeroU32,
+    #[command(flatten)]
+    checkout: Checkout,
+}
+
+pub fn run(options: Options) -> Result<()> {
+    let checkout = options.checkout;
     let pin = Pin::read(&checkout, PIN)?;
-    let tag = match (
-        &options.operands[..],
-        pin.as_ref().and_then(|pin| pin.tag.as_ref()),
-    ) {
-        ([tag], _) | ([], Some(tag)) => tag.clone(),
-        ([], None) => bail!("{PIN} names no release; give one, as in `cargo xtask fetch v3.1.1`"),
-        _ => bail!("usage: cargo xtask fetch [TAG] [--base-url URL] [--timeout SECONDS]"),
+    let Some(tag) = options.tag.or_else(|| pin.as_ref()?.tag.clone()) else {
+        bail!("{PIN} names no release; give one, as in `cargo xtask fetch v3.1.1`");
     };
     ensure!(pin::is_tag(&tag), "{tag:?} is not a tag such as v3.1.1");
-    let timeout = match options.get("--timeout").map(str::parse) {
-        None => TIMEOUT,
-        Some(Ok(seconds @ 1..)) => seconds,
-        Some(_) => bail!("`--timeout` takes a whole number of seconds, 1 or more"),
-    };
     let pin = pin.filter(|pin| pin.tag.as_ref() == Some(&tag));
-    let variable = std::env::var(BASE_URL).ok().filter(|base| !base.is_empty());
-    let base = options.get("--base-url").or(variable.as_deref());
+    let variable = std::env::var("CL_REGISTRY_URL").ok();
+    let base = options.base_url.or(variable.filter(|url| !url.is_empty()));
     let url = match (base, pin.as_ref().and_then(|pin| pin.url.clone())) {
         (None, Some(pinned)) => pinned,
-        (base, _) => pin::url(base.unwrap_or(pin::UPSTREAM), &tag),
+        (base, _) => pin::url(base.as_deref().unwrap_or(pin::UPSTREAM), &tag),
     };
 
     print(&format!("downloading {url}\n"))?;
-    let xml = download(&url, timeout).map_err(|cause| {
+    let xml = download(&url, options.timeout).map_err(|cause| {
         anyhow!(
             "cannot download {url}: {cause:#}\n\
              To bring the file by hand, save xml/cl.xml from tag {tag} of KhronosGroup/OpenCL-Docs \
@@ -77,7 +75,7 @@ pub fn run(args: &[String]) -> Result<()> {
     })
 }
 
-fn download(url: &str, timeout: u32) -> Result<Vec<u8>> {
+fn download(url: &str, timeout: NonZeroU32) -> Result<Vec<u8>> {
     let protocols = match url.split_once("://") {
         Some(("https", _)) => "=https",
         Some(("http", _)) => "=http,https",

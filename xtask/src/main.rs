@@ -20,74 +20,49 @@ mod test;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
 
-/// A command: how it is typed, what it does, and the function that gets the words after its name.
-type Task = (&'static str, &'static str, fn(&[String]) -> Result<()>);
+/// Generates, tests and measures the crates. `cargo xtask help COMMAND` lists a command's options.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", args_override_self = true)]
+struct Cli {
+    #[command(subcommand)]
+    task: Option<Task>,
+}
 
-const TASKS: &[Task] = &[
-    (
-        "regen [--xml FILE] [--check] [--allow-breaking]",
-        "Generates the bindings from FILE, else registry/cl.xml, else the lock.",
-        regen::run,
-    ),
-    (
-        "fetch [TAG] [--base-url URL]",
-        "Downloads the pinned cl.xml, or another release, to registry/cl.xml.",
-        fetch::run,
-    ),
-    (
-        "diff [OLD.xml] NEW.xml",
-        "Lists what changes in the API, as Markdown. OLD defaults to the lock.",
-        diff::run,
-    ),
-    (
-        "demo",
-        "Sets up a driver if there is none, regenerates, and runs real kernels.",
-        demo::run,
-    ),
-    (
-        "test [--drivers all|LIST] [--full] [FILTER]...",
-        "Sets up what is missing and runs every test. Drivers: system,pocl,pocl7,intel,oclgrind.",
-        test::run,
-    ),
-    (
-        "soak [--drivers all|LIST]",
-        "Runs a million launches and 100,000 create-and-drop cycles, and watches memory.",
-        test::soak,
-    ),
-    (
-        "bench [GROUP]...",
-        "Measures beside C, opencl3 and ocl. Groups: launch small transfer pinned pipeline pool cache stub sweep build.",
-        bench::run,
-    ),
-    (
-        "asan [--drivers all|LIST] [--full] [FILTER]...",
-        "Runs the tests that use a driver under AddressSanitizer.",
-        sanitize::asan,
-    ),
-    (
-        "oclgrind [EXAMPLE]...",
-        "Runs the examples under Oclgrind's race, bounds and API checks.",
-        sanitize::oclgrind,
-    ),
-    (
-        "targets [TARGET]...",
-        "Checks that the crates compile for Windows, macOS, Android, 32 bits and Arm.",
-        portability::targets,
-    ),
-    (
-        "msrv",
-        "Checks that the crates compile with the oldest Rust they support.",
-        portability::msrv,
-    ),
-    (
-        "api [--check]",
-        "Writes the public API to tests/public-api.txt, or compares it with that file.",
-        api::run,
-    ),
-    ("help", "Lists the commands.", help),
-];
+#[derive(Subcommand)]
+enum Task {
+    /// Generates the bindings from --xml FILE, else registry/cl.xml, else the lock
+    Regen(regen::Options),
+    /// Downloads the pinned cl.xml, or another release, to registry/cl.xml
+    Fetch(fetch::Options),
+    /// Lists what another registry changes in the API, as Markdown
+    Diff(diff::Options),
+    /// Sets up a driver if there is none, regenerates, and runs real kernels
+    Demo,
+    /// Sets up what is missing and runs every test
+    Test(drivers::Options),
+    /// Runs a million launches and 100,000 create-and-drop cycles, and watches memory
+    Soak(drivers::Options),
+    /// Measures beside C, opencl3 and ocl.
+    /// Groups: launch small transfer pinned pipeline pool growth cache stub sweep build
+    Bench { groups: Vec<String> },
+    /// Runs the tests that use a driver under AddressSanitizer
+    Asan(drivers::Options),
+    /// Runs the examples under Oclgrind's race, bounds and API checks
+    Oclgrind { examples: Vec<String> },
+    /// Checks that the crates compile for Windows, macOS, Android, 32 bits and Arm
+    Targets { targets: Vec<String> },
+    /// Checks that the crates compile with the oldest Rust they support
+    Msrv,
+    /// Writes the public API to tests/public-api.txt
+    Api {
+        /// Compare with that file, and write nothing
+        #[arg(long)]
+        check: bool,
+    },
+}
 
 /// The root of the checkout.
 fn root() -> &'static Path {
@@ -96,34 +71,49 @@ fn root() -> &'static Path {
         .expect("xtask is a folder of the checkout")
 }
 
-fn help(_: &[String]) -> Result<()> {
-    for (usage, summary, _) in TASKS {
-        println!("cargo xtask {usage}\n    {summary}");
-    }
-    Ok(())
-}
-
-fn run(args: &[String]) -> Result<()> {
-    let Some((name, args)) = args.split_first() else {
-        return help(args);
-    };
-    if name == "--help" || name == "-h" {
-        return help(args);
-    }
-    let named = |task: &&Task| task.0.split(' ').next() == Some(name);
-    match TASKS.iter().find(named) {
-        Some((_, _, task)) => task(args),
-        None => bail!("there is no command `{name}`; `cargo xtask help` lists them"),
+fn run(task: Option<Task>) -> Result<()> {
+    match task {
+        None => Ok(Cli::command().print_help()?),
+        Some(Task::Regen(options)) => regen::run(options),
+        Some(Task::Fetch(options)) => fetch::run(options),
+        Some(Task::Diff(options)) => diff::run(options),
+        Some(Task::Demo) => demo::run(),
+        Some(Task::Test(options)) => test::run(options),
+        Some(Task::Soak(options)) => test::soak(options),
+        Some(Task::Bench { groups }) => bench::run(&groups),
+        Some(Task::Asan(options)) => sanitize::asan(options),
+        Some(Task::Oclgrind { examples }) => sanitize::oclgrind(&examples),
+        Some(Task::Targets { targets }) => portability::targets(&targets),
+        Some(Task::Msrv) => portability::msrv(),
+        Some(Task::Api { check }) => api::run(check),
     }
 }
 
 fn main() -> ExitCode {
-    let args: Vec<String> = std::env::args().skip(1).collect();
-    match run(&args) {
+    match run(Cli::parse().task) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_and_filters_mix_and_the_last_list_of_drivers_counts() {
+        for line in [
+            "xtask test --drivers=all svm --full pipes",
+            "xtask test --full --drivers pocl svm --drivers all pipes --full",
+        ] {
+            let Some(Task::Test(options)) = Cli::parse_from(line.split(' ')).task else {
+                panic!("`{line}` is not `test`");
+            };
+            assert!(options.all_drivers() && options.full);
+            assert_eq!(options.filters, ["svm", "pipes"]);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::{setup, shell};
 
@@ -68,8 +68,7 @@ fn from_conda(package: &str, wanted: &str) -> Result<PathBuf> {
 }
 
 /// Checks the crates with the oldest Rust that their manifests promise.
-pub fn msrv(args: &[String]) -> Result<()> {
-    ensure!(args.is_empty(), "`msrv` takes no options");
+pub fn msrv() -> Result<()> {
     let version = env!("CARGO_PKG_RUST_VERSION");
     let installed = shell::on_path("rustup")
         && shell::read(Command::new("rustup").args(["toolchain", "list"]))?

@@ -9,20 +9,37 @@ use codegen::emit::{self, Files};
 use codegen::surface::Surface;
 use codegen::{LOCK, Todos, lock, resolve};
 
-use crate::checkout::{Checkout, Options, Registry, XML, print};
+use crate::checkout::{Checkout, Registry, XML, print};
 use crate::pin::{self, FETCHED, PIN, Pin};
 
 const PUBLIC: &str = "registry/public.lock";
 
-pub fn run(args: &[String]) -> Result<()> {
-    let options = Options::parse(args, &["--check", "--allow-breaking"], &["--xml"])?;
-    if let Some(operand) = options.operands.first() {
+#[derive(clap::Args, Default)]
+pub struct Options {
+    /// The registry to generate from
+    #[arg(long, value_name = "FILE")]
+    xml: Option<PathBuf>,
+    /// Write nothing, and fail on an edited, missing or stray file
+    #[arg(long)]
+    check: bool,
+    /// Go on although public names vanish or change
+    #[arg(long)]
+    allow_breaking: bool,
+    // `diff` takes its registry this way, so the mistake is likely enough to get advice.
+    #[arg(hide = true)]
+    operand: Option<String>,
+    #[command(flatten)]
+    checkout: Checkout,
+}
+
+pub fn run(options: Options) -> Result<()> {
+    if let Some(operand) = options.operand {
         bail!("`regen` takes a registry as `--xml {operand}`");
     }
-    let checkout = options.checkout();
+    let checkout = options.checkout;
     let mut todos = Todos::new();
     let downloaded = Some(checkout.path(XML)).filter(|path| path.exists());
-    let xml = options.get("--xml").map(PathBuf::from).or(downloaded);
+    let xml = options.xml.or(downloaded);
     print(&format!(
         "reading {}\n",
         xml.as_deref().unwrap_or(LOCK.as_ref()).display()
@@ -46,11 +63,11 @@ pub fn run(args: &[String]) -> Result<()> {
     let plan = Plan::new(&checkout, &files)?;
 
     let mut report = String::new();
-    if options.get("--check").is_some() {
+    if options.check {
         plan.check()?;
         report += &format!("{} files are up to date\n", files.len());
     } else {
-        if options.get("--allow-breaking").is_none() {
+        if !options.allow_breaking {
             refuse_breaks(&checkout, &surface)?;
         }
         plan.apply(&checkout)?;

@@ -8,8 +8,7 @@ use crate::test::{FULL, PER_DRIVER};
 use crate::{setup, shell, suite};
 
 /// Runs the driver-dependent tests under AddressSanitizer, with leak detection.
-pub fn asan(args: &[String]) -> Result<()> {
-    let options = Options::parse(args)?;
+pub fn asan(options: Options) -> Result<()> {
     setup::packages(setup::FOR_TESTS)?;
     let drivers = options.install()?;
     // Naming the target keeps the sanitizer out of procedural macros, which rustc must load.

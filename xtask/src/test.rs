@@ -12,8 +12,7 @@ pub const PER_DRIVER: &[&str] = &["drivers", "hostile", "faults"];
 /// Tells a test that has a quick and a long form to take the long one.
 pub const FULL: (&str, &str) = ("CL_TEST_FULL", "1");
 
-pub fn run(args: &[String]) -> Result<()> {
-    let options = Options::parse(args)?;
+pub fn run(options: Options) -> Result<()> {
     setup::packages(setup::FOR_TESTS)?;
     let drivers = options.install()?;
     let cargo_test = |option| shell::cargo(&["test", "--workspace", "--all-features", option]);
@@ -64,6 +63,8 @@ pub fn run(args: &[String]) -> Result<()> {
 }
 
 /// `cargo xtask soak`: the long form of the soak tests alone.
-pub fn soak(args: &[String]) -> Result<()> {
-    run(&[args, &["--full".into(), "soak::".into()]].concat())
+pub fn soak(mut options: Options) -> Result<()> {
+    options.full = true;
+    options.filters.push("soak::".into());
+    run(options)
 }

@@ -20,12 +20,7 @@ const HEADER: &str = "\
 format 1
 ";
 
-pub fn run(args: &[String]) -> Result<()> {
-    let check = match args {
-        [] => false,
-        [option] if option == "--check" => true,
-        _ => bail!("`api` takes only --check"),
-    };
+pub fn run(check: bool) -> Result<()> {
     let Listing { lines, faults } = listing()?;
     if let Some(line) = lines.iter().find(|line| line.contains(print::UNKNOWN)) {
         bail!("xtask/src/api cannot read a part of this Rust's rustdoc JSON: {line}");

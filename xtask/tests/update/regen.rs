@@ -87,9 +87,13 @@ fn a_registry_that_cannot_be_used_changes_no_file() {
     }
     copy.refuses(
         &mut copy.command(&["regen", "--chek"]),
-        "no option `--chek`",
+        "unexpected argument '--chek'",
     );
-    copy.refuses(&mut copy.command(&["regen", "--xml"]), "--xml .");
+    copy.refuses(
+        &mut copy.command(&["regen", "--xml"]),
+        "a value is required for '--xml",
+    );
+    copy.refuses(&mut copy.command(&["regen", "."]), "--xml .");
 }
 
 #[test]

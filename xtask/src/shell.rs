@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::MetadataCommand;
 
 /// A watched program that prints nothing for this long is taken to hang.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -28,8 +29,11 @@ pub fn rustc(option: &str) -> Result<String> {
 
 /// A folder for our own files under cargo's target folder, created if need be.
 pub fn scratch(name: &str) -> Result<PathBuf> {
-    let target = std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
-    let folder = crate::root().join(target).join(name);
+    let metadata = MetadataCommand::new()
+        .current_dir(crate::root())
+        .no_deps()
+        .exec()?;
+    let folder = PathBuf::from(metadata.target_directory).join(name);
     std::fs::create_dir_all(&folder)
         .with_context(|| format!("cannot create {}", folder.display()))?;
     Ok(folder)

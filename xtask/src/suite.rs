@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use serde_json::Value;
+use cargo_metadata::Message;
 
 use crate::drivers::Driver;
 use crate::shell;
@@ -39,7 +39,7 @@ pub struct Outcome {
 pub fn build(cargo: &mut Command) -> Result<Vec<Binary>> {
     println!("$ {}", shell::show(cargo));
     let messages = shell::read(cargo.arg("--message-format=json-render-diagnostics"))?;
-    let messages = messages.lines().filter_map(|line| line.parse().ok());
+    let messages = Message::parse_stream(messages.as_bytes()).map_while(Result::ok);
     let mut binaries: Vec<_> = messages.filter_map(Binary::from_message).collect();
     binaries.sort_by(|a, b| (a.is_example, &a.name).cmp(&(b.is_example, &b.name)));
     ensure!(!binaries.is_empty(), "cargo built nothing to run");
@@ -47,17 +47,18 @@ pub fn build(cargo: &mut Command) -> Result<Vec<Binary>> {
 }
 
 impl Binary {
-    fn from_message(message: Value) -> Option<Binary> {
-        let is_test = message["profile"]["test"] == true;
-        if !is_test && message["target"]["kind"][0] != "example" {
+    fn from_message(message: Message) -> Option<Binary> {
+        let Message::CompilerArtifact(built) = message else {
+            return None;
+        };
+        if !built.profile.test && !built.target.is_example() {
             return None;
         }
-        let manifest = PathBuf::from(message["manifest_path"].as_str()?);
         Some(Binary {
-            name: message["target"]["name"].as_str()?.into(),
-            is_example: !is_test,
-            path: message["executable"].as_str()?.into(),
-            package_folder: manifest.parent()?.into(),
+            name: built.target.name,
+            is_example: !built.profile.test,
+            path: built.executable?.into(),
+            package_folder: built.manifest_path.parent()?.into(),
         })
     }
 

@@ -2,29 +2,25 @@
 //!
 //! Generated names are left to `registry/public.lock`, so a new registry does not change the snapshot.
 
-mod print;
-mod walk;
+mod listing;
 
 use std::collections::BTreeSet;
 use std::fs;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use self::walk::Listing;
+use self::listing::Listing;
 use crate::shell;
 
 const SNAPSHOT: &str = "tests/public-api.txt";
 
 const HEADER: &str = "\
 # Written by `cargo xtask api`. Generated names are in registry/public.lock. Do not edit.
-format 1
+format 2
 ";
 
 pub fn run(check: bool) -> Result<()> {
     let Listing { lines, faults } = listing()?;
-    if let Some(line) = lines.iter().find(|line| line.contains(print::UNKNOWN)) {
-        bail!("xtask/src/api cannot read a part of this Rust's rustdoc JSON: {line}");
-    }
     let path = crate::root().join(SNAPSHOT);
     let old = fs::read_to_string(&path).unwrap_or_default();
     let new = lines
@@ -58,9 +54,9 @@ fn listing() -> Result<Listing> {
     let mut listing = Listing::default();
     for name in ["cl.json", "cl_sys.json"] {
         let path = target.join("doc").join(name);
-        let cannot_read = || format!("cannot read {}", path.display());
-        let bytes = fs::read(&path).with_context(cannot_read)?;
-        listing.add(&serde_json::from_slice(&bytes).with_context(cannot_read)?);
+        listing
+            .add(&path)
+            .with_context(|| format!("cannot read {} as the JSON of Rust 1.95", path.display()))?;
     }
     Ok(listing)
 }
@@ -75,6 +71,7 @@ fn changes(old: &str, new: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
     use std::process::Command;
 
     use super::*;
@@ -84,6 +81,7 @@ mod tests {
         mod private {
             pub struct Lamp<'a, T>(pub &'a [T; 2], *const u8);
             pub struct Unreachable;
+            pub trait Sealed {}
             impl<T: Copy> Lamp<'_, T> {
                 pub unsafe fn light(&mut self, by: impl Fn(T) -> u8) -> crate::Result<()> { Ok(()) }
                 #[track_caller]
@@ -92,6 +90,9 @@ mod tests {
             }
         }
         pub use private::Lamp as Light;
+        #[derive(Debug)]
+        pub struct Switch(bool);
+        pub trait Bulb: private::Sealed {}
         #[derive(Debug)]
         #[non_exhaustive]
         pub enum Mode { Level { percent: u8 } }";
@@ -104,36 +105,40 @@ mod tests {
         rustdoc.current_dir(&folder).env("RUSTC_BOOTSTRAP", "1");
         rustdoc.args("cl.rs --edition 2024 -Zunstable-options --output-format json".split(' '));
         shell::run(&mut rustdoc).unwrap();
-        let json = fs::read(folder.join("doc/cl.json")).unwrap();
+        let path = folder.join("doc/cl.json");
+        let json: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        if json["format_version"] != rustdoc_types::FORMAT_VERSION {
+            // Written past the capture of the test's output, for `cargo xtask test` to read.
+            let test = std::thread::current().name().unwrap().to_owned();
+            let line = format!("SKIPPED {test}: needs the rustdoc of Rust 1.95\n");
+            return std::io::stderr().write_all(line.as_bytes()).unwrap();
+        }
         let mut listing = Listing::default();
-        listing.add(&serde_json::from_slice(&json).unwrap());
+        listing.add(&path).unwrap();
 
         let all = Vec::from_iter(listing.lines).join("\n");
         for present in [
-            "cl::Light::0  field: &'a [T; 2]",
-            "cl::Light::light  unsafe fn(&mut self, by: impl Fn(T) -> u8) -> Result<()>  in impl<T: Copy>",
-            "cl::Mode  #[non_exhaustive] enum",
-            "cl::Mode  impl Send for Mode",
-            "cl::Mode::Level::percent  field: u8",
+            "pub struct cl::Light<'a, T>(pub &'a [T; 2], _)",
+            "pub unsafe fn cl::Light<'_, T>::light(&mut self, by: impl Fn(T) -> u8) -> cl::Result<()>  in impl<T: Copy>",
+            "#[non_exhaustive] pub enum cl::Mode",
+            "impl Send for cl::Mode",
+            "pub cl::Mode::Level::percent: u8",
+            "pub trait cl::Bulb: Sealed",
         ] {
             assert!(all.contains(present), "no `{present}` in\n{all}");
         }
         for absent in [
             "secret",
             "Unreachable",
-            "Light::1",
-            "Send for Lamp",
-            print::UNKNOWN,
+            "private",
+            "Switch(",
+            "Send for cl::Light",
         ] {
             assert!(!all.contains(absent), "`{absent}` in\n{all}");
         }
-        assert_eq!(
-            Vec::from_iter(listing.faults),
-            [
-                "cl::Light is not Debug",
-                "cl::Light::light can fail, and is not #[track_caller]"
-            ]
-        );
+        let [debug, caller] = <[_; 2]>::try_from(Vec::from_iter(listing.faults)).unwrap();
+        assert!(debug.contains("struct cl::Light<") && debug.ends_with("is not Debug"));
+        assert!(caller.contains("::light(") && caller.ends_with("is not #[track_caller]"));
     }
 
     #[test]

@@ -72,6 +72,9 @@ mod kernel;
 mod ext;
 
 mod generated;
+// What generated code imports, so that the generator need not know the layers.
+use self::base::error;
+use self::device::query;
 
 /// Makes the code in the manual part of the tests.
 #[cfg(all(doctest, feature = "macros"))]

@@ -162,3 +162,45 @@ fn a_recorded_launch_keeps_its_arguments_until_the_last_replay_has_ended() {
     drop(go);
     assert_ne!(next.as_raw(), argument);
 }
+
+#[test]
+fn a_queue_with_a_wait_list_cannot_record() {
+    let queue = cl_tests::queue();
+    let mut buffer = Buffer::<i32>::zeros(&queue, 2).unwrap();
+    let gate = UserEvent::new(&queue.context().unwrap()).unwrap();
+    let outside =
+        CommandBuffer::record(&queue.after([gate.event()]), |queue| buffer.fill(queue, 5));
+    let inside =
+        CommandBuffer::record(&queue, |queue| buffer.fill(&queue.after([gate.event()]), 5));
+    for error in [outside.unwrap_err(), inside.unwrap_err()] {
+        assert_eq!(
+            error.message(),
+            "a wait list cannot be part of a command buffer"
+        );
+        assert_eq!(error.location().file(), file!());
+    }
+    assert_eq!(buffer.to_vec(&queue).unwrap(), [0, 0]);
+}
+
+#[test]
+fn a_forgotten_mapping_ends_for_a_replay_once_its_borrow_is_seen_to_be_over() {
+    let queue = cl_tests::queue();
+    let [mut source, mut target] = [(); 2].map(|()| Buffer::<i32>::zeros(&queue, 1).unwrap());
+    let forget = |buffer: &mut Buffer<i32>, value| {
+        let mut mapping = buffer.map_mut(&queue).unwrap();
+        mapping[0] = value;
+        std::mem::forget(mapping);
+    };
+    forget(&mut source, 1);
+    let copy = CommandBuffer::record(&queue, |queue| target.copy_from(queue, &source)).unwrap();
+    copy.replay(&queue).unwrap();
+    assert_eq!(target.to_vec(&queue).unwrap(), [1]);
+
+    // Up to here the crate has seen exactly what it sees of a mapping that is still in use.
+    forget(&mut source, 2);
+    let error = copy.replay(&queue).unwrap_err();
+    assert!(error.message().contains("a forgotten mapping"), "{error}");
+    drop(source);
+    copy.replay(&queue).unwrap();
+    assert_eq!(target.to_vec(&queue).unwrap(), [2]);
+}

@@ -1,7 +1,9 @@
 //! Views of buffers as the arguments of kernels.
 
-use cl::{Buffer, Grid};
-use cl_tests::queue;
+use cl::flags::DeviceExecCapabilities;
+use cl::{Buffer, CommandBuffer, Grid, Program};
+use cl_tests::isolate::isolated;
+use cl_tests::{queue, require};
 
 use crate::buffers::add_kernel;
 
@@ -62,7 +64,7 @@ fn a_buffer_with_overlapping_views_can_be_dropped_while_they_are_in_use() {
     let add = add_kernel(&queue);
     let mut total = Buffer::<i32>::zeros(&queue, 1).unwrap();
     let step = total.split_step();
-    // Past the number at which old sub-buffers are freed, and short of it.
+
     for (round, views) in [150, 9, 30, 70].into_iter().cycle().take(8).enumerate() {
         let mut buffer = Buffer::<i32>::zeros(&queue, 32 * step).unwrap();
         for index in 0..views {
@@ -88,4 +90,112 @@ fn a_rectangle_is_copied_between_halves_whose_grids_differ() {
         .copy_rect_from(&queue, [2, 2], to, &left, from)
         .unwrap();
     assert_eq!(buffer.to_vec(&queue).unwrap()[6..], [1, 2, 4, 5]);
+}
+
+#[test]
+fn one_launch_can_get_views_that_overlap() {
+    let queue = queue();
+    let source = "kernel void sum(global int *out, global const int *a, global const int *b) {
+        *out += a[0] * 1000 + b[0];
+    }";
+    let sum = Program::from_source(&queue.context().unwrap(), source)
+        .unwrap()
+        .kernel("sum")
+        .unwrap();
+    let (mut out, mut expected) = (Buffer::<i32>::zeros(&queue, 1).unwrap(), 0);
+    let step = out.split_step();
+    let table = Buffer::from_iter(&queue, (0..4 * step).map(|at| (at / step) as i32)).unwrap();
+    let ranges = || (0..4).flat_map(|start| (start + 1..=4).map(move |end| (start, end)));
+    for (index, (a, b)) in ranges()
+        .flat_map(|a| ranges().map(move |b| (a, b)))
+        .enumerate()
+    {
+        let [first, second] =
+            [a, b].map(|(start, end)| table.slice(start * step..end * step).unwrap());
+        for _ in 0..=index % 2 {
+            launch!(sum, &queue, 1, (&mut out, &first, &second)).unwrap();
+            expected += (a.0 * 1000 + b.0) as i32;
+        }
+        if index % 3 == 0 {
+            assert_eq!(table.to_vec(&queue).unwrap()[step], 1);
+        }
+    }
+    assert_eq!(out.to_vec(&queue).unwrap(), [expected]);
+}
+
+#[test]
+fn more_views_than_a_buffer_keeps_sub_buffers_for_all_reach_their_kernel() {
+    let queue = queue();
+    let add = add_kernel(&queue);
+    let step = Buffer::<i32>::zeros(&queue, 0).unwrap().split_step();
+    let mut buffer = Buffer::<i32>::zeros(&queue, 1100 * step).unwrap();
+    let mut first = buffer.slice_mut(..step).unwrap();
+    let recorded =
+        CommandBuffer::record(&queue, |queue| launch!(add, queue, 1, (&mut first, 10))).unwrap();
+    for _ in 0..2 {
+        for mut chunk in buffer.chunks_mut(step).unwrap() {
+            launch!(add, &queue, 1, (&mut chunk, 1)).unwrap();
+        }
+        recorded.replay(&queue).unwrap();
+    }
+    let firsts: Vec<i32> = buffer
+        .to_vec(&queue)
+        .unwrap()
+        .into_iter()
+        .step_by(step)
+        .collect();
+    assert_eq!(firsts, [vec![22], vec![2; 1099]].concat());
+}
+
+#[test]
+fn a_native_kernel_gets_the_buffer_whatever_has_become_of_its_views() {
+    isolated(
+        |child| child,
+        || {
+            let queue = queue();
+            let offered = queue.device().unwrap().execution_capabilities().unwrap();
+            require!(
+                offered.contains(DeviceExecCapabilities::NATIVE_KERNEL),
+                "no native kernels"
+            );
+            let add = add_kernel(&queue);
+            for case in ["ended", "in flight", "recorded", "alive"] {
+                let mut x = Buffer::<i32>::zeros(&queue, 2047).unwrap();
+                let (open, gate) = std::sync::mpsc::channel::<()>();
+                // Oclgrind would run the closure on this thread.
+                if case == "in flight" && !crate::is_oclgrind() {
+                    queue
+                        .launch_native((), move |()| gate.recv().unwrap_or(()))
+                        .unwrap();
+                }
+                let mut bump = |queue: &cl::Queue| {
+                    launch!(add, queue, 1, (&mut x.slice_mut(256..512)?, 1))?;
+                    launch!(add, queue, 1, (&mut x.slice_mut(512..515)?, 1))
+                };
+                let recorded =
+                    (case == "recorded").then(|| CommandBuffer::record(&queue, &mut bump).unwrap());
+                recorded
+                    .as_ref()
+                    .map_or_else(|| bump(&queue), |all| all.replay(&queue))
+                    .unwrap();
+                let mut seen = Buffer::<i32>::zeros(&queue, 1).unwrap();
+                if case == "ended" {
+                    queue.finish().unwrap();
+                } else if case == "alive" {
+                    let view = x.slice(256..512).unwrap();
+                    launch!(add, &queue, 1, (&view, 0)).unwrap();
+                    queue
+                        .launch_native((&mut seen, &view), |(seen, view)| seen[0] = view[0])
+                        .unwrap();
+                    assert_eq!(seen.to_vec(&queue).unwrap(), [1]);
+                }
+                queue
+                    .launch_native(&mut x, |x| x[0] = 5 + x[256] + x[512])
+                    .unwrap();
+                drop(open);
+                let x = x.to_vec(&queue).unwrap();
+                assert_eq!((x[0], x.iter().sum::<i32>()), (7, 9), "{case}");
+            }
+        },
+    );
 }

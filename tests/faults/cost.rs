@@ -123,6 +123,25 @@ fn launches_are_cheap_again_once_a_second_queue_is_gone() {
 }
 
 #[test]
+fn a_repeated_launch_on_a_view_is_as_cheap() {
+    on_shim(Quirks::NONE, || {
+        require!(has_threads(), "taking turns in the driver allocates");
+        let queue = cl_tests::queue();
+        let program = Program::from_source(&queue.context().unwrap(), SOURCE).unwrap();
+        let kernel = program.kernel("axpy").unwrap();
+        let step = Buffer::<f32>::zeros(&queue, 0).unwrap().split_step();
+        let mut both = Buffer::filled(&queue, 2 * step, 1f32).unwrap();
+        let costs = [1f32, 2.0].map(|a| {
+            let (x, mut y) = both.split_at_mut(step).unwrap();
+            // SAFETY: one work-item, and each half has an element.
+            cost(|| unsafe { kernel.launch(&queue, 1, (a, &x, &mut y, Local::<f32>::new(4))) })
+        });
+        assert_as_cheap_as_c(&costs[1]);
+        assert_eq!(both.to_vec(&queue).unwrap()[step], 4.0);
+    });
+}
+
+#[test]
 fn a_scalar_query_and_a_blocking_transfer_are_one_call_each() {
     on_shim(Quirks::NONE, || {
         require!(has_threads(), "taking turns in the driver allocates");

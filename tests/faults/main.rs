@@ -11,6 +11,7 @@ mod rules;
 mod scenarios;
 mod shim;
 mod start_up;
+mod sub_buffers;
 mod sweep;
 
 use std::process::Command;

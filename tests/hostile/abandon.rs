@@ -127,9 +127,21 @@ isolated! {
                 pooled.copy_from(queue, &own)?;
                 image.copy_from_buffer(queue, &pooled)?;
                 image.copy_to_buffer(queue, &mut total)?;
-                if SvmKind::Coarse.is_supported(&context) {
-                    Svm::<u32>::zeros(queue, SvmKind::Coarse, LEN)?.fill(queue, 1)?;
-                }
+                Ok(Box::new(queue.marker()?))
+            })?;
+            assert!(total.to_vec(queue)? == vec![3; LEN]);
+            Ok(())
+        })
+    }
+
+    fn svm_may_be_dropped_at_every_stage_of_its_commands() {
+        require!(SvmKind::Coarse.is_supported(&cl_tests::context()), "no SVM");
+        with_each_order(|queue| {
+            let mut total = Svm::<u32>::zeros(queue, SvmKind::Coarse, LEN)?;
+            at_every_stage(queue, |queue| {
+                let mut own = Svm::zeros(queue, SvmKind::Coarse, LEN)?;
+                own.fill(queue, 3)?;
+                total.copy_from(queue, &own)?;
                 Ok(Box::new(queue.marker()?))
             })?;
             assert!(total.to_vec(queue)? == vec![3; LEN]);

@@ -3,7 +3,17 @@
 use cl::{Buffer, BufferPool, CommandBuffer, Grid, Image, Program, Svm, SvmKind, UserEvent};
 use cl_tests::counter::Counter;
 
-use crate::PIXELS;
+use crate::{PIXELS, require};
+
+fn assert_refused(results: Vec<cl::Result<()>>) {
+    for (index, result) in results.into_iter().enumerate() {
+        let error = result.expect_err(&format!("call {index} is refused"));
+        assert!(
+            error.code().is_none() && error.message().contains("another context"),
+            "{error}"
+        );
+    }
+}
 
 isolated! {
     fn everything_from_another_context_is_refused_before_the_driver() {
@@ -13,7 +23,7 @@ isolated! {
         let (mut image, grid) = (Image::<u32>::zeros(&far, PIXELS, [2, 2])?, Grid::new([2, 2]));
         let (gate, pool) = (UserEvent::new(&context)?, BufferPool::new(&context, 1 << 20));
         let commands = CommandBuffer::record(&far, |queue| foreign.fill(queue, 3))?;
-        let mut results = vec![
+        let results = vec![
             foreign.to_vec(&queue).map(drop),
             foreign.write(&queue, &[0; 4]),
             foreign.fill(&queue, 0),
@@ -36,15 +46,17 @@ isolated! {
             Buffer::<u32>::uninit(&far, 4)?.fill(&queue, 0).map(drop),
             CommandBuffer::record(&queue, |queue| foreign.fill(queue, 0)).map(drop),
         ];
-        if SvmKind::Coarse.is_supported(&context) {
-            let mut svm = Svm::<u32>::zeros(&far, SvmKind::Coarse, 4)?;
-            results.extend([svm.fill(&queue, 0), svm.map(&queue).map(drop), counter.add(&queue, &mut svm, 0)]);
-        }
-        for (index, result) in results.into_iter().enumerate() {
-            let error = result.expect_err(&format!("call {index} is refused"));
-            assert!(error.code().is_none() && error.message().contains("another context"), "{error}");
-        }
+        assert_refused(results);
         assert_eq!((own.to_vec(&queue)?, foreign.to_vec(&far)?), (vec![1; 4], vec![2; 4]));
+        Ok(())
+    }
+
+    fn svm_from_another_context_is_refused_before_the_driver() {
+        let (queue, far) = (cl_tests::queue(), cl_tests::queue());
+        require!(SvmKind::Coarse.is_supported(&far.context()?), "no SVM");
+        let (counter, mut svm) = (Counter::new(&queue.context()?), Svm::filled(&far, SvmKind::Coarse, 4, 2u32)?);
+        assert_refused(vec![svm.fill(&queue, 0), svm.map(&queue).map(drop), counter.add(&queue, &mut svm, 0)]);
+        assert_eq!(svm.to_vec(&far)?, [2; 4]);
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use cl::{Buffer, CommandBuffer, Context, Queue, UserEvent};
 use cl_tests::counter::Counter;
 use cl_tests::isolate::{case, rerun};
 
-use crate::{PATIENCE, is_simulated, require};
+use crate::{PATIENCE, has_native_kernels, is_simulated, require};
 
 fn on_eight_threads(body: impl Fn(usize) -> cl::Result<()> + Sync) {
     let (start, body) = (&Barrier::new(8), &body);
@@ -97,6 +97,27 @@ isolated! {
         });
         assert_eq!(counts.into_inner().unwrap().to_vec(&shared)?, [8 * rounds; 16]);
         Ok(())
+    }
+
+    fn a_read_behind_a_native_kernel_holds_up_no_other_thread() {
+        let queue = cl_tests::queue();
+        require!(has_native_kernels(&queue)?, "no native kernels");
+        let is_forced = std::env::var("CL_QUIRKS").is_ok_and(|quirks| quirks == "+all");
+        require!(!is_simulated(&queue.context()?)? && !is_forced, "threads take turns in the driver");
+        let mut counts = Buffer::<u32>::zeros(&queue, 4)?;
+        let commands = CommandBuffer::record(&queue, |queue| counts.fill(queue, 1).and(counts.fill(queue, 2)))?;
+        let (open, gate) = mpsc::channel::<()>();
+        queue.launch_native((), move |()| gate.recv().unwrap_or(()))?;
+        thread::scope(|scope| {
+            let reader = scope.spawn(|| counts.to_vec(&queue));
+            thread::sleep(std::time::Duration::from_millis(20));
+            commands.replay(&queue)?;
+            let _second = Queue::new(&queue.context()?)?;
+            drop(open);
+            let seen = reader.join().unwrap()?;
+            assert!(seen == [0; 4] || seen == [2; 4], "{seen:?}");
+            Ok(())
+        })
     }
 
     fn a_replay_never_writes_under_another_threads_mapping() {

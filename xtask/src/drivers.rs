@@ -16,7 +16,7 @@ const POCL: Package = Package("pocl-opencl-icd", Probe::File(POCL_ICD));
 const OCLGRIND: Package = Package("oclgrind", Probe::File(OCLGRIND_ICD));
 
 /// What `--drivers all` stands for.
-const ALL: &str = "pocl,pocl7,intel,oclgrind";
+const ALL: &str = "pocl,pocl7,intel,oclgrind,quirks";
 
 /// An installed driver.
 pub struct Driver {
@@ -30,6 +30,15 @@ impl Driver {
         let conda = |spec| setup::conda(name, &[spec], "etc/OpenCL/vendors");
         let (icd, settings): (PathBuf, &[_]) = match name {
             "system" => return Driver::system(),
+            // PoCL with every work-around on, which runs the code for drivers that are not here.
+            "quirks" => {
+                let mut driver = Driver::install("pocl")?;
+                driver.variables.push(("CL_QUIRKS", "+all".into()));
+                return Ok(Driver {
+                    name: name.into(),
+                    ..driver
+                });
+            }
             "pocl" => {
                 setup::packages(&[LOADER, POCL])?;
                 (POCL_ICD.into(), &[("POCL_DEVICES", "pthread pthread")])
@@ -75,7 +84,9 @@ impl Driver {
     /// Makes `command` see this driver and no other.
     pub fn select<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         if !self.variables.is_empty() {
-            command.env_remove("CL_LIBRARY").env_remove("CL_DEVICE");
+            for name in ["CL_LIBRARY", "CL_DEVICE", "CL_QUIRKS"] {
+                command.env_remove(name);
+            }
         }
         command.envs(self.variables.iter().cloned())
     }
@@ -84,7 +95,7 @@ impl Driver {
 /// The options of the commands that run tests.
 #[derive(clap::Args)]
 pub struct Options {
-    /// `all`, or some of system,pocl,pocl7,intel,oclgrind
+    /// `all`, or some of system,pocl,pocl7,intel,oclgrind,quirks
     #[arg(long = "drivers", default_value = if setup::has_apt() { "pocl" } else { "system" })]
     list: String,
     /// Take the long form of each test that has one

@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::CommandBufferInfoKhr;
-use crate::base::error::{Res, Result};
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::device::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::CommandBuffer {
     /// Answers any [`CommandBufferInfoKhr`] query with a value that can be printed.

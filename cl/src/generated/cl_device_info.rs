@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::DeviceInfo;
-use crate::base::error::{Res, Result};
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::device::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Device {
     /// Answers any [`DeviceInfo`] query with a value that can be printed.
@@ -14,10 +14,10 @@ impl crate::Device {
     pub fn info(&self, query: impl Borrow<DeviceInfo>) -> Result<Value> {
         let query = *query.borrow();
         if query == DeviceInfo::PartitionProperties {
-            return crate::device::query::by_hand(self.partition_properties());
+            return crate::query::by_hand(self.partition_properties());
         }
         if query == DeviceInfo::PartitionType {
-            return crate::device::query::by_hand(self.partition_type());
+            return crate::query::by_hand(self.partition_type());
         }
         get_value(self, (), query, read_any)
     }

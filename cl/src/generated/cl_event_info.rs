@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::EventInfo;
-use crate::base::error::{Res, Result};
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::device::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Event {
     /// Answers any [`EventInfo`] query with a value that can be printed.
@@ -14,7 +14,7 @@ impl crate::Event {
     pub fn info(&self, query: impl Borrow<EventInfo>) -> Result<Value> {
         let query = *query.borrow();
         if query == EventInfo::CommandExecutionStatus {
-            return crate::device::query::by_hand(self.status());
+            return crate::query::by_hand(self.status());
         }
         get_value(self, (), query, read_any)
     }

@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::KernelInfo;
-use crate::base::error::{Res, Result};
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::device::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Kernel {
     /// Answers any [`KernelInfo`] query with a value that can be printed.
@@ -14,7 +14,7 @@ impl crate::Kernel {
     pub fn info(&self, query: impl Borrow<KernelInfo>) -> Result<Value> {
         let query = *query.borrow();
         if query == KernelInfo::Program {
-            return crate::device::query::by_hand(self.program());
+            return crate::query::by_hand(self.program());
         }
         get_value(self, (), query, read_any)
     }

@@ -3,9 +3,9 @@
 
 use core::borrow::Borrow;
 use cl_sys::info::ProgramInfo;
-use crate::base::error::{Res, Result};
+use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::device::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_value, read};
 
 impl crate::Program {
     /// Answers any [`ProgramInfo`] query with a value that can be printed.
@@ -14,7 +14,7 @@ impl crate::Program {
     pub fn info(&self, query: impl Borrow<ProgramInfo>) -> Result<Value> {
         let query = *query.borrow();
         if query == ProgramInfo::Binaries {
-            return crate::device::query::by_hand(self.binaries());
+            return crate::query::by_hand(self.binaries());
         }
         get_value(self, (), query, read_any)
     }

@@ -2,9 +2,9 @@
 //! The structs that queries return.
 #![allow(non_snake_case, unused_imports)]
 
-use crate::base::error::Res;
+use crate::error::Res;
 use crate::info::Value;
-use crate::device::query::element::{Element, IntoValue, Kind, field};
+use crate::query::element::{Element, IntoValue, Kind, field};
 
 /// The content of a `cl_device_integer_dot_product_acceleration_properties`.
 /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_integer_dot_product_acceleration_properties)

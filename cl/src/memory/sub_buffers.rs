@@ -123,10 +123,11 @@ impl Memory {
             None if quirks.sub_buffers_upset_their_parent && !subs.by_id.is_empty() => all(),
             None => return,
             Some(range) => {
-                let oldest = subs
-                    .by_id
-                    .keys()
-                    .take(usize::from(subs.by_id.len() >= CAPACITY));
+                // One launch may add several, so taking one for each would let the number creep up.
+                let oldest =
+                    subs.by_id
+                        .keys()
+                        .take(if subs.by_id.len() >= CAPACITY { 2 } else { 0 });
                 let overlapping = quirks
                     .overlapping_sub_buffers_crash
                     .then(|| subs.by_range.overlapping(&range));

@@ -1,17 +1,21 @@
 //! Entry files: private, checked, written whole and evicted oldest first.
 //!
 //! An entry is the format line, the key, the record, and a checksum of all three. Its name is a
-//! hash of the key. There are no locks: a writer renames a finished file into place, and a reader
+//! hash of the key. Processes share no lock: a writer renames a finished file into place, and a reader
 //! believes nothing that it has not checked.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::record::{Reader, Writer};
+use crate::base::sync::{lock, unique};
 
 /// Changes with the layout of entries, keys or records.
 const FORMAT: &[u8] = b"cl program cache 1\n";
@@ -22,6 +26,27 @@ const ABANDONED: Duration = Duration::from_secs(3600);
 
 #[derive(Debug)]
 pub(super) struct Folder(PathBuf);
+
+/// What this process last saw in each folder, which spares a store from listing it again.
+static LISTINGS: Mutex<BTreeMap<PathBuf, Listing>> = Mutex::new(BTreeMap::new());
+
+struct Listing {
+    /// The folder's own time, which changes when anyone adds or removes a file.
+    changed: SystemTime,
+    /// When each entry was last used, its name and its size.
+    entries: BTreeSet<(SystemTime, OsString, u64)>,
+    bytes: u64,
+}
+
+impl Listing {
+    fn add(&mut self, name: OsString, metadata: &Metadata) -> io::Result<()> {
+        let size = metadata.len().max(1);
+        if self.entries.insert((metadata.modified()?, name, size)) {
+            self.bytes = self.bytes.saturating_add(size);
+        }
+        Ok(())
+    }
+}
 
 impl Folder {
     pub fn open(path: PathBuf) -> io::Result<Self> {
@@ -75,57 +100,103 @@ impl Folder {
             return self.shrink(limit);
         };
         self.prepare()?;
-        self.shrink(room)?;
+        // Threads take turns, or each would take the others' files for a change that it has to list.
+        let mut listings = lock(&LISTINGS);
+        let mut listing = match listings.remove(&self.0) {
+            Some(known) if known.changed == self.changed()? => known,
+            _ => self.list()?,
+        };
+        self.evict(&mut listing, room)?;
         let path = self.entry(key);
-        let writer = format!(
-            "{}-{}.{PARTIAL}",
-            std::process::id(),
-            crate::base::sync::unique()
-        );
-        let partial = path.with_extension(writer);
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options.write(true).create_new(true).open(&partial)?;
-        // Not synced: what a power cut leaves fails the checksum.
-        let written = file
-            .write_all(&bytes)
-            .and_then(|()| file.set_modified(SystemTime::now()));
-        drop(file);
-        written
-            .and_then(|()| fs::rename(&partial, path))
-            .inspect_err(|_| {
-                let _ = fs::remove_file(&partial);
-            })
+        let replaces = path.exists();
+        write(&path, &bytes)?;
+        // The size of an entry that was replaced is not known, so the next store lists the folder.
+        if !replaces {
+            listing.add(
+                path.file_name().unwrap_or_default().into(),
+                &fs::metadata(&path)?,
+            )?;
+            listing.changed = self.changed()?;
+            listings.insert(self.0.clone(), listing);
+        }
+        Ok(())
+    }
+
+    fn changed(&self) -> io::Result<SystemTime> {
+        fs::metadata(&self.0)?.modified()
     }
 
     /// Removes the entries that were used longest ago until at most `limit` bytes are left.
     pub fn shrink(&self, limit: u64) -> io::Result<()> {
-        let mut entries = Vec::new();
+        lock(&LISTINGS).remove(&self.0);
+        self.evict(&mut self.list()?, limit)
+    }
+
+    /// Also removes the partial files that have lost their writer.
+    fn list(&self) -> io::Result<Listing> {
+        let mut listing = Listing {
+            changed: self.changed()?,
+            entries: BTreeSet::new(),
+            bytes: 0,
+        };
         for item in fs::read_dir(&self.0)? {
-            let path = item?.path();
+            let item = item?;
             // Another process may have removed it since it was listed.
-            let Ok(metadata) = fs::symlink_metadata(&path) else {
+            let Ok(metadata) = item.metadata() else {
                 continue;
             };
-            let used = metadata.modified()?;
-            match path.extension().and_then(|extension| extension.to_str()) {
+            let name = item.file_name();
+            let is_abandoned = metadata
+                .modified()?
+                .elapsed()
+                .is_ok_and(|age| age > ABANDONED);
+            match Path::new(&name)
+                .extension()
+                .and_then(|extension| extension.to_str())
+            {
                 _ if metadata.is_dir() => {}
-                Some(ENTRY) => entries.push((used, metadata.len(), path)),
-                Some(PARTIAL) if used.elapsed().is_ok_and(|age| age > ABANDONED) => remove(&path)?,
+                Some(ENTRY) => listing.add(name, &metadata)?,
+                Some(PARTIAL) if is_abandoned => remove(&item.path())?,
                 _ => {}
             }
         }
-        entries.sort();
-        let mut total = 0u64;
-        for (_, size, path) in entries.iter().rev() {
-            total = total.saturating_add((*size).max(1));
-            if total > limit {
-                remove(path)?;
+        Ok(listing)
+    }
+
+    fn evict(&self, listing: &mut Listing, limit: u64) -> io::Result<()> {
+        while listing.bytes > limit
+            && let Some((used, name, size)) = listing.entries.pop_first()
+        {
+            listing.bytes = listing.bytes.saturating_sub(size);
+            let path = self.0.join(&name);
+            match fs::symlink_metadata(&path) {
+                // Using an entry does not change the folder's time, so the listing may be behind.
+                Ok(now) if limit > 0 && now.modified()? > used => listing.add(name, &now)?,
+                _ => remove(&path)?,
             }
         }
         Ok(())
     }
+}
+
+/// Puts a file in place, whole or not at all.
+fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let writer = format!("{}-{}.{PARTIAL}", std::process::id(), unique());
+    let partial = path.with_extension(writer);
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut file = options.write(true).create_new(true).open(&partial)?;
+    // Not synced: what a power cut leaves fails the checksum.
+    let written = file
+        .write_all(bytes)
+        .and_then(|()| file.set_modified(SystemTime::now()));
+    drop(file);
+    written
+        .and_then(|()| fs::rename(&partial, path))
+        .inspect_err(|_| {
+            let _ = fs::remove_file(&partial);
+        })
 }
 
 fn touch(path: &Path) -> io::Result<()> {

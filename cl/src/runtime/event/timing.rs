@@ -63,9 +63,10 @@ impl Timing {
     }
 
     pub(in crate::runtime) fn of_raw(event: &RawEvent) -> Res<Self> {
-        // SAFETY: the event is live, and each answer is a `cl_ulong`.
         let time = |query| {
-            unsafe { ask!(clGetEventProfilingInfo(event.raw(), query)) }.map(Duration::from_nanos)
+            // SAFETY: the event is live, and each answer is a `cl_ulong`.
+            let nanos = unsafe { ask!(clGetEventProfilingInfo(event.raw(), query)) };
+            nanos.map(Duration::from_nanos)
         };
         Ok(Timing {
             queued: time(CL_PROFILING_COMMAND_QUEUED)?,

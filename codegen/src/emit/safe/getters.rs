@@ -16,9 +16,9 @@ pub fn emit(family: &Family, getters: &Getters) -> Module {
     module.push(quote! {
         use core::borrow::Borrow;
         use cl_sys::info::#name;
-        use crate::base::error::{Res, Result};
+        use crate::error::{Res, Result};
         use crate::info::Value;
-        use crate::device::query::{Question, get, get_value, read};
+        use crate::query::{Question, get, get_value, read};
     });
     let pairs = || family.queries.iter().zip(&getters.methods);
     let mut methods = untyped(family, getters);
@@ -85,7 +85,7 @@ fn untyped(family: &Family, getters: &Getters) -> TokenStream {
         .filter(|(_, getter)| getter.reading.is_none())
         .map(|(query, getter)| {
             let (variant, getter) = (ident(&query.variant.name), ident(&getter.name));
-            quote!(if query == #name::#variant { return crate::device::query::by_hand(self.#getter()); })
+            quote!(if query == #name::#variant { return crate::query::by_hand(self.#getter()); })
         });
     quote! {
         #docs

@@ -11,9 +11,9 @@ pub fn emit(model: &Model) -> Module {
     let mut module = Module::new("The structs that queries return.");
     module.attributes(quote!(#![allow(non_snake_case, unused_imports)]));
     module.push(quote! {
-        use crate::base::error::Res;
+        use crate::error::Res;
         use crate::info::Value;
-        use crate::device::query::element::{Element, IntoValue, Kind, field};
+        use crate::query::element::{Element, IntoValue, Kind, field};
     });
     for Record {
         name: rust_name,

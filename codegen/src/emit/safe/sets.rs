@@ -48,7 +48,7 @@ fn definition(set: &Set, macro_name: &str) -> String {
         name, c_name, raw, ..
     } = set;
     let mut lines = vec![
-        format!("crate::device::query::sets::{macro_name}! {{"),
+        format!("crate::query::sets::{macro_name}! {{"),
         format!("    /// The values of `{c_name}`."),
         format!("    /// {}", origin_text(&set.origin)),
         format!("    #[doc(alias = \"{c_name}\")]"),

@@ -3,6 +3,7 @@
 //! `cl-bench [GROUP]...` measures the device that `CL_DEVICE` names. It needs only an OpenCL loader.
 
 mod contenders;
+mod growth;
 mod pipeline;
 mod race;
 
@@ -18,9 +19,12 @@ const MIB: usize = 1 << 20;
 
 type Group = fn(&mut Field) -> cl::Result<()>;
 
-/// All but the sweep run by default. After the stubs, kernels no longer have the arguments that their
-/// bindings think they have, so those come last.
-const GROUPS: [(&str, Group); 9] = [
+/// These take long, so they run only when they are named.
+const ON_REQUEST: [&str; 2] = ["sweep", "growth"];
+
+/// After the stubs, kernels no longer have the arguments that their bindings think they have, so those
+/// come last.
+const GROUPS: [(&str, Group); 10] = [
     ("launch", launch),
     ("small", small),
     ("transfer", transfer),
@@ -29,6 +33,7 @@ const GROUPS: [(&str, Group); 9] = [
     ("pool", pool),
     ("cache", cache),
     ("sweep", sweep),
+    ("growth", |field| growth::run(&field.device)),
     ("stub", stub),
 ];
 
@@ -280,7 +285,9 @@ fn main() -> cl::Result<()> {
         device,
     };
     for (name, group) in GROUPS {
-        if chosen.iter().any(|word| word == name) || (chosen.is_empty() && name != "sweep") {
+        if chosen.iter().any(|word| word == name)
+            || (chosen.is_empty() && !ON_REQUEST.contains(&name))
+        {
             group(&mut field)?;
         }
     }

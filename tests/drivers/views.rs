@@ -1,6 +1,6 @@
 //! Views of buffers as the arguments of kernels.
 
-use cl::flags::DeviceExecCapabilities;
+use cl::flags::{DeviceExecCapabilities, MemFlags};
 use cl::{Buffer, CommandBuffer, Grid, Program};
 use cl_tests::isolate::isolated;
 use cl_tests::{queue, require};
@@ -121,6 +121,53 @@ fn one_launch_can_get_views_that_overlap() {
         }
     }
     assert_eq!(out.to_vec(&queue).unwrap(), [expected]);
+}
+
+#[test]
+fn reading_views_leaves_a_buffer_as_it_was_wherever_its_contents_are() {
+    let queue = queue();
+    let source =
+        "kernel void check(global int *wrong, global const int *x, int at) { *wrong += *x != at; }";
+    let check = Program::from_source(&queue.context().unwrap(), source)
+        .unwrap()
+        .kernel("check")
+        .unwrap();
+    let mut wrong = Buffer::<i32>::zeros(&queue, 1).unwrap();
+    let step = wrong.split_step();
+    let data: Vec<i32> = (0..64 * step as i32).collect();
+    let mut second = None;
+    for round in 0..60 {
+        if round == 30 {
+            second = Some(cl::Queue::new(&queue.context().unwrap()).unwrap());
+        }
+        let pinned = Buffer::builder().flags(MemFlags::ALLOC_HOST_PTR);
+        let mut x = match round % 5 {
+            0 => Buffer::from_slice(&queue, &data).unwrap(),
+            1 => Buffer::in_place(&queue, data.clone()).unwrap(),
+            2 => pinned.from_slice(&queue, &data).unwrap(),
+            _ => Buffer::zeros(&queue, data.len()).unwrap(),
+        };
+        for pass in 0..2 {
+            match round % 5 {
+                3 => x
+                    .write(&queue, &data)
+                    .and(x.migrate_to_host(&queue))
+                    .unwrap(),
+                4 => x.map_mut(&queue).unwrap().copy_from_slice(&data),
+                _ => {}
+            }
+            for index in pass * 20..pass * 20 + 20 {
+                let start = (index * index * 7 + round) % 24 * step;
+                let view = x
+                    .slice(start..start + 1 + (index * 211 + round * 97) % (8 * step))
+                    .unwrap();
+                let queue = second.as_ref().filter(|_| index % 2 == 0).unwrap_or(&queue);
+                launch!(check, queue, 1, (&mut wrong, &view, start as i32)).unwrap();
+            }
+            assert!(x.to_vec(&queue).unwrap() == data, "round {round}");
+        }
+    }
+    assert_eq!(wrong.to_vec(&queue).unwrap(), [0]);
 }
 
 #[test]

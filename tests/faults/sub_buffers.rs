@@ -51,6 +51,8 @@ fn a_range_has_one_sub_buffer_and_a_buffer_keeps_a_limited_number() {
         assert_eq!(calls("clCreateSubBuffer"), 2);
         (0..600).for_each(|at| rig.launch([(2 * at, 2 * at + 1), (2 * at + 1, 2 * at + 2)]));
         assert!((1000..=1025).contains(&live()), "{}", live());
+        (0..9).for_each(|_| drop(rig.x.slice(..1).unwrap().to_vec(&rig.queue).unwrap()));
+        assert_eq!(live(), 0);
     });
 }
 

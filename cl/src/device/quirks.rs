@@ -85,8 +85,10 @@ quirks! {
     unordered_waits_deadlock: intel_cpu,
     /// A worker deadlocks if it is left with the last reference to an out-of-order queue.
     unordered_queue_release_deadlocks: intel_cpu,
-    /// Sub-buffers that overlap crash it, or lose writes, when other commands come between.
+    /// Sub-buffers that overlap crash it when other commands come between.
     overlapping_sub_buffers_crash: nvidia,
+    /// Sub-buffers of a buffer that is still on the host put wrong data into it.
+    sub_buffers_scramble_host_data: nvidia,
     /// A command on a buffer takes in all its sub-buffers. That is slow, races with their release, and
     /// gives a native kernel their addresses in place of the buffer's.
     sub_buffers_upset_their_parent: pocl_7,

@@ -277,9 +277,10 @@ impl Native {
         let (kept, mut previous) = (RefCell::default(), None::<cl_sync_point_khr>);
         for step in steps() {
             let mut scheduler = state.context.scheduler()?;
-            scheduler.prepare(step.touches());
+            step.touches().for_each(|touch| scheduler.prepare(&touch));
             let mut point = 0;
             let on = RecordArgs {
+                state,
                 functions,
                 buffer: raw,
                 count: previous.is_some().into(),

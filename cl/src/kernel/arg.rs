@@ -54,7 +54,7 @@ impl<'a> ArgRef<'a> {
     }
 
     /// The memory that it uses. It is written unless borrowed shared and `read_only`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn touch(&self, read_only: bool) -> Option<Touch<'a>> {
         let write = self.write || !read_only;
         match self.kind {

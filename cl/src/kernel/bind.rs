@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use cl_sys::*;
 
@@ -10,6 +11,7 @@ use crate::base::error::{Fault, Res};
 use crate::ffi::call;
 use crate::memory::{Passed, svm};
 use crate::runtime::Context;
+use crate::sched::QueueState;
 
 /// What the driver holds for a parameter. Objects go by identity, as an address can be reused.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +25,7 @@ impl Bound {
     const VALUE: u64 = 3;
 
     /// Longer values are set every time.
-    #[inline]
+    #[inline(always)]
     fn value(bytes: &[u8]) -> Self {
         let bits = match *bytes {
             [a, b, c, d] => u32::from_ne_bytes([a, b, c, d]).into(),
@@ -51,42 +53,80 @@ impl Bound {
     }
 }
 
+/// A [`Bound`] that can be changed through `&`.
+#[derive(Default)]
+struct BoundCell([AtomicU64; 3]);
+
+impl BoundCell {
+    #[inline(always)]
+    fn get(&self) -> Bound {
+        let [a, b, c] = &self.0;
+        Bound(a.load(Relaxed), b.load(Relaxed), c.load(Relaxed))
+    }
+
+    #[inline(always)]
+    fn set(&self, Bound(a, b, c): Bound) {
+        (self.0.iter().zip([a, b, c])).for_each(|(cell, word)| cell.store(word, Relaxed));
+    }
+}
+
+/// Setting arguments is the one thing in OpenCL that is not thread-safe, so it happens under the
+/// scheduler's lock, which every launch holds anyway. The atomics only spare it a second lock.
 pub(super) struct Bindings {
-    bound: Box<[Bound]>,
+    bound: Box<[BoundCell]>,
     /// Whether the driver holds a list of indirect SVM pointers.
-    has_indirect: bool,
+    has_indirect: AtomicBool,
+    /// The queue for which the local sizes in `bound` have been checked, or 0.
+    checked_for: AtomicUsize,
 }
 
 impl Bindings {
     pub(super) fn new(count: usize) -> Self {
         Self {
-            bound: vec![Bound::UNKNOWN; count].into(),
-            has_indirect: false,
+            bound: (0..count).map(|_| BoundCell::default()).collect(),
+            has_indirect: false.into(),
+            checked_for: 0.into(),
         }
     }
 
-    pub(super) fn forget(&mut self) {
-        self.bound.fill(Bound::UNKNOWN);
+    /// Whether the last launch was checked for this queue, and left only its arguments behind.
+    #[inline]
+    pub(super) fn is_checked_for(&self, queue: &QueueState) -> bool {
+        self.checked_for.load(Relaxed) == queue.id && !self.has_indirect.load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn has_local(&self, index: usize, size: usize) -> bool {
+        self.bound[index].get() == Bound::local(size)
+    }
+
+    pub(super) fn forget(&self) {
+        self.bound
+            .iter()
+            .for_each(|bound| bound.set(Bound::UNKNOWN));
     }
 
     /// Sets `args`. An error comes with the index of its argument.
     ///
     /// # Safety
-    /// `kernel` is the live kernel of these bindings, and `args` have passed its checks, and their
+    /// `kernel` is the live kernel of these bindings, and `args` have passed its checks for `queue`, and their
     /// memory has been prepared under the scheduler's lock, which is still held.
     pub(super) unsafe fn set(
-        &mut self,
+        &self,
         kernel: cl_kernel,
         context: &Context,
+        queue: &QueueState,
         args: &[ArgRef<'_>],
     ) -> Result<(), (usize, Fault)> {
+        self.checked_for.store(0, Relaxed);
         for (index, arg) in args[..self.bound.len()].iter().enumerate() {
             // SAFETY: the caller vouches for the kernel and the argument.
             unsafe { self.set_one(kernel, index, arg) }.map_err(|fault| (index, fault))?;
         }
 
+        self.checked_for.store(queue.id, Relaxed);
         let indirect = &args[self.bound.len()..];
-        if self.has_indirect || !indirect.is_empty() {
+        if self.has_indirect.load(Relaxed) || !indirect.is_empty() {
             // SAFETY: as above.
             unsafe { self.set_indirect(kernel, context, indirect) }
                 .map_err(|fault| (self.bound.len(), fault))?;
@@ -97,7 +137,7 @@ impl Bindings {
     /// # Safety
     /// As for [`Self::set`].
     unsafe fn set_indirect(
-        &mut self,
+        &self,
         kernel: cl_kernel,
         context: &Context,
         args: &[ArgRef<'_>],
@@ -110,14 +150,14 @@ impl Bindings {
         };
         let mut pointers: Vec<*mut c_void> = args.iter().filter_map(known).collect();
         let wanted = !pointers.is_empty();
-        if !wanted && !self.has_indirect {
+        if !wanted && !self.has_indirect.load(Relaxed) {
             return Ok(());
         }
         // The last launch's pointers may have been freed, and NVIDIA crashes on an empty list.
         if !wanted {
             pointers.push(svm::placeholder(context)?);
         }
-        self.has_indirect = true;
+        self.has_indirect.store(true, Relaxed);
         let (size, list) = (size_of_val(&pointers[..]), pointers.as_ptr().cast());
         // SAFETY: SVM exists, so the driver has the call, and the list has `size` bytes.
         unsafe {
@@ -128,14 +168,19 @@ impl Bindings {
                 list
             ))?
         };
-        self.has_indirect = wanted;
+        self.has_indirect.store(wanted, Relaxed);
         Ok(())
     }
 
     /// # Safety
     /// As for [`Self::set`].
-    #[inline]
-    unsafe fn set_one(&mut self, kernel: cl_kernel, index: usize, arg: &ArgRef<'_>) -> Res<()> {
+    #[inline(always)]
+    pub(super) unsafe fn set_one(
+        &self,
+        kernel: cl_kernel,
+        index: usize,
+        arg: &ArgRef<'_>,
+    ) -> Res<()> {
         let object = |raw: *mut c_void, id| (Bound::object(id, 0), Setting::Handle(raw));
         let (wanted, setting) = match arg.kind {
             Kind::Value(bytes, _) => (Bound::value(bytes), Setting::Bytes(bytes)),
@@ -154,11 +199,11 @@ impl Bindings {
             Kind::Object(other) => object(other.handle, other.id),
             Kind::Null | Kind::Indirect(_) => object(ptr::null_mut(), 0),
         };
-        let (bound, index) = (&mut self.bound[index], index as cl_uint);
-        if *bound == wanted && wanted != Bound::UNKNOWN {
+        let (bound, index) = (&self.bound[index], index as cl_uint);
+        if bound.get() == wanted && wanted != Bound::UNKNOWN {
             return Ok(());
         }
-        *bound = Bound::UNKNOWN;
+
         // SAFETY: the caller vouches that this is what the parameter takes. A pointer is in live SVM, so
         // the driver has that call.
         unsafe {
@@ -177,10 +222,10 @@ impl Bindings {
                     ptr::from_ref(&raw).cast()
                 )),
                 Setting::Pointer(start) => call!(clSetKernelArgSVMPointer(kernel, index, start)),
-            }?;
+            }
         }
-        *bound = wanted;
-        Ok(())
+        .inspect(|()| bound.set(wanted))
+        .inspect_err(|_| bound.set(Bound::UNKNOWN))
     }
 }
 

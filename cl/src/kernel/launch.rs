@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::arg::{ArgRef, Args, Kind};
 use super::{Kernel, NdRange, check};
 use crate::base::error::{Bytes, Fault, Res, Result, fault};
-use crate::base::sync::lock;
 use crate::memory::argument::Object;
 use crate::memory::{Passed, Window};
 use crate::runtime::Queue;
@@ -35,7 +34,10 @@ impl Kernel {
         args: impl Args,
     ) -> Result<()> {
         let range = range.into();
-        Ok(args.with(|args| self.launch_erased(queue, &range, args))?)
+        match self.relaunch(queue, &range, &args) {
+            Some(result) => Ok(result?),
+            None => Ok(args.with(|args| self.launch_erased(queue, &range, args))?),
+        }
     }
 
     fn launch_erased(&self, queue: &Queue, range: &NdRange, args: &[ArgRef<'_>]) -> Res<()> {
@@ -185,16 +187,31 @@ impl Kernel {
     /// Sets the arguments.
     ///
     /// # Safety
-    /// `args` have passed [`Self::check_launch`], and their memory has been prepared under the scheduler's
+    /// `args` have passed [`Self::check_launch`] for `queue`, and their memory has been prepared under the scheduler's
     /// lock. That is held until the driver has copied them.
-    pub(super) unsafe fn bind(&self, args: &[ArgRef<'_>]) -> Res<()> {
-        let mut bindings = lock(&self.0.bindings);
+    pub(super) unsafe fn bind(&self, queue: &QueueState, args: &[ArgRef<'_>]) -> Res<()> {
+        let bindings = &self.0.bindings;
         if self.0.exposed.load(Relaxed) {
             bindings.forget();
         }
         // SAFETY: these are this kernel's bindings, and the caller vouches for `args`.
-        unsafe { bindings.set(self.handle(), &self.0.context, args) }
+        unsafe { bindings.set(self.handle(), &self.0.context, queue, args) }
             .map_err(|(index, fault)| self.explain_argument(fault, index, args.get(index)))
+    }
+
+    /// # Safety
+    /// `at` is valid, the range is checked, and the kernel's arguments are set and live.
+    #[inline(always)]
+    pub(super) unsafe fn enqueue_bound(&self, at: &EnqueueArgs<'_>, range: &NdRange) -> Res<()> {
+        let (count, offset, global, local) = range.raw();
+        // SAFETY: each list is null or has `count` numbers, and the caller of `launch` vouches for the
+        // kernel's code.
+        unsafe {
+            enqueue!(
+                at,
+                clEnqueueNDRangeKernel(self.handle(), count, offset, global, local)
+            )
+        }
     }
 
     #[cold]
@@ -231,7 +248,7 @@ impl Kernel {
 
 impl ArgRef<'_> {
     /// A number that is equal for arguments that the checks cannot tell apart, or 0 if there is none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn key(&self) -> usize {
         let (rust, tag) = match self.kind {
             Kind::Value(_, rust) => (std::ptr::from_ref(rust).addr(), 1),
@@ -261,15 +278,17 @@ impl Op for Launch<'_> {
     }
 
     unsafe fn enqueue(&self, at: &EnqueueArgs<'_>) -> Res<()> {
-        let (count, offset, global, local) = self.range.raw();
-        // SAFETY: the launch has passed its checks for this device, the caller holds the lock, each list
-        // is null or has `count` numbers, and the caller of `launch` vouches for the kernel's code.
+        // SAFETY: the launch has passed its checks for this device, and the caller holds the lock.
         let result = unsafe {
-            self.kernel.bind(self.args)?;
-            enqueue!(
-                at,
-                clEnqueueNDRangeKernel(self.kernel.handle(), count, offset, global, local)
-            )
+            for arg in self.args {
+                if let Kind::Span(window, _) = arg.kind
+                    && window.needs_sub_buffer()
+                {
+                    window.memory.fetch_for_view(at)?;
+                }
+            }
+            self.kernel.bind(at.state, self.args)?;
+            self.kernel.enqueue_bound(at, self.range)
         };
         result.map_err(|fault| {
             self.kernel
@@ -289,7 +308,7 @@ impl Op for Launch<'_> {
         let (count, offset, global, local) = self.range.raw();
         // SAFETY: as in `enqueue`. Recording copies the arguments.
         unsafe {
-            self.kernel.bind(self.args)?;
+            self.kernel.bind(on.state, self.args)?;
             record!(
                 on,
                 clCommandNDRangeKernelKHR(self.kernel.handle(), count, offset, global, local)

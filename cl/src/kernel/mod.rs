@@ -9,14 +9,15 @@ mod external;
 mod launch;
 mod native;
 mod range;
+mod relaunch;
 mod suggest;
 #[cfg(feature = "macros")]
 pub(crate) mod typed;
 
 use std::ffi::CString;
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use cl_sys::info::{KernelArgInfo, KernelSubGroupInfo, KernelWorkGroupInfo};
 use cl_sys::*;
@@ -50,8 +51,7 @@ struct Inner {
     /// One for each parameter.
     ports: Box<[Port]>,
     targets: Vec<Target>,
-    /// Setting arguments is the one thing in OpenCL that is not thread-safe.
-    bindings: Mutex<Bindings>,
+    bindings: Bindings,
     /// Whether other code has the handle, and may have changed the arguments.
     exposed: AtomicBool,
     /// The program's, one step nearer.
@@ -190,7 +190,7 @@ impl Kernel {
             signature: None,
             ports: Box::default(),
             targets: Vec::new(),
-            bindings: Bindings::new(0).into(),
+            bindings: Bindings::new(0),
             context: program.owner().clone(),
             exposed: AtomicBool::new(false),
             program,
@@ -215,7 +215,7 @@ impl Kernel {
                 accepted: AtomicUsize::new(0),
             };
             inner.ports = (0..count as usize).map(port).collect();
-            inner.bindings = Bindings::new(count as usize).into();
+            inner.bindings = Bindings::new(count as usize);
             (inner.name, inner.signature, inner.targets) = (name, signature, targets);
         }
         Ok(kernel)

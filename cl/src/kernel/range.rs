@@ -112,6 +112,20 @@ impl NdRange {
         )
     }
 
+    /// Whether it has work-items and no offset, and passes [`Self::check`].
+    #[inline(always)]
+    pub(super) fn is_plain(&self) -> bool {
+        let Self {
+            global,
+            local,
+            offset,
+        } = self;
+        offset.count == 0
+            && (local.count == 0
+                || (local.count == global.count && local.values.iter().all(|size| *size != 0)))
+            && volume(&global.values).is_some_and(|count| count > 0)
+    }
+
     /// The number of work-items. Refuses what a driver would read past, divide by or wrap.
     #[inline]
     pub(super) fn check(&self) -> Res<usize> {

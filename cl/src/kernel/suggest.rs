@@ -45,9 +45,10 @@ impl Kernel {
         }
         if items > 0 && self.is_safe_to_bind(args) {
             let mut scheduler = queue.context.scheduler()?;
-            scheduler.prepare(self.touches(args));
+            self.touches(args)
+                .for_each(|touch| scheduler.prepare(&touch));
             // SAFETY: the arguments have passed the checks and are prepared, and the lock is held.
-            unsafe { self.bind(args)? };
+            unsafe { self.bind(queue, args)? };
             if let Some(local) = self
                 .ask_driver(queue, range)?
                 .filter(|local| !local.contains(&0))

@@ -13,6 +13,7 @@ pub(crate) mod svm;
 mod window;
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cl_sys::*;
@@ -36,6 +37,8 @@ use crate::types::version::Version;
 pub(crate) struct Memory {
     /// Unset until a view goes to a kernel. Released before their parent.
     sub_buffers: OnceLock<Mutex<SubBuffers>>,
+    /// Whether the driver may have the contents only on the host, as far as a view has to care.
+    may_be_on_host: AtomicBool,
     storage: Storage,
     /// The bytes in use. The driver's object may be larger.
     pub size: usize,
@@ -69,6 +72,7 @@ impl Memory {
     fn new(context: &Context, storage: Storage, size: usize, flags: MemFlags) -> Arc<Self> {
         Arc::new(Self {
             sub_buffers: OnceLock::new(),
+            may_be_on_host: flags.contains(MemFlags::ALLOC_HOST_PTR).into(),
             storage,
             size,
             flags,
@@ -159,7 +163,7 @@ impl Resource for Arc<Memory> {
         self.unmap_unguarded(borrowed)
     }
 
-    #[inline]
+    #[inline(always)]
     fn prepare(&self, usage: &Usage, scheduler: &mut Scheduler) {
         let needs_sub_buffer = usage.isolated && self.address(0).as_object().is_some();
         if needs_sub_buffer || self.sub_buffers.get().is_some() {

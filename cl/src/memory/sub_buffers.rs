@@ -8,6 +8,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use cl_sys::*;
@@ -17,11 +18,14 @@ use crate::base::error::Res;
 use crate::base::intervals::Intervals;
 use crate::base::sync::{lock, unique};
 use crate::ffi::{Owned, ask, create};
-use crate::sched::{Scheduler, user_code};
+use crate::sched::{EnqueueArgs, RawEvent, Scheduler, user_code};
 
 /// How many a buffer keeps. NVIDIA's release waits for the launches that use one, so this is also how
 /// far the host can run ahead there.
 const CAPACITY: usize = 1024;
+/// After this many commands in a row on the buffer itself, its views count as gone. Each sub-buffer slows
+/// such a command a little, and by then their launches have mostly ended.
+const IDLE: usize = 8;
 /// How long a driver gets to drop the references of commands that have ended.
 const PATIENCE: Duration = Duration::from_millis(20);
 
@@ -47,6 +51,8 @@ pub(super) struct SubBuffers {
     by_id: BTreeMap<usize, Range<usize>>,
     /// Whether one launch needed views that overlap, though the driver is bad at that.
     has_overlap: bool,
+    /// How many commands have used the buffer itself since one used a view.
+    idle: usize,
 }
 
 impl SubBuffers {
@@ -75,6 +81,42 @@ impl Memory {
     /// Whether the driver has a sub-buffer of it. The answer holds while the scheduler's lock is held.
     pub(crate) fn has_sub_buffers(&self) -> bool {
         (self.sub_buffers.get()).is_some_and(|subs| !lock(subs).by_range.is_empty())
+    }
+
+    /// Notes that the driver may have the contents only on the host.
+    pub(super) fn note_on_host(&self) {
+        self.may_be_on_host.store(true, Relaxed);
+    }
+
+    /// Moves the whole buffer to the device ahead of the launch `at`, which gets a view of it, if the
+    /// driver would otherwise move it piece by piece and mix the pieces up.
+    ///
+    /// # Safety
+    /// `at` is valid, and the scheduler's lock is held.
+    pub(crate) unsafe fn fetch_for_view(&self, at: &EnqueueArgs<'_>) -> Res<()> {
+        if !self.may_be_on_host.load(Relaxed)
+            || !self.context.quirks().sub_buffers_scramble_host_data
+            || !self.address(0).can_migrate(at.state)
+        {
+            return Ok(());
+        }
+        let mut event = std::ptr::null_mut();
+        let first = EnqueueArgs {
+            event: &raw mut event,
+            ..*at
+        };
+        // SAFETY: the device has the call, the launch holds the memory, and we get a reference to the event.
+        let moved = unsafe {
+            self.address(0).migrate(&first, 0, self.size)?;
+            RawEvent::new(Owned::adopt_checked(event)?)
+        };
+        // A launch with no event is on the only queue, which keeps later ones behind the move by itself.
+        if !at.event.is_null() && !user_code::is_pending() {
+            at.state.flush()?;
+            moved.wait(|| ())?;
+        }
+        self.may_be_on_host.store(false, Relaxed);
+        Ok(())
     }
 
     /// The range of the sub-buffer for a view of `bytes`.
@@ -116,11 +158,13 @@ impl Memory {
     pub(super) fn make_room(&self, view: Option<&Range<usize>>, scheduler: &mut Scheduler) {
         let quirks = self.context.quirks();
         let mut subs = lock(self.sub_buffers.get_or_init(Default::default));
+        subs.idle = view.map_or(subs.idle.saturating_add(1), |_| 0);
+        let are_unwanted = subs.idle > IDLE || quirks.sub_buffers_upset_their_parent;
         let all = || subs.by_id.keys().copied().collect();
         let mut in_the_way: Vec<usize> = match view.map(|bytes| self.sub_buffer_range(bytes)) {
             Some(range) if subs.by_range.get(&range).is_some() => return,
             _ if subs.has_overlap => all(),
-            None if quirks.sub_buffers_upset_their_parent && !subs.by_id.is_empty() => all(),
+            None if are_unwanted && !subs.by_id.is_empty() => all(),
             None => return,
             Some(range) => {
                 // One launch may add several, so taking one for each would let the number creep up.

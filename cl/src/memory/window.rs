@@ -60,7 +60,7 @@ impl Window {
     }
 
     /// A use by a command that takes the [address](Self::address).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn touch(&self, write: bool) -> Touch<'_> {
         let isolated = self.size() > 0 && self.address().is_shared_by_bytes(&self.memory.context);
         Touch {
@@ -74,7 +74,7 @@ impl Window {
     }
 
     /// A use by a kernel, to which it is [passed](Self::pass).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn touch_as_argument(&self, write: bool) -> Touch<'_> {
         let mut touch = self.touch(write);
         touch.usage.isolated |= self.needs_sub_buffer();
@@ -113,7 +113,7 @@ impl Window {
 
     /// What to give a kernel. The window is [passable](Self::require_passable), and its memory has been
     /// prepared under the scheduler's lock, which is still held.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pass(&self) -> Res<Passed> {
         Ok(match self.address() {
             Address::Svm(pointer, _) => Passed::Pointer(pointer),

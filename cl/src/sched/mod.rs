@@ -16,13 +16,12 @@
 //! 2. A context's [`Scheduler`]. Nothing runs user code under it, or drops a queue or memory, which
 //!    would take it again. It is held across a wait only if [`user_code::is_pending`] rules out that
 //!    the wait depends on another thread.
-//! 3. A kernel's bindings.
-//! 4. An allocation's sub-buffers.
-//! 5. An allocation's history.
-//! 6. The state that a context keeps for another layer; then the SVM heap, the timeline and the list of
-//!    platforms.
-//! 7. The turn in a driver that is not thread-safe, which `ffi::gate` takes around a call.
-//! 8. All others. They guard a few lines that call no driver and take no lock but the workers' own.
+//! 3. An allocation's sub-buffers.
+//! 4. An allocation's history.
+//! 5. The state that a context keeps for another module; then the SVM heap, the timeline and the
+//!    discovery of devices.
+//! 6. The turn in a driver that is not thread-safe, which `ffi::gate` takes around a call.
+//! 7. All others. They guard a few lines that call no driver and take no lock but the workers' own.
 
 mod command;
 mod context;

@@ -52,6 +52,7 @@ impl<'a> EnqueueArgs<'a> {
 
 /// The arguments that every `clCommand*KHR` call shares.
 pub(crate) struct RecordArgs<'a> {
+    pub state: &'a QueueState,
     pub functions: &'a Extensions,
     pub buffer: cl_command_buffer_khr,
     pub count: cl_uint,

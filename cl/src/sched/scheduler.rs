@@ -132,17 +132,14 @@ impl Scheduler {
         Ok(events)
     }
 
-    /// What comes before every command that the driver is given.
-    #[inline]
-    pub(crate) fn prepare<'a>(&mut self, touches: impl Iterator<Item = Touch<'a>>) {
-        for Touch { memory, usage } in touches {
-            memory.prepare(&usage, self);
+    /// What is done for each touch of a command, before the driver is given the command.
+    #[inline(always)]
+    pub(crate) fn prepare(&mut self, Touch { memory, usage }: &Touch<'_>) {
+        memory.prepare(usage, self);
+        if usage.write {
             // The lock is held, so nobody else changes the count.
             let writes = &memory.tracking().writes;
-            writes.store(
-                writes.load(Relaxed).wrapping_add(usage.write.into()),
-                Relaxed,
-            );
+            writes.store(writes.load(Relaxed).wrapping_add(1), Relaxed);
         }
     }
 
@@ -212,13 +209,17 @@ impl Scheduler {
         for wait in command.waits {
             if let Progress::Issued(event) = wait.progress() {
                 // PoCL 3.1 hangs on an event that has already failed, and PoCL 7.1 ignores it.
-                if event.status()? < 0 {
-                    return Err(fault!(
-                        Execution,
-                        "an event that this command waits for has failed"
-                    ));
+                match event.status()? {
+                    ..0 => {
+                        return Err(fault!(
+                            Execution,
+                            "an event that this command waits for has failed"
+                        ));
+                    }
+                    // An empty wait list would make a fence wait for its whole queue.
+                    CL_COMPLETE if !command.role.is_fence() => {}
+                    _ => waits.push((wait.queue.as_ref().map(|queue| queue.id), event.clone())),
                 }
-                waits.push((wait.queue.as_ref().map(|queue| queue.id), event.clone()));
             }
         }
         for touch in command.touches.iter().filter(|_| !self.solo) {
@@ -259,7 +260,7 @@ impl Scheduler {
         if command.role.runs_user_code() {
             queue.context.direct_transfers.wait(self, |_| true);
         }
-        self.prepare(command.touches.iter().cloned());
+        command.touches.iter().for_each(|touch| self.prepare(touch));
         let events = self.wait_list(queue, command)?;
         let waits: Vec<cl_event> = events.iter().map(RawEvent::raw).collect();
         let tracked = !self.solo && !command.touches.is_empty();

@@ -73,7 +73,8 @@ fn with_ordering_switched_off_the_same_commands_go_wrong() {
     let mut rig = one_device();
     // A closure that races on its slices would be undefined behaviour of this program's own.
     rig.has_native_kernels = false;
-    rig.has_sliding_views = false;
+    // Each wrapper would make sub-buffers that overlap the others', which crashes NVIDIA.
+    rig.has_views = false;
     // Each wrapper has a history of its own, so commands through different ones are not ordered.
     // SAFETY: this breaks the contract on purpose, but only the contents of live buffers can suffer.
     let twin =

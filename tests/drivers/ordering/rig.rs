@@ -35,8 +35,8 @@ pub struct Rig {
     pub mix_in: Kernel,
     pub sloppy: Kernel,
     pub has_native_kernels: bool,
-    /// Whether kernels get views of any length at many positions, rather than quarters.
-    pub has_sliding_views: bool,
+    /// Whether kernels get views, rather than whole arrays.
+    pub has_views: bool,
     /// Whether some commands go to a queue that is made for them.
     pub has_new_queues: bool,
 }
@@ -66,7 +66,7 @@ impl Rig {
             mix_in,
             sloppy,
             has_native_kernels: offered.contains(DeviceExecCapabilities::NATIVE_KERNEL),
-            has_sliding_views: true,
+            has_views: true,
             has_new_queues: false,
         }
     }
@@ -113,11 +113,12 @@ impl Rig {
             let (value, rounds) = (random.below(1 << 30) as u32, [1, 1, 300][random.below(3)]);
             let step = target.split_step();
             let (start, end) = match action {
-                9 | 10 | 12 if self.has_sliding_views => {
+                9..=12 if !self.has_views => (0, len),
+                9 | 10 | 12 => {
                     let start = random.below(len / step) * step;
                     (start, start + 1 + random.below(len - start))
                 }
-                9..=12 => {
+                11 => {
                     let start = random.below(4) * unit;
                     (start, len.min(start + (1 + random.below(4)) * unit))
                 }
@@ -188,6 +189,7 @@ impl Rig {
                     queue.launch_native((&mut view, &from), subtract)?;
                 }
                 13 => {}
+                _ if !self.has_views => {}
                 _ => {
                     part.iter_mut().for_each(|x| *x = churn(*x, rounds));
                     let (mut left, mut right) = view.split_at_mut(unit)?;

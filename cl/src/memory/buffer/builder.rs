@@ -285,7 +285,11 @@ impl Options {
                 ))?
             }
         };
-        Ok(Memory::object(context, object, size, self.flags))
+        let memory = Memory::object(context, object, size, self.flags);
+        if !host.is_null() {
+            memory.note_on_host();
+        }
+        Ok(memory)
     }
 }
 

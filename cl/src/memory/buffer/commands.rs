@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
@@ -220,7 +221,11 @@ pub(crate) fn migrate(queue: &Queue, window: &Window, flags: MemMigrationFlags) 
     if size == 0 || !address.can_migrate(queue.state()) {
         return Ok(());
     }
+    let memory = Arc::clone(&window.memory);
     let enqueue = move |at: &EnqueueArgs<'_>| {
+        if flags.contains(MemMigrationFlags::HOST) {
+            memory.note_on_host();
+        }
         // NVIDIA ends a migration that moves nothing at once, before what it waits for. So the event
         // is that of a marker which waits for both.
         let mut moved = std::ptr::null_mut();
@@ -245,7 +250,7 @@ pub(crate) fn migrate(queue: &Queue, window: &Window, flags: MemMigrationFlags) 
             fence::marker(true, at.queue, &waits, at.event)
         }
     };
-    // SAFETY: the closure captures only numbers, and addresses of that memory.
+    // SAFETY: the closure captures only numbers, that memory and an address in it.
     let op = unsafe { Call::new("migrate", enqueue) };
     // A driver may move all of the allocation.
     let mut touch = window.touch(true);

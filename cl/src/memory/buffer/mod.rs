@@ -193,6 +193,7 @@ impl<T> Retain for Buffer<T> {
         }
         let (raw, context) = object.into_parts();
         let allocation = Allocation::new(Memory::object(&context, raw, size, flags));
+        allocation.window.memory.note_on_host();
         slice::check_cast::<T>(&allocation.window)?;
         Ok(Self::wrap(allocation))
     }

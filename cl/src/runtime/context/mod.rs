@@ -96,6 +96,7 @@ impl Context {
     raw_constructors!(cl_context, "clRetainContext", "clReleaseContext");
 
     /// The devices, without a driver call. There is at least one.
+    #[inline]
     pub(crate) fn members(&self) -> &[Device] {
         &self.0.devices
     }

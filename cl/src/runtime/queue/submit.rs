@@ -84,27 +84,33 @@ impl Queue {
         }
     }
 
-    /// The scheduler's lock, if a command needs no event, no wait list and no holding back. Anything
-    /// that would be an error is left for [`Self::schedule`] to find.
+    /// The scheduler's lock, if a command needs no event, no wait list and no holding back.
+    #[inline(always)]
+    pub(crate) fn lock_if_unordered(&self) -> Option<MutexGuard<'_, Scheduler>> {
+        if self.scope.is_some() || self.state.observer.is_some() {
+            return None;
+        }
+        (self.state.context.scheduler().ok()).filter(|scheduler| scheduler.has_nothing_to_order())
+    }
+
+    /// Whether there is nothing to refuse or to unmap before this use.
+    #[inline(always)]
+    pub(crate) fn can_use(&self, touch: &Touch<'_>) -> bool {
+        let memory = touch.memory.tracking();
+        memory.context == self.state.context.id && !memory.is_mapped()
+    }
+
+    /// The scheduler's lock, if a command with these touches can go straight to the driver.
     #[inline]
     fn prepare_if_unordered<'a>(
         &self,
         touches: impl Iterator<Item = Touch<'a>> + Clone,
     ) -> Option<MutexGuard<'_, Scheduler>> {
-        if self.scope.is_some() || self.state.observer.is_some() {
-            return None;
-        }
-        let context = &self.state.context;
-        let mut scheduler = context.scheduler().ok()?;
-        let is_usable = |touch: Touch<'_>| {
-            let memory = touch.memory.tracking();
-            memory.context == context.id && !memory.is_mapped()
-        };
-        if !scheduler.has_nothing_to_order() || !touches.clone().all(is_usable) {
-            return None;
-        }
-        scheduler.prepare(touches);
-        Some(scheduler)
+        let mut scheduler = self.lock_if_unordered()?;
+        touches.clone().all(|touch| self.can_use(&touch)).then(|| {
+            touches.for_each(|touch| scheduler.prepare(&touch));
+            scheduler
+        })
     }
 
     fn command<'a>(&'a self, op: &'a dyn Op, touches: Vec<Touch<'a>>, role: Role) -> Command<'a> {

@@ -23,16 +23,17 @@ type Load = (
     Option<plain::Load>,
 );
 
-/// A GPU takes up to a millisecond to pin memory or to create a queue, so it gets fewer of those.
+/// A GPU takes up to a millisecond to pin memory or to create a queue, and NVIDIA stalls plain C when
+/// thousands of launches wait for user events. So a GPU gets fewer of those.
 #[rustfmt::skip]
 const LOADS: [Load; 14] = [
     ("held with followers, one event",     [500, 500],   commands::held_by_one,  Some(plain::growth_held_by_one)),
     ("held with followers, an event each", [100, 100],   commands::held_by_each, Some(plain::growth_held_by_each)),
-    ("pending user events",                [300, 300],   commands::user_events,  Some(plain::growth_user_events)),
-    ("launch beside held commands",        [1000, 1000], commands::beside_held,  Some(plain::growth_beside_held)),
-    ("pending readers",                    [1000, 1000], commands::readers,      Some(plain::growth_readers)),
-    ("writer, for each pending reader",    [200, 200],   commands::writer,       Some(plain::growth_writer)),
-    ("pending slices",                     [500, 500],   commands::slices,       Some(plain::growth_slices)),
+    ("pending user events",                [300, 50],    commands::user_events,  Some(plain::growth_user_events)),
+    ("launch beside held commands",        [1000, 100],  commands::beside_held,  Some(plain::growth_beside_held)),
+    ("pending readers",                    [1000, 50],   commands::readers,      Some(plain::growth_readers)),
+    ("writer, for each pending reader",    [200, 20],    commands::writer,       Some(plain::growth_writer)),
+    ("pending slices",                     [500, 50],    commands::slices,       Some(plain::growth_slices)),
     ("recording launches",                 [1000, 1000], commands::recording,    Some(plain::growth_recording)),
     ("live mappings",                      [500, 500],   objects::mappings,      Some(plain::growth_mappings)),
     ("pool miss beside idle blocks",       [1000, 1000], objects::pool_miss,     Some(plain::growth_allocation)),

@@ -76,10 +76,18 @@ pub fn compare(count: usize, ours: Work<'_>, theirs: Work<'_>) -> Result<String,
         // Each round starts with the next of the four, so that drift hits all alike.
         (round..round + 4).for_each(|index| sides[index % 2].take_turn(index / 2 % 2));
     }
+    // C gets a turn at the larger count in any case, to show whether the driver is the cause.
+    if sides[0].costs.is_err() {
+        sides[1].take_turn(1);
+    }
     let [ours, theirs] = sides;
+    let in_c = theirs
+        .costs
+        .as_ref()
+        .map_or_else(String::as_str, |_| "it runs");
     let (ratio, ours) = ours
         .growth()
-        .map_err(|reason| format!("cannot run here: {reason}"))?;
+        .map_err(|reason| format!("cannot run here: {reason}; in C: {in_c}"))?;
     let (their_ratio, theirs) = theirs.growth().unwrap_or_else(|reason| (0.0, reason));
     let verdict = match ratio {
         ..=TARGET => "ok",

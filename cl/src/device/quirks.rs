@@ -87,6 +87,8 @@ quirks! {
     unordered_queue_release_deadlocks: intel_cpu,
     /// Sub-buffers that overlap crash it when other commands come between.
     overlapping_sub_buffers_crash: nvidia,
+    /// Its worker crashes if a sub-buffer is made or released while it submits a command on the buffer.
+    sub_buffer_changes_race_submission: nvidia,
     /// Sub-buffers of a buffer that is still on the host put wrong data into it.
     sub_buffers_scramble_host_data: nvidia,
     /// A command on a buffer takes in all its sub-buffers. That is slow, races with their release, and

@@ -178,11 +178,19 @@ impl Resource for Arc<Memory> {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // A driver keeps an object until its commands are done, but frees SVM at once.
-        if matches!(self.storage, Storage::Object(_)) {
-            return self.unmap_for_drop();
+        let is_object = matches!(self.storage, Storage::Object(_));
+        if is_object {
+            self.unmap_for_drop();
         }
-        let storage = std::mem::replace(&mut self.storage, Storage::Gone);
+        // A driver keeps an object until its commands are done. But it frees SVM at once, and may not
+        // stand the release of a sub-buffer before then.
+        if is_object && !self.has_sub_buffers() {
+            return;
+        }
+        let storage = (
+            self.sub_buffers.take(),
+            std::mem::replace(&mut self.storage, Storage::Gone),
+        );
         let history = std::mem::take(&mut *lock(&self.tracking.history));
         let last_uses = move |scheduler: &mut Scheduler| scheduler.last_uses(&history);
         self.context.state().drop_after(last_uses, storage);

@@ -3,7 +3,8 @@
 //! A view is only a range, and owns nothing in the driver. A sub-buffer is made for it as a launch is
 //! enqueued, and goes into a cache of the buffer's that can be emptied before any command. All of that
 //! happens under the scheduler's lock, so each command meets only the sub-buffers that its driver can
-//! stand: none that overlap on NVIDIA, and none at all on PoCL 7 if it uses the buffer itself.
+//! stand: none that overlap on NVIDIA, and none at all on PoCL 7 if it uses the buffer itself. Those two
+//! also need a quiet moment for the change.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -110,10 +111,15 @@ impl Memory {
             self.address(0).migrate(&first, 0, self.size)?;
             RawEvent::new(Owned::adopt_checked(event)?)
         };
-        // A launch with no event is on the only queue, which keeps later ones behind the move by itself.
-        if !at.event.is_null() && !user_code::is_pending() {
+        if !user_code::is_pending() {
+            // A launch with no event is on the only queue, which keeps later ones behind the move by
+            // itself. Its sub-buffer still has to wait for the move's submission.
             at.state.flush()?;
-            moved.wait(|| ())?;
+            moved.poll_until(if at.event.is_null() {
+                CL_SUBMITTED
+            } else {
+                CL_COMPLETE
+            });
         }
         self.may_be_on_host.store(false, Relaxed);
         Ok(())
@@ -181,6 +187,9 @@ impl Memory {
         };
         let transfers = &self.context.state().direct_transfers;
         transfers.wait(scheduler, |memory| memory == self.tracking.id);
+        if quirks.sub_buffer_changes_race_submission {
+            self.wait_until_submitted(scheduler);
+        }
         in_the_way.sort_unstable();
         in_the_way.dedup();
         if quirks.sub_buffers_upset_their_parent {
@@ -189,6 +198,17 @@ impl Memory {
             in_the_way.retain(|id| subs.is_unused(*id));
         }
         in_the_way.into_iter().rev().for_each(|id| subs.remove(id));
+    }
+
+    /// Waits until the driver has passed all commands on this memory on to the device.
+    fn wait_until_submitted(&self, scheduler: &mut Scheduler) {
+        if user_code::is_pending() {
+            return;
+        }
+        let last_uses = scheduler.last_uses(&lock(&self.tracking.history));
+        for event in last_uses.unwrap_or_default() {
+            event.poll_until(CL_SUBMITTED);
+        }
     }
 
     /// Does not wait if that might never end. A sub-buffer that stays costs time, but does no harm.

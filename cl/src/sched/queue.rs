@@ -120,7 +120,9 @@ impl QueueState {
 fn finish(queue: &Owned<cl_command_queue>, polled: bool) -> Res<()> {
     // SAFETY: the queue is live, and has markers with wait lists if it is polled.
     unsafe {
-        if polled && RawEvent::marker(queue.raw(), true).is_ok_and(|end| end.poll_until_over()) {
+        if polled
+            && RawEvent::marker(queue.raw(), true).is_ok_and(|end| end.poll_until(CL_COMPLETE))
+        {
             return Ok(());
         }
         call!(clFinish(queue.raw()))

@@ -7,6 +7,7 @@ use crate::base::error::{ErrorKind, Fault, Res, Result};
 use crate::base::worker;
 use crate::runtime::Context;
 use crate::sched::{self, EventState, Failure, Outcome};
+use crate::types::version::Version;
 
 /// An event that your program completes, to start commands that wait for it.
 ///
@@ -25,8 +26,11 @@ impl UserEvent {
     #[doc(alias = "clCreateUserEvent")]
     #[track_caller]
     pub fn new(context: &Context) -> Result<Self> {
+        context
+            .support()
+            .require("clCreateUserEvent", Version::V1_1)?;
+        // The driver's own event is made only when it is needed: each unset one slows NVIDIA's launches.
         let event = Event(EventState::of_user(context.state(), None));
-        event.0.handle()?;
         Ok(Self { event, set: false })
     }
 
@@ -69,17 +73,17 @@ impl Drop for UserEvent {
 fn settle(event: &Event, failure: Option<String>) -> Res<()> {
     let code = ErrorCode::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     let failure = failure.map(|reason| Fault::new(ErrorKind::Execution, reason).with_code(code));
-    let raw = event.0.handle()?;
-    // Only other code can be waiting for this handle, as held commands have not been enqueued.
-    let told = raw.set(if failure.is_some() {
+    let status = if failure.is_some() {
         code.0
     } else {
         CL_COMPLETE
-    });
-    let outcome = match failure.or(told.clone().err()) {
-        Some(fault) => Outcome::Failed(Failure::new(fault)),
-        None => Outcome::Issued(raw.clone()),
+    };
+    // Only other code can be waiting for this handle, as held commands have not been enqueued.
+    let told = (event.0.handle()).and_then(|raw| raw.set(status).map(|()| raw.clone()));
+    let outcome = match failure.map_or_else(|| told.clone(), Err) {
+        Ok(raw) => Outcome::Issued(raw),
+        Err(fault) => Outcome::Failed(Failure::new(fault)),
     };
     sched::release(&event.0, outcome)?;
-    told
+    told.map(drop)
 }

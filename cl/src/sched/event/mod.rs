@@ -195,7 +195,7 @@ impl EventState {
         // Waiting is meant to flush, which not every driver does. If this fails, `wait` tries again.
         let _ = self.flush();
         if self.queue.as_ref().is_some_and(|queue| queue.polled) && self.flush().is_ok() {
-            raw.poll_until_over();
+            raw.poll_until(CL_COMPLETE);
         }
         raw.wait(|| drop(self.flush()))?;
         self.verdict()

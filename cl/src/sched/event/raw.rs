@@ -15,6 +15,9 @@ use crate::sched::fence;
 /// How often in a row a driver may refuse to give an event's status before it counts as lost.
 pub(super) const ATTEMPTS: u32 = 20;
 
+/// How long polling goes on before it starts to sleep.
+const SPIN: Duration = Duration::from_micros(50);
+
 /// An event that keeps no queue or context alive, so that those can hold it.
 #[derive(Clone)]
 pub(crate) struct RawEvent(Arc<Inner>);
@@ -108,12 +111,17 @@ impl RawEvent {
         Err(fault)
     }
 
-    /// Waits for a command that has been flushed by asking. False if the driver does not answer.
-    pub(crate) fn poll_until_over(&self) -> bool {
+    /// Waits by asking until a command that has been flushed has come as far as `stage`, or has failed.
+    /// False if the driver does not answer.
+    pub(crate) fn poll_until(&self, stage: cl_int) -> bool {
         let began = Instant::now();
         loop {
             match self.status() {
-                Ok(1..) => std::thread::sleep((began.elapsed() / 8).min(Duration::from_millis(1))),
+                // The shortest sleep takes longer than most commands.
+                Ok(status) if status > stage && began.elapsed() < SPIN => std::thread::yield_now(),
+                Ok(status) if status > stage => {
+                    std::thread::sleep((began.elapsed() / 8).min(Duration::from_millis(1)))
+                }
                 answer => return answer.is_ok(),
             }
         }

@@ -94,6 +94,8 @@ quirks! {
     /// A command on a buffer takes in all its sub-buffers. That is slow, races with their release, and
     /// gives a native kernel their addresses in place of the buffer's.
     sub_buffers_upset_their_parent: pocl_7,
+    /// A migration that moves nothing ends before the commands that it follows.
+    migration_breaks_order: nvidia,
     /// A queue that has filled SVM is never freed.
     svm_fill_leaks: nvidia,
     /// A kernel that gets an image over a buffer crashes.

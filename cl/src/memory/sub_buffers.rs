@@ -19,7 +19,7 @@ use crate::base::error::Res;
 use crate::base::intervals::Intervals;
 use crate::base::sync::{lock, unique};
 use crate::ffi::{Owned, ask, create};
-use crate::sched::{EnqueueArgs, RawEvent, Scheduler, user_code};
+use crate::sched::{EnqueueArgs, RawEvent, Scheduler, fence, user_code};
 
 /// How many a buffer keeps. NVIDIA's release waits for the launches that use one, so this is also how
 /// far the host can run ahead there.
@@ -101,25 +101,33 @@ impl Memory {
         {
             return Ok(());
         }
-        let mut event = std::ptr::null_mut();
-        let first = EnqueueArgs {
-            event: &raw mut event,
-            ..*at
+        let enqueue_until = |stage, command: &dyn Fn(&EnqueueArgs<'_>) -> Res<()>| {
+            let mut event = std::ptr::null_mut();
+            command(&EnqueueArgs {
+                event: &raw mut event,
+                ..*at
+            })?;
+            // SAFETY: the command has given us a reference to its event.
+            let event = RawEvent::new(unsafe { Owned::adopt_checked(event)? });
+            if !user_code::is_pending() {
+                at.state.flush()?;
+                event.poll_until(stage);
+            }
+            Res::Ok(())
         };
-        // SAFETY: the device has the call, the launch holds the memory, and we get a reference to the event.
-        let moved = unsafe {
-            self.address(0).migrate(&first, 0, self.size)?;
-            RawEvent::new(Owned::adopt_checked(event)?)
+        // A launch with no event is on the only queue, which keeps later ones behind the move by itself.
+        let stage = if at.event.is_null() {
+            CL_SUBMITTED
+        } else {
+            CL_COMPLETE
         };
-        if !user_code::is_pending() {
-            // A launch with no event is on the only queue, which keeps later ones behind the move by
-            // itself. Its sub-buffer still has to wait for the move's submission.
-            at.state.flush()?;
-            moved.poll_until(if at.event.is_null() {
-                CL_SUBMITTED
-            } else {
-                CL_COMPLETE
-            });
+        // SAFETY: the device has both calls, and the launch holds the memory.
+        unsafe {
+            // The same driver lets a migration overtake commands that it has not submitted yet.
+            enqueue_until(CL_SUBMITTED, &|at| {
+                fence::marker(true, at.queue, at.wait_list(), at.event)
+            })?;
+            enqueue_until(stage, &|at| self.address(0).migrate(at, 0, self.size))?;
         }
         self.may_be_on_host.store(false, Relaxed);
         Ok(())

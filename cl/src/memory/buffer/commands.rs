@@ -2,13 +2,11 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::{BufferSlice, fill_bytes, fresh_vec, staging};
 use crate::base::error::{Res, Result, fault};
-use crate::ffi::Owned;
 use crate::flags::MemMigrationFlags;
 use crate::memory::Window;
 use crate::runtime::Queue;
@@ -77,7 +75,7 @@ impl<T: Pod> BufferSlice<T> {
 
     /// Moves the memory to the queue's device ahead of its use. Does not wait.
     ///
-    /// This is only a hint, and does nothing where OpenCL is too old for it.
+    /// This is only a hint, and does nothing where OpenCL is too old for it, or on NVIDIA.
     #[doc(alias = "clEnqueueMigrateMemObjects", alias = "clEnqueueSVMMigrateMem")]
     #[track_caller]
     pub fn migrate(&mut self, queue: &Queue) -> Result<()> {
@@ -221,37 +219,16 @@ pub(crate) fn migrate(queue: &Queue, window: &Window, flags: MemMigrationFlags) 
     if size == 0 || !address.can_migrate(queue.state()) {
         return Ok(());
     }
-    let memory = Arc::clone(&window.memory);
-    let enqueue = move |at: &EnqueueArgs<'_>| {
-        if flags.contains(MemMigrationFlags::HOST) {
-            memory.note_on_host();
-        }
-        // NVIDIA ends a migration that moves nothing at once, before what it waits for. So the event
-        // is that of a marker which waits for both.
-        let mut moved = std::ptr::null_mut();
-        let first = EnqueueArgs {
-            event: if at.event.is_null() {
-                at.event
-            } else {
-                &raw mut moved
-            },
-            ..*at
-        };
-        // SAFETY: the device has the calls, the memory is submitted with the command, and the driver
-        // gives us a reference to `moved`.
-        unsafe {
-            address.migrate(&first, flags.bits(), size)?;
-            if moved.is_null() {
-                return Ok(());
-            }
-            let moved = Owned::adopt(moved);
-            let mut waits = at.wait_list().to_vec();
-            waits.extend((!at.state.in_order).then(|| moved.raw()));
-            fence::marker(true, at.queue, &waits, at.event)
-        }
+    // A migration is only a hint, so a marker can take its place.
+    let is_avoided = queue.state().device.quirks().migration_breaks_order;
+    // SAFETY: the device has both calls, and the closure captures only numbers and an address in the
+    // memory that is submitted with it.
+    let op = unsafe {
+        Call::new("migrate", move |at: &EnqueueArgs<'_>| match is_avoided {
+            true => fence::marker(true, at.queue, at.wait_list(), at.event),
+            false => address.migrate(at, flags.bits(), size),
+        })
     };
-    // SAFETY: the closure captures only numbers, that memory and an address in it.
-    let op = unsafe { Call::new("migrate", enqueue) };
     // A driver may move all of the allocation.
     let mut touch = window.touch(true);
     touch.usage.isolated = false;

@@ -193,8 +193,6 @@ impl Memory {
                 oldest.chain(overlapping).copied().collect()
             }
         };
-        let transfers = &self.context.state().direct_transfers;
-        transfers.wait(scheduler, |memory| memory == self.tracking.id);
         if quirks.sub_buffer_changes_race_submission {
             self.wait_until_submitted(scheduler);
         }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use cl_sys::cl_context;
 
-use super::direct::DirectTransfers;
+use super::streak::Streak;
 use super::{RawEvent, Scheduler};
 use crate::base::error::{Res, fault};
 use crate::base::locals::Locals;
@@ -17,7 +17,7 @@ use crate::ffi::Owned;
 pub(crate) struct ContextState {
     pub id: usize,
     scheduler: Mutex<Scheduler>,
-    pub direct_transfers: DirectTransfers,
+    pub streak: Streak,
     /// What other modules keep for each context.
     pub locals: Locals,
     pub raw: Owned<cl_context>,
@@ -37,7 +37,7 @@ impl ContextState {
         Self {
             id: unique(),
             scheduler: Mutex::default(),
-            direct_transfers: DirectTransfers::default(),
+            streak: Streak::default(),
             locals: Locals::default(),
             raw,
             devices: Vec::new(),

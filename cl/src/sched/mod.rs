@@ -25,7 +25,6 @@
 
 mod command;
 mod context;
-mod direct;
 mod event;
 pub(crate) mod fence;
 mod held;
@@ -35,6 +34,7 @@ mod queue;
 mod retired;
 mod role;
 mod scheduler;
+mod streak;
 pub(crate) mod user_code;
 
 pub(crate) use self::command::{Command, KeptCommand, Resource, Touch, Tracking, Usage};

@@ -39,10 +39,6 @@ impl Role {
         self == Self::Barrier
     }
 
-    pub(super) fn runs_user_code(self) -> bool {
-        self == Self::Native
-    }
-
     /// Whether it is refused while any part of its memory is mapped.
     pub(super) fn needs_unmapped_memory(self) -> bool {
         !matches!(self, Self::Map | Self::Upkeep)

@@ -59,7 +59,6 @@ impl Scheduler {
     /// Admits a new queue. Its commands will follow those that left no history.
     pub(super) fn add_queue(&mut self, queue: &QueueState) -> Res<()> {
         if self.solo {
-            queue.context.direct_transfers.wait(self, |_| true);
             self.baseline = self.mark_all()?.pop();
         }
         self.baseline.take_if(|event| event.is_over());
@@ -154,11 +153,6 @@ impl Scheduler {
         mut accepted: impl FnMut(&Command<'_>, Arc<EventState>),
     ) -> Res<()> {
         commands.iter().try_for_each(Command::require_unmapped)?;
-        if commands.len() > 1 {
-            let touches = || commands.iter().flat_map(|command| &command.touches);
-            let is_used = |id| touches().any(|touch| touch.memory.tracking().id == id);
-            queue.context.direct_transfers.wait(self, is_used);
-        }
         for command in commands {
             if let Some(event) = self.accept_one(queue, command, wants_event(command))? {
                 accepted(command, event);
@@ -257,9 +251,6 @@ impl Scheduler {
         command: &Command<'_>,
         wanted: bool,
     ) -> Res<Option<RawEvent>> {
-        if command.role.runs_user_code() {
-            queue.context.direct_transfers.wait(self, |_| true);
-        }
         command.touches.iter().for_each(|touch| self.prepare(touch));
         let events = self.wait_list(queue, command)?;
         let waits: Vec<cl_event> = events.iter().map(RawEvent::raw).collect();

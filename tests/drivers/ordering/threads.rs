@@ -43,7 +43,7 @@ impl Shared {
             _ => &rig.queues[random.below(rig.queues.len())],
         };
         let (len, step) = (self.table.len(), self.table.split_step());
-        // All of it takes the driver's blocking call, and a part takes an event.
+
         let most = ..len - random.below(2);
         let start = random.below(len / step / 2) * step;
         let view = self.table.slice(start..=start + random.below(8 * step))?;

@@ -159,7 +159,6 @@ unsafe fn read_bytes(queue: &Queue, window: &Window, host: *mut u8) -> Res<()> {
         queue.run(
             &read_op(window, host.cast()),
             window.touch(false),
-            window.is_whole(),
             Role::Host,
         )
     }
@@ -190,7 +189,6 @@ pub(crate) fn write_bytes(queue: &Queue, window: &Window, bytes: &[u8], role: Ro
     queue.run(
         &unsafe { write_op(window, bytes.as_ptr().cast()) },
         window.touch(true),
-        window.is_whole(),
         role,
     )
 }

@@ -137,12 +137,7 @@ impl<T: Pod> BufferSlice<T> {
                 )
             })
         };
-        Ok(queue.run(
-            &op,
-            self.window().touch(false),
-            self.window().is_whole(),
-            Role::Host,
-        )?)
+        Ok(queue.run(&op, self.window().touch(false), Role::Host)?)
     }
 
     /// Copies a rectangle of `size` from the host's array, and waits until that is free. Needs OpenCL 1.1.
@@ -185,12 +180,7 @@ impl<T: Pod> BufferSlice<T> {
                 )
             })
         };
-        Ok(queue.run(
-            &op,
-            self.window().touch(true),
-            self.window().is_whole(),
-            Role::Host,
-        )?)
+        Ok(queue.run(&op, self.window().touch(true), Role::Host)?)
     }
 
     /// Copies a rectangle of `size` from another buffer. Does not wait. Needs OpenCL 1.1.

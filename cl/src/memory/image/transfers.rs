@@ -307,7 +307,7 @@ impl Surface {
         }
         // SAFETY: the caller vouches for `host`, and `run` returns after its use has ended.
         let op = unsafe { self.op(false, region, host, layout) };
-        queue.run(&op, self.memory.touch(false), true, Role::Host)
+        queue.run(&op, self.memory.touch(false), Role::Host)
     }
 
     /// Writes `region`, which lies in `bytes` at `layout`.
@@ -339,6 +339,6 @@ impl Surface {
         }
         // SAFETY: `bytes` is long enough, only read, and borrowed until `run` returns.
         let op = unsafe { self.op(true, region, bytes.as_ptr().cast_mut(), layout) };
-        queue.run(&op, self.memory.touch(true), true, role)
+        queue.run(&op, self.memory.touch(true), role)
     }
 }

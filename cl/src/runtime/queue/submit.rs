@@ -51,25 +51,14 @@ impl Queue {
 
     /// Runs `op`, which may use borrowed host memory, and returns only when that use has ended.
     ///
-    /// `op` must pass on [`EnqueueArgs::blocking`]. `is_whole` says that the caller borrows all of the
-    /// memory, so that no other thread can map a part of it.
+    /// `op` must pass on [`EnqueueArgs::blocking`].
     #[inline]
-    pub(crate) fn run(
-        &self,
-        op: &impl Op,
-        touch: Touch<'_>,
-        is_whole: bool,
-        role: Role,
-    ) -> Res<()> {
-        let transfers = &self.state.context.direct_transfers;
-        let direct = is_whole
-            .then(|| self.prepare_if_unordered([touch.clone()].into_iter()))
-            .flatten()
-            .filter(|_| !user_code::is_pending())
-            .map(|locked| transfers.begin(&locked, touch.memory.tracking().id));
-        match direct {
-            // SAFETY: it is a direct transfer, and `touch` borrows the memory, which is prepared.
-            Some(_under_way) => unsafe { op.enqueue(&EnqueueArgs::bare(&self.state, true))? },
+    pub(crate) fn run(&self, op: &impl Op, touch: Touch<'_>, role: Role) -> Res<()> {
+        let locked = self.prepare_if_unordered([touch.clone()].into_iter());
+        let may_block = self.state.context.streak.is_long() && !user_code::is_pending();
+        match locked.filter(|_| may_block) {
+            // SAFETY: the lock is held, and `touch` borrows the memory, which is prepared.
+            Some(_locked) => unsafe { op.enqueue(&EnqueueArgs::bare(&self.state, true))? },
             None => self.submit_with_event(op, [touch], role)?.complete()?,
         }
         self.after_blocking(role)
@@ -87,6 +76,7 @@ impl Queue {
     /// The scheduler's lock, if a command needs no event, no wait list and no holding back.
     #[inline(always)]
     pub(crate) fn lock_if_unordered(&self) -> Option<MutexGuard<'_, Scheduler>> {
+        self.state.context.streak.count();
         if self.scope.is_some() || self.state.observer.is_some() {
             return None;
         }
@@ -139,6 +129,7 @@ impl Queue {
 
         let collectors = self.scope.as_ref().map_or(&[][..], |scope| &scope.events);
         let mut accepted = Vec::new();
+        self.state.context.streak.count();
         let result = self.state.context.scheduler()?.accept(
             &self.state,
             commands,

@@ -145,3 +145,32 @@ fn the_handle_of_a_held_command_ends_with_it() {
     gate.complete().unwrap();
     crate::block_on(outside).unwrap();
 }
+
+#[test]
+fn a_read_behind_other_codes_user_event_holds_up_no_other_thread() {
+    let is_forced = std::env::var("CL_QUIRKS").is_ok_and(|quirks| quirks == "+all");
+    cl_tests::require!(
+        !crate::is_oclgrind() && !is_forced,
+        "threads take turns in the driver"
+    );
+    cl_tests::isolate::isolated(
+        |child| child,
+        || {
+            let queue = cl_tests::queue();
+            let context = queue.context().unwrap();
+            let mut x = cl::Buffer::<i32>::zeros(&queue, 2).unwrap();
+            let gate = cl::UserEvent::new(&context).unwrap();
+            // SAFETY: the handle is live, and the event does not fail.
+            let foreign = unsafe { cl::Event::retain_raw(gate.event().as_raw()) }.unwrap();
+            x.fill(&queue.after([&foreign]), 3).unwrap();
+            std::thread::scope(|scope| {
+                scope.spawn(|| {
+                    std::thread::sleep(std::time::Duration::from_millis(20));
+                    let _second = cl::Queue::new(&context).unwrap();
+                    gate.complete().unwrap();
+                });
+                assert_eq!(x.to_vec(&queue).unwrap(), [3, 3]);
+            });
+        },
+    );
+}

@@ -236,8 +236,11 @@ fn a_native_kernel_gets_the_buffer_whatever_has_become_of_its_views() {
                         .unwrap();
                     assert_eq!(seen.to_vec(&queue).unwrap(), [1]);
                 }
+                let five = Buffer::filled(&queue, 1, 5).unwrap();
                 queue
-                    .launch_native(&mut x, |x| x[0] = 5 + x[256] + x[512])
+                    .launch_native((&five, &mut x), |(five, x)| {
+                        x[0] = five[0] + x[256] + x[512]
+                    })
                     .unwrap();
                 drop(open);
                 let x = x.to_vec(&queue).unwrap();

@@ -120,6 +120,22 @@ isolated! {
         })
     }
 
+    fn a_replay_never_sees_half_of_a_fill_that_takes_several_steps() {
+        let queue = cl_tests::queue();
+        let len = if is_simulated(&queue.context()?)? { 1 << 14 } else { 1 << 16 };
+        let (mut source, mut seen) = (Buffer::<[u32; 3]>::zeros(&queue, len)?, Buffer::zeros(&queue, len)?);
+        let copy = CommandBuffer::record(&queue, |queue| seen.copy_from(queue, &source))?;
+        thread::scope(|scope| {
+            let filler = scope.spawn(|| (0..300).try_for_each(|round| source.fill(&queue, [round, 1, 2]).and(queue.finish())));
+            while !filler.is_finished() {
+                copy.replay(&queue)?;
+                let seen = seen.to_vec(&queue)?;
+                assert_eq!(seen[0], seen[len - 1]);
+            }
+            filler.join().unwrap()
+        })
+    }
+
     fn a_replay_never_writes_under_another_threads_mapping() {
         let context = Context::auto()?;
         let (queue, counter) = (Queue::new(&context)?, Counter::new(&context));

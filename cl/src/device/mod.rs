@@ -174,12 +174,14 @@ impl Device {
         self.0.sub.as_ref().map(|(_, parent)| parent)
     }
 
+    /// The platform, without a driver call.
+    pub(crate) fn owner(&self) -> Res<&Platform> {
+        (self.0.platform.as_ref()).ok_or_else(|| fault!(Driver, "the device has no platform"))
+    }
+
     /// The extension functions of this device's platform.
     pub(crate) fn functions(&self) -> Res<&Extensions> {
-        match &self.0.platform {
-            Some(platform) => Ok(platform.extension_functions()?),
-            None => Err(fault!(Driver, "the device has no platform")),
-        }
+        Ok(self.owner()?.extension_functions()?)
     }
 
     fn read_facts(&self, platform: &Platform) -> Res<Facts> {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use cl_sys::*;
 
 use crate::base::error::{Res, Result, fault};
+use crate::base::locals::Locals;
 use crate::base::sync::{Wrappers, lock};
 use crate::device::query::source::source;
 use crate::device::{Device, Support};
@@ -21,6 +22,7 @@ struct Inner {
     raw: cl_platform_id,
     support: Support,
     extensions: OnceLock<Extensions>,
+    locals: Locals,
 }
 
 // SAFETY: a platform handle is valid on any thread for as long as the library is loaded.
@@ -119,6 +121,11 @@ impl Platform {
         Ok(unsafe { Self::retain(raw)? })
     }
 
+    /// What other modules keep for each platform.
+    pub(crate) fn locals(&self) -> &Locals {
+        &self.0.locals
+    }
+
     pub(crate) fn support(&self) -> &Support {
         &self.0.support
     }
@@ -139,6 +146,7 @@ impl Retain for Platform {
                 raw,
                 support,
                 extensions: OnceLock::new(),
+                locals: Locals::default(),
             })
         };
         let bare = Self(with(Support::default()));

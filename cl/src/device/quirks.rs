@@ -21,19 +21,19 @@ impl Identity<'_> {
         self.platform == "Portable Computing Language"
     }
 
-    /// Only 3.1 and 7.1 have been examined. A release in between, or one that states no version, gets
-    /// the work-arounds of both.
+    /// One that states no version may be any.
     fn pocl_release(&self, may_be_affected: fn(u32) -> bool) -> bool {
         let major = self.driver_version.split('.').next();
         self.pocl() && (major.and_then(|major| major.parse().ok())).is_none_or(may_be_affected)
     }
 
+    /// Only 3.1 and 7.1 have been run, so the releases between are taken to be like the first.
     fn pocl_3(&self) -> bool {
         self.pocl_release(|major| major < 7)
     }
 
     fn pocl_7(&self) -> bool {
-        self.pocl_release(|major| major > 3)
+        self.pocl_release(|major| major >= 7)
     }
 
     fn intel_cpu(&self) -> bool {
@@ -85,6 +85,8 @@ quirks! {
     unordered_waits_deadlock: intel_cpu,
     /// A worker deadlocks if it is left with the last reference to an out-of-order queue.
     unordered_queue_release_deadlocks: intel_cpu,
+    /// A blocking read can hang if it meets another thread's transfer.
+    blocking_transfer_hangs_in_company: nvidia,
     /// Sub-buffers that overlap crash it when other commands come between.
     overlapping_sub_buffers_crash: nvidia,
     /// Its worker crashes if a sub-buffer is made or released while it submits a command on the buffer.

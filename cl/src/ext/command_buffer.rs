@@ -15,7 +15,7 @@ use crate::device::query::source::{Answer, Source};
 use crate::ffi::{call, list, pointer};
 use crate::runtime::Queue;
 use crate::sched::{
-    Call, EnqueueArgs, Keep, KeptCommand, RecordArgs, Resource, Role, Touch, Usage,
+    Call, EnqueueArgs, Keep, KeptCommand, Op, RecordArgs, Resource, Role, Touch, Usage,
 };
 use crate::types::version::Version;
 
@@ -73,7 +73,7 @@ impl Drop for Inner {
 struct Native {
     raw: cl_command_buffer_khr,
     queue: Queue,
-    /// Each allocation that a step uses, with a usage that covers all of its steps.
+    /// Each range that a step uses.
     memory: Vec<(Box<dyn Resource>, Usage)>,
     /// See [`RecordArgs::kept`].
     kept: Vec<Keep>,
@@ -145,7 +145,10 @@ impl CommandBuffer {
             .as_ref()
             .filter(|_| queue == own && !queue.is_recording())
         else {
-            return Ok(queue.submit_all(steps)?);
+            let steps = steps
+                .iter()
+                .map(|step| (&*step.op as &dyn Op, step.touches().collect(), step.role));
+            return Ok(queue.submit_together(steps)?);
         };
         let this = self.clone();
         let enqueue = move |at: &EnqueueArgs<'_>| {
@@ -277,7 +280,8 @@ impl Native {
         let (kept, mut previous) = (RefCell::default(), None::<cl_sync_point_khr>);
         for step in steps() {
             let mut scheduler = state.context.scheduler()?;
-            step.touches().for_each(|touch| scheduler.prepare(&touch));
+            step.touches()
+                .for_each(|touch| touch.prepare(&mut scheduler));
             let mut point = 0;
             let on = RecordArgs {
                 state,
@@ -299,7 +303,7 @@ impl Native {
     }
 }
 
-/// Each allocation that `steps` use, once. To the driver a replay is one command on all of each.
+/// Each range that `steps` use, once. To the driver a replay is one command on their whole allocations.
 fn memory_of<'a>(steps: impl Iterator<Item = &'a KeptCommand>) -> Vec<(Box<dyn Resource>, Usage)> {
     let mut merged = BTreeMap::new();
     for Touch { memory, usage } in steps.flat_map(KeptCommand::touches) {
@@ -312,8 +316,8 @@ fn memory_of<'a>(steps: impl Iterator<Item = &'a KeptCommand>) -> Vec<(Box<dyn R
                 },
             )
         };
-        let (_, all) = merged.entry(memory.tracking().id).or_insert_with(first);
-        all.bytes = all.bytes.start.min(usage.bytes.start)..all.bytes.end.max(usage.bytes.end);
+        let key = (memory.tracking().id, usage.bytes.start, usage.bytes.end);
+        let (_, all) = merged.entry(key).or_insert_with(first);
         all.write |= usage.write;
     }
     merged.into_values().collect()

@@ -49,7 +49,7 @@ impl Kernel {
                     if !queue.can_use(&touch) {
                         return false;
                     }
-                    scheduler.prepare(&touch);
+                    touch.prepare(&mut scheduler);
                 }
                 // SAFETY: an argument like this one has passed the checks, its memory is prepared, and
                 // the lock is held.

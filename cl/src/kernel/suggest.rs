@@ -46,7 +46,7 @@ impl Kernel {
         if items > 0 && self.is_safe_to_bind(args) {
             let mut scheduler = queue.context.scheduler()?;
             self.touches(args)
-                .for_each(|touch| scheduler.prepare(&touch));
+                .for_each(|touch| touch.prepare(&mut scheduler));
             // SAFETY: the arguments have passed the checks and are prepared, and the lock is held.
             unsafe { self.bind(queue, args)? };
             if let Some(local) = self

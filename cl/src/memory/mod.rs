@@ -178,19 +178,12 @@ impl Resource for Arc<Memory> {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        let is_object = matches!(self.storage, Storage::Object(_));
-        if is_object {
+        // A driver keeps an object until its commands are done, but frees SVM at once.
+        if matches!(self.storage, Storage::Object(_)) {
             self.unmap_for_drop();
+            return self.await_last_release();
         }
-        // A driver keeps an object until its commands are done. But it frees SVM at once, and may not
-        // stand the release of a sub-buffer before then.
-        if is_object && !self.has_sub_buffers() {
-            return;
-        }
-        let storage = (
-            self.sub_buffers.take(),
-            std::mem::replace(&mut self.storage, Storage::Gone),
-        );
+        let storage = std::mem::replace(&mut self.storage, Storage::Gone);
         let history = std::mem::take(&mut *lock(&self.tracking.history));
         let last_uses = move |scheduler: &mut Scheduler| scheduler.last_uses(&history);
         self.context.state().drop_after(last_uses, storage);

@@ -19,7 +19,7 @@ use crate::base::error::Res;
 use crate::base::intervals::Intervals;
 use crate::base::sync::{lock, unique};
 use crate::ffi::{Owned, ask, create};
-use crate::sched::{EnqueueArgs, RawEvent, Scheduler, fence, user_code};
+use crate::sched::{EnqueueArgs, RawEvent, Scheduler, fence};
 
 /// How many a buffer keeps. NVIDIA's release waits for the launches that use one, so this is also how
 /// far the host can run ahead there.
@@ -108,8 +108,8 @@ impl Memory {
                 ..*at
             })?;
             // SAFETY: the command has given us a reference to its event.
-            let event = RawEvent::new(unsafe { Owned::adopt_checked(event)? });
-            if !user_code::is_pending() {
+            let event = RawEvent::new(unsafe { Owned::adopt_checked(event)? }, at.state.polled);
+            if !self.context.state().user_waits.any() {
                 at.state.flush()?;
                 event.poll_until(stage);
             }
@@ -193,9 +193,8 @@ impl Memory {
                 oldest.chain(overlapping).copied().collect()
             }
         };
-        if quirks.sub_buffer_changes_race_submission {
-            self.wait_until_submitted(scheduler);
-        }
+        self.context.state().direct_transfers.wait(scheduler);
+        self.wait_until_submitted(scheduler);
         in_the_way.sort_unstable();
         in_the_way.dedup();
         if quirks.sub_buffers_upset_their_parent {
@@ -206,9 +205,22 @@ impl Memory {
         in_the_way.into_iter().rev().for_each(|id| subs.remove(id));
     }
 
-    /// Waits until the driver has passed all commands on this memory on to the device.
+    /// For `Drop`, which is about to release the sub-buffers.
+    pub(super) fn await_last_release(&self) {
+        if self.context.quirks().sub_buffer_changes_race_submission
+            && self.has_sub_buffers()
+            && let Ok(mut scheduler) = self.context.state().scheduler()
+        {
+            self.wait_until_submitted(&mut scheduler);
+        }
+    }
+
+    /// Waits until the driver has passed all commands on this memory on to the device, if it needs that
+    /// for a change of sub-buffers.
     fn wait_until_submitted(&self, scheduler: &mut Scheduler) {
-        if user_code::is_pending() {
+        if !self.context.quirks().sub_buffer_changes_race_submission
+            || self.context.state().user_waits.any()
+        {
             return;
         }
         let last_uses = scheduler.last_uses(&lock(&self.tracking.history));
@@ -219,7 +231,7 @@ impl Memory {
 
     /// Does not wait if that might never end. A sub-buffer that stays costs time, but does no harm.
     fn wait_until_unused(&self, subs: &SubBuffers, ids: &[usize], scheduler: &mut Scheduler) {
-        if user_code::is_pending() || ids.iter().all(|id| subs.is_unused(*id)) {
+        if self.context.state().user_waits.any() || ids.iter().all(|id| subs.is_unused(*id)) {
             return;
         }
         let last_uses = scheduler.last_uses(&lock(&self.tracking.history));

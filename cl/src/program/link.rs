@@ -100,26 +100,34 @@ impl ProgramLinker {
             },
         ]
         .join(" ");
-        let mut permitted = needed.clone();
-        for &flag in &self.flags {
-            require_link_flag(flag, stage)?;
-            if targets.iter().all(|device| flag.applies_to(device)) {
-                permitted = [&permitted, flag.option()].join(" ");
-            }
-        }
+        self.flags
+            .iter()
+            .try_for_each(|flag| require_link_flag(*flag, stage))?;
+        let with = |keeps: fn(&BuildFlag) -> bool| {
+            let flags = self.flags.iter().copied().filter(keeps);
+            let flags = flags.filter(|flag| targets.iter().all(|device| flag.applies_to(device)));
+            flags.fold(needed.clone(), |options, flag| {
+                [&options, flag.option()].join(" ")
+            })
+        };
+        // Each linker knows other flags, and a flag only permits. So one that refuses gets fewer: first
+        // without the two that are least known, then none.
+        let is_common =
+            |flag: &BuildFlag| !matches!(flag, BuildFlag::NoSignedZeros | BuildFlag::NoSubGroupIfp);
+        let mut attempts = vec![with(|_| true), with(is_common), with(|_| false)];
+        attempts.dedup();
         let mut recipes = Vec::new();
         if self.inputs.iter().all(|input| !input.0.recipes.is_empty()) {
             recipes.extend(self.inputs.iter().flat_map(|input| input.0.recipes.clone()));
         }
         let run = |inputs: Vec<&Owned<cl_program>>| {
             let attempt = |options: &str| link(&self.context, &targets, &inputs, options.trim());
-            match attempt(&permitted) {
-                // Each linker knows other flags, and a flag only permits.
-                Err(fault) if permitted != needed && fault.kind() == ErrorKind::Build => {
-                    attempt(&needed)
-                }
-                result => result,
-            }
+            attempts[1..]
+                .iter()
+                .fold(attempt(&attempts[0]), |result, options| match result {
+                    Err(fault) if fault.kind() == ErrorKind::Build => attempt(options),
+                    result => result,
+                })
         };
         let mut lacks_signatures = false;
         let (raw, log) = match run(self.inputs.iter().map(|input| &input.0.raw).collect()) {

@@ -30,8 +30,8 @@ pub(crate) struct Tracking {
     /// Whether any part of it is mapped.
     pub mapped: AtomicBool,
     pub history: Mutex<History>,
-    /// How many commands that write it the driver has been given.
-    pub writes: AtomicUsize,
+    /// How many commands have written it with no borrow of it.
+    pub replayed_writes: AtomicUsize,
 }
 
 impl Tracking {
@@ -41,7 +41,7 @@ impl Tracking {
             context: context.id,
             mapped: false.into(),
             history: Mutex::default(),
-            writes: 0.into(),
+            replayed_writes: 0.into(),
         }
     }
 
@@ -77,6 +77,14 @@ impl Usage {
 pub(crate) struct Touch<'a> {
     pub memory: &'a dyn Resource,
     pub usage: Usage,
+}
+
+impl Touch<'_> {
+    /// Comes before the driver is given the command, under one hold of the lock.
+    #[inline(always)]
+    pub(crate) fn prepare(&self, scheduler: &mut Scheduler) {
+        self.memory.prepare(&self.usage, scheduler);
+    }
 }
 
 pub(crate) struct Command<'a> {

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use cl_sys::cl_context;
 
-use super::streak::Streak;
-use super::{RawEvent, Scheduler};
+use super::direct::DirectTransfers;
+use super::{RawEvent, Scheduler, UserWaits};
 use crate::base::error::{Res, fault};
 use crate::base::locals::Locals;
 use crate::base::sync::{lock, unique};
@@ -17,7 +17,8 @@ use crate::ffi::Owned;
 pub(crate) struct ContextState {
     pub id: usize,
     scheduler: Mutex<Scheduler>,
-    pub streak: Streak,
+    pub direct_transfers: DirectTransfers,
+    pub user_waits: UserWaits,
     /// What other modules keep for each context.
     pub locals: Locals,
     pub raw: Owned<cl_context>,
@@ -37,7 +38,8 @@ impl ContextState {
         Self {
             id: unique(),
             scheduler: Mutex::default(),
-            streak: Streak::default(),
+            direct_transfers: DirectTransfers::default(),
+            user_waits: UserWaits::default(),
             locals: Locals::default(),
             raw,
             devices: Vec::new(),
@@ -51,6 +53,7 @@ impl ContextState {
     #[inline]
     pub(crate) fn scheduler(&self) -> Res<MutexGuard<'_, Scheduler>> {
         worker::refuse_in_driver()?;
+        self.direct_transfers.note_thread();
         Ok(lock(&self.scheduler))
     }
 

@@ -13,18 +13,19 @@
 //! A thread that holds one of these takes only those further down.
 //!
 //! 1. A mapping's `unmapped`.
-//! 2. A context's [`Scheduler`]. Nothing runs user code under it, or drops a queue or memory, which
-//!    would take it again. It is held across a wait only if [`user_code::is_pending`] rules out that
-//!    the wait depends on another thread.
+//! 2. A context's [`Scheduler`]. Nothing calls user code under it, or drops a queue or memory, which
+//!    would take it again. It is held across a wait only if [`UserWaits`] has none.
 //! 3. An allocation's sub-buffers.
-//! 4. An allocation's history.
+//! 4. The direct transfer that is under way; an allocation's history; a context's foreign events.
 //! 5. The state that a context keeps for another module; then the SVM heap, the timeline and the
 //!    discovery of devices.
 //! 6. The turn in a driver that is not thread-safe, which `ffi::gate` takes around a call.
-//! 7. All others. They guard a few lines that call no driver and take no lock but the workers' own.
+//! 7. All others. Under them no driver is called, and no lock is taken but the workers' own.
 
+mod chain;
 mod command;
 mod context;
+mod direct;
 mod event;
 pub(crate) mod fence;
 mod held;
@@ -34,9 +35,9 @@ mod queue;
 mod retired;
 mod role;
 mod scheduler;
-mod streak;
-pub(crate) mod user_code;
+mod user_waits;
 
+pub(crate) use self::chain::{Link, enqueue_chain};
 pub(crate) use self::command::{Command, KeptCommand, Resource, Touch, Tracking, Usage};
 pub(crate) use self::context::ContextState;
 pub(crate) use self::event::{EventState, Failure, Outcome, Progress, RawEvent, Stage, Verdict};
@@ -45,3 +46,4 @@ pub(crate) use self::op::{Call, EnqueueArgs, Keep, KeptOp, Op, RecordArgs, enque
 pub(crate) use self::queue::{Observer, QueueState};
 pub(crate) use self::role::Role;
 pub(crate) use self::scheduler::{Scheduler, release};
+pub(crate) use self::user_waits::{PendingNativeKernel, UserWaits};

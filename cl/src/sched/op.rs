@@ -93,7 +93,7 @@ pub(crate) trait Op {
 
     /// # Safety
     /// `at` is valid, and the memory that the command touches is live and prepared. The scheduler's
-    /// lock is held.
+    /// lock is held, unless the command is a direct transfer.
     unsafe fn enqueue(&self, at: &EnqueueArgs<'_>) -> Res<()>;
 
     /// Adds the command to a driver's command buffer. After an error it is replayed by the host.

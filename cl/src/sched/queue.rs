@@ -26,7 +26,7 @@ pub(crate) struct QueueState {
     pub device: Device,
     pub in_order: bool,
     /// Whether waiting is done by asking, because a wait inside the driver could deadlock.
-    pub(super) polled: bool,
+    pub polled: bool,
     pub observer: Option<Observer>,
     /// How many of its commands wait on the host.
     pub held: AtomicUsize,
@@ -121,7 +121,8 @@ fn finish(queue: &Owned<cl_command_queue>, polled: bool) -> Res<()> {
     // SAFETY: the queue is live, and has markers with wait lists if it is polled.
     unsafe {
         if polled
-            && RawEvent::marker(queue.raw(), true).is_ok_and(|end| end.poll_until(CL_COMPLETE))
+            && RawEvent::marker(queue.raw(), true, true)
+                .is_ok_and(|end| end.poll_until(CL_COMPLETE))
         {
             return Ok(());
         }

@@ -39,23 +39,29 @@ impl Role {
         self == Self::Barrier
     }
 
+    /// Whether another thread's direct transfer must not be enqueued behind it: that could then wait
+    /// for user code, or use memory that is mapped.
+    pub(super) fn excludes_direct_transfers(self) -> bool {
+        matches!(self, Self::Native | Self::Map)
+    }
+
     /// Whether it is refused while any part of its memory is mapped.
     pub(super) fn needs_unmapped_memory(self) -> bool {
         !matches!(self, Self::Map | Self::Upkeep)
     }
 
     /// Whether its caller borrows its memory, which proves that a mapping there was forgotten.
-    pub(super) fn borrows_its_memory(self) -> bool {
+    #[inline]
+    pub(crate) fn borrows_its_memory(self) -> bool {
         self != Self::Replay
     }
 
-    /// Its role in a command buffer, or what it is called in the refusal.
-    pub(crate) fn when_recorded(self) -> Result<Self, &'static str> {
+    /// Its role in a command buffer, if it can be part of one.
+    pub(crate) fn when_recorded(self) -> Option<Self> {
         match self {
-            Self::Host | Self::Map => Err("a transfer between host and device"),
-            Self::Native => Err("a native kernel"),
-            Self::Marker | Self::Barrier | Self::Upkeep => Ok(self),
-            Self::Device | Self::Replay => Ok(Self::Replay),
+            Self::Device | Self::Replay => Some(Self::Replay),
+            Self::Marker | Self::Barrier => Some(self),
+            Self::Host | Self::Map | Self::Native | Self::Upkeep => None,
         }
     }
 }

@@ -36,6 +36,7 @@ struct LiveQueue {
     /// Whether it has commands that the driver may be sitting on.
     unflushed: bool,
     has_wait_lists: bool,
+    polled: bool,
 }
 
 // SAFETY: a queue handle belongs to no thread, and `QueueState` removes the entry before releasing it.
@@ -45,7 +46,7 @@ impl LiveQueue {
     /// An event that ends after everything on the queue.
     fn mark(&self) -> Res<RawEvent> {
         // SAFETY: the queue is live, and the flag is its own.
-        unsafe { RawEvent::marker(self.raw, self.has_wait_lists) }
+        unsafe { RawEvent::marker(self.raw, self.has_wait_lists, self.polled) }
     }
 }
 
@@ -59,6 +60,7 @@ impl Scheduler {
     /// Admits a new queue. Its commands will follow those that left no history.
     pub(super) fn add_queue(&mut self, queue: &QueueState) -> Res<()> {
         if self.solo {
+            queue.context.direct_transfers.wait(self);
             self.baseline = self.mark_all()?.pop();
         }
         self.baseline.take_if(|event| event.is_over());
@@ -72,6 +74,7 @@ impl Scheduler {
             in_order: queue.in_order,
             unflushed: true,
             has_wait_lists,
+            polled: queue.polled,
         };
         self.queues.insert(queue.id, live);
         self.count_queues();
@@ -131,17 +134,6 @@ impl Scheduler {
         Ok(events)
     }
 
-    /// What is done for each touch of a command, before the driver is given the command.
-    #[inline(always)]
-    pub(crate) fn prepare(&mut self, Touch { memory, usage }: &Touch<'_>) {
-        memory.prepare(usage, self);
-        if usage.write {
-            // The lock is held, so nobody else changes the count.
-            let writes = &memory.tracking().writes;
-            writes.store(writes.load(Relaxed).wrapping_add(1), Relaxed);
-        }
-    }
-
     /// Enqueues or holds `commands`, with no other command between them.
     ///
     /// Each that is accepted goes to `accepted` with its event, if it `wants_event`.
@@ -153,6 +145,9 @@ impl Scheduler {
         mut accepted: impl FnMut(&Command<'_>, Arc<EventState>),
     ) -> Res<()> {
         commands.iter().try_for_each(Command::require_unmapped)?;
+        if commands.len() > 1 {
+            queue.context.direct_transfers.wait(self);
+        }
         for command in commands {
             if let Some(event) = self.accept_one(queue, command, wants_event(command))? {
                 accepted(command, event);
@@ -212,7 +207,12 @@ impl Scheduler {
                     }
                     // An empty wait list would make a fence wait for its whole queue.
                     CL_COMPLETE if !command.role.is_fence() => {}
-                    _ => waits.push((wait.queue.as_ref().map(|queue| queue.id), event.clone())),
+                    status => {
+                        if status > CL_COMPLETE && wait.queue.is_none() {
+                            queue.context.user_waits.add_foreign_event(event);
+                        }
+                        waits.push((wait.queue.as_ref().map(|queue| queue.id), event.clone()));
+                    }
                 }
             }
         }
@@ -251,7 +251,19 @@ impl Scheduler {
         command: &Command<'_>,
         wanted: bool,
     ) -> Res<Option<RawEvent>> {
-        command.touches.iter().for_each(|touch| self.prepare(touch));
+        if command.role.excludes_direct_transfers() {
+            queue.context.direct_transfers.wait(self);
+        }
+        for touch in &command.touches {
+            touch.prepare(self);
+            if touch.usage.write && !command.role.borrows_its_memory() {
+                touch
+                    .memory
+                    .tracking()
+                    .replayed_writes
+                    .fetch_add(1, Relaxed);
+            }
+        }
         let events = self.wait_list(queue, command)?;
         let waits: Vec<cl_event> = events.iter().map(RawEvent::raw).collect();
         let tracked = !self.solo && !command.touches.is_empty();
@@ -282,7 +294,7 @@ impl Scheduler {
             ));
         }
         // SAFETY: the call gave us this reference.
-        let event = RawEvent::new(unsafe { Owned::adopt(raw) });
+        let event = RawEvent::new(unsafe { Owned::adopt(raw) }, queue.polled);
         if let Some(observer) = &queue.observer {
             observer(command.op.name(), &event);
         }

@@ -194,3 +194,33 @@ fn a_mapping_waits_for_held_commands_on_any_part() {
         assert_eq!(fill.status().unwrap(), cl::enums::ExecutionStatus::COMPLETE);
     });
 }
+
+#[test]
+fn native_kernels_and_replays_are_held_only_behind_what_they_overlap() {
+    let rig = one_device();
+    let (first, second) = (&rig.queues[0], &rig.queues[1]);
+    let ([mut a, b], gate) = (rig.buffers(), UserEvent::new(&rig.context).unwrap());
+    let quarter = a.len() / 4;
+    let [left, middle, right, _] = &mut a.chunks_mut(quarter).unwrap()[..] else {
+        unreachable!()
+    };
+    let around = cl::CommandBuffer::record(second, |queue| {
+        left.fill(queue, 5).and(right.fill(queue, 6))
+    })
+    .unwrap();
+    middle.fill(&first.after([gate.event()]), 9).unwrap();
+    let (sender, ended) = std::sync::mpsc::channel();
+    let free = second.event_for(|queue| {
+        around.replay(queue)?;
+        match rig.has_native_kernels {
+            true => queue.launch_native((&mut *left, &b), |(left, b)| left[0] += b[0]),
+            false => left.slice_mut(..1)?.fill(queue, 7),
+        }
+    });
+    free.unwrap()
+        .on_complete(move |result| sender.send(result.is_ok()).unwrap());
+    assert!(ended.recv_timeout(crate::PATIENCE).unwrap());
+    gate.complete().unwrap();
+    let firsts = a.to_vec(first).unwrap().into_iter().step_by(quarter);
+    assert_eq!(Vec::from_iter(firsts), [7, 9, 6, 1]);
+}

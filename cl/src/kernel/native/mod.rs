@@ -1,16 +1,15 @@
 //! Native kernels: Rust closures that run in a queue's order, on the memory of buffers.
 
+mod enqueue;
 mod job;
-mod stand_in;
 
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use bytemuck::Pod;
 
-use self::job::{Native, Operand};
+use self::enqueue::{Native, Operand};
 use self::sealed::{Access, Place, Span};
 use crate::base::error::{Res, Result, fault};
 use crate::flags::{DeviceExecCapabilities, MemFlags};
@@ -187,16 +186,8 @@ impl Queue {
                 alignment: span.alignment,
             });
         }
-        let scouted = match objects.len() > 1 && device.quirks().native_kernel_buffers_shuffled {
-            true => Some(self.scout(&objects)?),
-            false => None,
-        };
         let task = move |addresses: &[*mut u8]| {
-            let addresses = match scouted {
-                Some(scouted) => unshuffle(addresses, &scouted)?,
-                None => addresses.to_vec(),
-            };
-            let places: Res<Vec<Place>> = parts.iter().map(|part| part.place(&addresses)).collect();
+            let places: Res<Vec<Place>> = parts.iter().map(|part| part.place(addresses)).collect();
             places.map(|places| body(&places))
         };
         let op = Native::new(self, objects, Box::new(task));
@@ -206,38 +197,6 @@ impl Queue {
             Role::Native,
         )
     }
-
-    /// Learns the address of each object from a native kernel that has only that one.
-    ///
-    /// PoCL 3.1 puts the addresses of several in the order in which the objects were created.
-    fn scout(&self, objects: &[Operand]) -> Res<Arc<[AtomicUsize]>> {
-        let scouted: Arc<[AtomicUsize]> = objects.iter().map(|_| AtomicUsize::new(0)).collect();
-        for (index, object) in objects.iter().enumerate() {
-            let scouted = Arc::clone(&scouted);
-            let task = move |addresses: &[*mut u8]| {
-                scouted[index].store(addresses[0].addr(), SeqCst);
-                Ok(())
-            };
-            // As a write, it comes before the real kernel on any queue.
-            self.submit(
-                &Native::new(self, vec![object.clone()], Box::new(task)),
-                [object.memory.touch(true)],
-                Role::Native,
-            )?;
-        }
-        Ok(scouted)
-    }
-}
-
-fn unshuffle(addresses: &[*mut u8], scouted: &[AtomicUsize]) -> Res<Vec<*mut u8>> {
-    let find = |known: &AtomicUsize| {
-        addresses
-            .iter()
-            .copied()
-            .find(|address| address.addr() == known.load(SeqCst))
-    };
-    let found: Option<Vec<_>> = scouted.iter().map(find).collect();
-    found.ok_or_else(|| fault!(Execution, "the driver moved the buffers of a native kernel"))
 }
 
 /// Where one slice lies.

@@ -65,12 +65,7 @@ impl<T: Pod> BufferSlice<T> {
     #[track_caller]
     pub fn copy_from(&mut self, queue: &Queue, source: &Self) -> Result<()> {
         require_len("the source", source.len(), self.len())?;
-        Ok(copy_bytes(
-            queue,
-            source.window(),
-            self.window(),
-            Role::Device,
-        )?)
+        Ok(copy_bytes(queue, source.window(), self.window())?)
     }
 
     /// Moves the memory to the queue's device ahead of its use. Does not wait.
@@ -194,22 +189,29 @@ pub(crate) fn write_bytes(queue: &Queue, window: &Window, bytes: &[u8], role: Ro
 }
 
 /// Copies between windows of one size that do not overlap.
-pub(super) fn copy_bytes(queue: &Queue, from: &Window, to: &Window, role: Role) -> Res<()> {
+fn copy_bytes(queue: &Queue, from: &Window, to: &Window) -> Res<()> {
     let size = to.size();
     assert_eq!(from.size(), size);
     if size == 0 {
         return Ok(());
     }
-    let (source, target) = (from.address(), to.address());
-    target.require_copy_from(source)?;
+    to.address().require_copy_from(from.address())?;
     // SAFETY: both ranges lie in the memory that is submitted with the command.
-    let op = unsafe {
+    let op = unsafe { copy_op(from, to) };
+    queue.submit(&op, [from.touch(false), to.touch(true)], Role::Device)
+}
+
+/// # Safety
+/// The windows have one size and one kind, do not overlap, and are submitted with the command.
+pub(super) unsafe fn copy_op(from: &Window, to: &Window) -> impl Op + use<> {
+    let (source, target, size) = (from.address(), to.address(), to.size());
+    // SAFETY: the caller vouches for both ranges.
+    unsafe {
         Call::new("copy", move |at: &EnqueueArgs<'_>| {
             target.copy_from(at, source, size)
         })
         .recordable(move |on: &RecordArgs<'_>| target.record_copy_from(on, source, size))
-    };
-    queue.submit(&op, [from.touch(false), to.touch(true)], role)
+    }
 }
 
 pub(crate) fn migrate(queue: &Queue, window: &Window, flags: MemMigrationFlags) -> Res<()> {

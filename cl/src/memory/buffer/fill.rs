@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::BufferBuilder;
-use super::commands::{copy_bytes, write_op};
+use super::commands::{copy_op, write_op};
 use crate::base::error::Res;
 use crate::memory::Window;
 use crate::runtime::Queue;
-use crate::sched::{Call, EnqueueArgs, RecordArgs, Role};
+use crate::sched::{Call, EnqueueArgs, Op, RecordArgs, Role};
 
 /// The largest pattern that a driver takes.
 const MAX_PATTERN: usize = 128;
@@ -83,25 +83,36 @@ fn fill_by_driver(
 fn fill_by_doubling(queue: &Queue, window: &Window, pattern: &[u8], role: Role) -> Res<()> {
     let seed = pattern.repeat((SEED.min(window.size()) / pattern.len()).max(1));
     let (mut done, start) = (seed.len(), window.part(0..seed.len()));
+    // Each step's command, the window that it reads if there is one, and the one that it writes.
+    let mut steps = Vec::<(Box<dyn Op>, Option<Window>, Window)>::new();
+    let copy = |from: Window, to: Window| {
+        // SAFETY: the windows are alike and apart, and are submitted with the command.
+        (
+            Box::new(unsafe { copy_op(&from, &to) }) as Box<dyn Op>,
+            Some(from),
+            to,
+        )
+    };
     if window.address().as_object().is_none() {
         let seed = Arc::new(seed);
         // SAFETY: the command holds `seed` until it has ended.
         let op = unsafe { write_op(&start, seed.as_ptr().cast()) }.holding(seed);
-        queue.submit(&op, [start.touch(true)], role)?;
+        steps.push((Box::new(op), None, start));
     } else {
         // Through a buffer, as the host may have no access to the target.
         let seed = BufferBuilder::<u8>::default().from_slice(&queue.unscoped(), &seed)?;
-        copy_bytes(queue, seed.window(), &start, role)?;
+        steps.push(copy(seed.window().clone(), start));
     }
     while done < window.size() {
         let step = done.min(window.size() - done);
-        copy_bytes(
-            queue,
-            &window.part(0..step),
-            &window.part(done..done + step),
-            role,
-        )?;
+        steps.push(copy(window.part(0..step), window.part(done..done + step)));
         done += step;
     }
-    Ok(())
+    queue.submit_together(steps.iter().map(|(op, from, to)| {
+        let touches = from
+            .iter()
+            .map(|from| from.touch(false))
+            .chain([to.touch(true)]);
+        (&**op, touches.collect(), role)
+    }))
 }

@@ -142,13 +142,12 @@ unsafe fn transfer(queue: &Queue, window: &Window, host: *mut u8, write: Option<
     };
     let (staging, writes) = (
         queue.owner().local::<Staging>(),
-        &window.memory.tracking.writes,
+        &window.memory.tracking.replayed_writes,
     );
     let before = writes.load(Relaxed);
     in_parallel(count, || staging.work(&job));
     // Another thread's replay may have written between two pieces. The plain call is one command.
-    let own_writes = write.map_or(0, |_| size.div_ceil(piece));
-    job.done.load(Relaxed) == size && writes.load(Relaxed).wrapping_sub(before) == own_writes
+    job.done.load(Relaxed) == size && writes.load(Relaxed) == before
 }
 
 impl Staging {

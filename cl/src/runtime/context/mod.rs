@@ -16,7 +16,7 @@ use crate::device::query::element::handle_element;
 use crate::device::query::source::source;
 use crate::device::{Device, Quirks, Support};
 use crate::ffi::{Owned, Retain, call, identity, raw_constructors};
-use crate::sched::ContextState;
+use crate::sched::{ContextState, UserWaits};
 use crate::types::version::Version;
 
 /// One or more devices of a platform that share buffers, programs and events.
@@ -172,6 +172,7 @@ impl Context {
                 "the driver reports a context with no device"
             ));
         };
+        inner.user_waits = UserWaits::on(first.owner()?);
         inner.support = first.support().clone();
         for device in &devices {
             inner.support.intersect(device.support());

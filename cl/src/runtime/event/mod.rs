@@ -107,13 +107,15 @@ impl Retain for Event {
         // SAFETY: the caller vouches for the handle, which keeps its queue and its context live, and
         // both answers are handles.
         let state = unsafe {
-            let event = RawEvent::new(Owned::retain(raw)?);
+            let owned = Owned::retain(raw)?;
             let queue: cl_command_queue = ask!(clGetEventInfo(raw, CL_EVENT_COMMAND_QUEUE))?;
             if queue.is_null() {
                 let context = Context::retain(ask!(clGetEventInfo(raw, CL_EVENT_CONTEXT))?)?;
-                EventState::of_user(context.state(), Some(event))
+                EventState::of_user(context.state(), Some(RawEvent::new(owned, false)))
             } else {
-                EventState::of_command(Queue::retain(queue)?.state(), Some(event), None)
+                let queue = Queue::retain(queue)?;
+                let event = RawEvent::new(owned, queue.state().polled);
+                EventState::of_command(queue.state(), Some(event), None)
             }
         };
         // The scheduler flushes a queue only for the commands that it gave to it.

@@ -5,9 +5,7 @@ use std::sync::{Arc, MutexGuard};
 use super::Queue;
 use super::scope::unrecordable;
 use crate::base::error::{Res, fault};
-use crate::sched::{
-    Command, EnqueueArgs, EventState, KeptCommand, Op, Role, Scheduler, Stage, Touch, user_code,
-};
+use crate::sched::{Command, EnqueueArgs, EventState, Op, Role, Scheduler, Stage, Touch};
 
 impl Queue {
     /// Enqueues `op`, which touches exactly `touches`, without waiting for it.
@@ -20,6 +18,7 @@ impl Queue {
     ) -> Res<()> {
         let touches = touches.into_iter();
         if op.payload().is_none()
+            && role.borrows_its_memory()
             && let Some(_locked) = self.prepare_if_unordered(touches.clone())
         {
             // SAFETY: the lock is held, and `touches` borrows the memory, which is prepared.
@@ -40,11 +39,12 @@ impl Queue {
         (self.schedule(&[command], true)?).ok_or_else(|| unrecordable("an event"))
     }
 
-    /// Submits recorded commands, with no command of another thread between them.
-    pub(crate) fn submit_all(&self, steps: &[KeptCommand]) -> Res<()> {
-        let commands = steps
-            .iter()
-            .map(|step| self.command(&*step.op, step.touches().collect(), step.role));
+    /// Submits several commands, with no command of another thread between them.
+    pub(crate) fn submit_together<'a>(
+        &'a self,
+        steps: impl Iterator<Item = (&'a dyn Op, Vec<Touch<'a>>, Role)>,
+    ) -> Res<()> {
+        let commands = steps.map(|(op, touches, role)| self.command(op, touches, role));
         self.schedule(&commands.collect::<Vec<_>>(), false)
             .map(drop)
     }
@@ -54,14 +54,32 @@ impl Queue {
     /// `op` must pass on [`EnqueueArgs::blocking`].
     #[inline]
     pub(crate) fn run(&self, op: &impl Op, touch: Touch<'_>, role: Role) -> Res<()> {
-        let locked = self.prepare_if_unordered([touch.clone()].into_iter());
-        let may_block = self.state.context.streak.is_long() && !user_code::is_pending();
-        match locked.filter(|_| may_block) {
-            // SAFETY: the lock is held, and `touch` borrows the memory, which is prepared.
-            Some(_locked) => unsafe { op.enqueue(&EnqueueArgs::bare(&self.state, true))? },
+        match self.run_directly(op, &touch) {
+            Some(result) => result?,
             None => self.submit_with_event(op, [touch], role)?.complete()?,
         }
         self.after_blocking(role)
+    }
+
+    /// `None` if the transfer has to wait for an event instead.
+    #[inline]
+    fn run_directly(&self, op: &impl Op, touch: &Touch<'_>) -> Option<Res<()>> {
+        let context = &self.state.context;
+        let mut scheduler = self
+            .lock_if_unordered()
+            .filter(|_| self.can_use(touch) && !context.user_waits.any())?;
+
+        if !context.direct_transfers.is_alone() {
+            return None;
+        }
+        touch.prepare(&mut scheduler);
+        let _under_way = context.direct_transfers.begin(&scheduler)?;
+        let _alone = context
+            .quirks
+            .blocking_transfer_hangs_in_company
+            .then_some(scheduler);
+        // SAFETY: it is a direct transfer, and `touch` borrows the memory, which is prepared.
+        Some(unsafe { op.enqueue(&EnqueueArgs::bare(&self.state, true)) })
     }
 
     /// What a call that has waited for a command in this `role` reports of earlier ones.
@@ -76,7 +94,6 @@ impl Queue {
     /// The scheduler's lock, if a command needs no event, no wait list and no holding back.
     #[inline(always)]
     pub(crate) fn lock_if_unordered(&self) -> Option<MutexGuard<'_, Scheduler>> {
-        self.state.context.streak.count();
         if self.scope.is_some() || self.state.observer.is_some() {
             return None;
         }
@@ -98,7 +115,7 @@ impl Queue {
     ) -> Option<MutexGuard<'_, Scheduler>> {
         let mut scheduler = self.lock_if_unordered()?;
         touches.clone().all(|touch| self.can_use(&touch)).then(|| {
-            touches.for_each(|touch| scheduler.prepare(&touch));
+            touches.for_each(|touch| touch.prepare(&mut scheduler));
             scheduler
         })
     }
@@ -129,7 +146,6 @@ impl Queue {
 
         let collectors = self.scope.as_ref().map_or(&[][..], |scope| &scope.events);
         let mut accepted = Vec::new();
-        self.state.context.streak.count();
         let result = self.state.context.scheduler()?.accept(
             &self.state,
             commands,
@@ -154,7 +170,8 @@ impl Queue {
         if !command.waits.is_empty() {
             return Err(unrecordable("a wait list"));
         }
-        let role = command.role.when_recorded().map_err(unrecordable)?;
+        let role = (command.role.when_recorded())
+            .ok_or_else(|| unrecordable("a transfer between host and device"))?;
         if wants_event {
             return Err(unrecordable("an event"));
         }

@@ -134,7 +134,10 @@ impl EventState {
             .support
             .require("clCreateUserEvent", Version::V1_1)?;
         // SAFETY: the context is live and has the call.
-        let made = RawEvent::new(unsafe { create!(clCreateUserEvent(context.raw.raw()))? });
+        let made = RawEvent::new(
+            unsafe { create!(clCreateUserEvent(context.raw.raw()))? },
+            false,
+        );
         if self.queue.is_some() {
             let stand_in = made.clone();
             self.watch(Stage::Complete, move |result| {
@@ -194,9 +197,6 @@ impl EventState {
         let raw = self.await_issue()?;
         // Waiting is meant to flush, which not every driver does. If this fails, `wait` tries again.
         let _ = self.flush();
-        if self.queue.as_ref().is_some_and(|queue| queue.polled) && self.flush().is_ok() {
-            raw.poll_until(CL_COMPLETE);
-        }
         raw.wait(|| drop(self.flush()))?;
         self.verdict()
             .map_or(Ok(()), |failure| Err(failure.observe()))

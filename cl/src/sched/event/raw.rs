@@ -26,24 +26,35 @@ struct Inner {
     owned: Owned<cl_event>,
     /// Whether a wait for it has succeeded.
     waited: AtomicBool,
+    /// Whether its queue is [polled](crate::sched::QueueState::polled). A wait inside such a driver
+    /// works on the queue's later commands, even if this one has ended.
+    polled: bool,
 }
 
 impl RawEvent {
-    pub(crate) fn new(owned: Owned<cl_event>) -> Self {
+    pub(crate) fn new(owned: Owned<cl_event>, polled: bool) -> Self {
         let waited = AtomicBool::new(false);
-        Self(Arc::new(Inner { owned, waited }))
+        Self(Arc::new(Inner {
+            owned,
+            waited,
+            polled,
+        }))
     }
 
     /// An event that ends after everything on `queue`, which is flushed.
     ///
     /// # Safety
     /// The queue is live, and `has_wait_lists` is true only for OpenCL 1.2 or later.
-    pub(crate) unsafe fn marker(queue: cl_command_queue, has_wait_lists: bool) -> Res<Self> {
+    pub(crate) unsafe fn marker(
+        queue: cl_command_queue,
+        has_wait_lists: bool,
+        polled: bool,
+    ) -> Res<Self> {
         let mut event = ptr::null_mut();
         // SAFETY: the caller vouches for the queue, and a marker gives us a reference to its event.
         unsafe {
             fence::marker(has_wait_lists, queue, &[], &mut event)?;
-            let event = Self::new(Owned::adopt_checked(event)?);
+            let event = Self::new(Owned::adopt_checked(event)?, polled);
             call!(clFlush(queue))?;
             Ok(event)
         }
@@ -61,6 +72,7 @@ impl RawEvent {
     ///
     /// Callers act on 0: they hand memory back, free it, or leave the event out of a wait list. A
     /// query does not make the command's writes visible, so a wait follows, which has nothing to block on.
+    /// A polled driver shares the host's memory, and needs none.
     pub(crate) fn status(&self) -> Res<cl_int> {
         // SAFETY: `self` keeps the event live, and the answer is a `cl_int`.
         let status: cl_int = unsafe {
@@ -69,7 +81,7 @@ impl RawEvent {
                 CL_EVENT_COMMAND_EXECUTION_STATUS
             ))?
         };
-        if status == CL_COMPLETE && worker::refuse_in_driver().is_ok() {
+        if status == CL_COMPLETE && !self.0.polled && worker::refuse_in_driver().is_ok() {
             // If the driver refuses, the status is all that there is to go by.
             let _ = self.synchronise();
         }
@@ -94,6 +106,15 @@ impl RawEvent {
     ///
     /// A wait that fails proves nothing about the command, so then its status decides.
     pub(crate) fn wait(&self, flush: impl Fn()) -> Res<()> {
+        if self.0.polled {
+            flush();
+            self.poll_until(CL_COMPLETE);
+            match self.status() {
+                Ok(CL_COMPLETE) => return Ok(()),
+                Ok(status @ ..0) => return Err(failed(status)),
+                _ => {}
+            }
+        }
         let Err(fault) = self.synchronise() else {
             return Ok(());
         };

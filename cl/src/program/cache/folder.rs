@@ -5,7 +5,7 @@
 //! believes nothing that it has not checked.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -33,18 +33,27 @@ static LISTINGS: Mutex<BTreeMap<PathBuf, Listing>> = Mutex::new(BTreeMap::new())
 struct Listing {
     /// The folder's own time, which changes when anyone adds or removes a file.
     changed: SystemTime,
-    /// When each entry was last used, its name and its size.
-    entries: BTreeSet<(SystemTime, OsString, u64)>,
+    /// When each entry was last used, and its size.
+    entries: BTreeMap<OsString, (SystemTime, u64)>,
+    by_age: BTreeSet<(SystemTime, OsString)>,
     bytes: u64,
 }
 
 impl Listing {
     fn add(&mut self, name: OsString, metadata: &Metadata) -> io::Result<()> {
-        let size = metadata.len().max(1);
-        if self.entries.insert((metadata.modified()?, name, size)) {
-            self.bytes = self.bytes.saturating_add(size);
-        }
+        let (used, size) = (metadata.modified()?, metadata.len().max(1));
+        self.remove(&name);
+        self.by_age.insert((used, name.clone()));
+        self.entries.insert(name, (used, size));
+        self.bytes = self.bytes.saturating_add(size);
         Ok(())
+    }
+
+    fn remove(&mut self, name: &OsStr) {
+        if let Some((name, (used, size))) = self.entries.remove_entry(name) {
+            self.by_age.remove(&(used, name));
+            self.bytes = self.bytes.saturating_sub(size);
+        }
     }
 }
 
@@ -106,19 +115,15 @@ impl Folder {
             Some(known) if known.changed == self.changed()? => known,
             _ => self.list()?,
         };
-        self.evict(&mut listing, room)?;
         let path = self.entry(key);
-        let replaces = path.exists();
+        let name = path.file_name().unwrap_or_default();
+        // An entry that is replaced frees its own room.
+        listing.remove(name);
+        self.evict(&mut listing, room)?;
         write(&path, &bytes)?;
-        // The size of an entry that was replaced is not known, so the next store lists the folder.
-        if !replaces {
-            listing.add(
-                path.file_name().unwrap_or_default().into(),
-                &fs::metadata(&path)?,
-            )?;
-            listing.changed = self.changed()?;
-            listings.insert(self.0.clone(), listing);
-        }
+        listing.add(name.into(), &fs::metadata(&path)?)?;
+        listing.changed = self.changed()?;
+        listings.insert(self.0.clone(), listing);
         Ok(())
     }
 
@@ -136,7 +141,8 @@ impl Folder {
     fn list(&self) -> io::Result<Listing> {
         let mut listing = Listing {
             changed: self.changed()?,
-            entries: BTreeSet::new(),
+            entries: BTreeMap::new(),
+            by_age: BTreeSet::new(),
             bytes: 0,
         };
         for item in fs::read_dir(&self.0)? {
@@ -165,9 +171,9 @@ impl Folder {
 
     fn evict(&self, listing: &mut Listing, limit: u64) -> io::Result<()> {
         while listing.bytes > limit
-            && let Some((used, name, size)) = listing.entries.pop_first()
+            && let Some((used, name)) = listing.by_age.pop_first()
         {
-            listing.bytes = listing.bytes.saturating_sub(size);
+            listing.remove(&name);
             let path = self.0.join(&name);
             match fs::symlink_metadata(&path) {
                 // Using an entry does not change the folder's time, so the listing may be behind.
@@ -248,4 +254,25 @@ fn require_private(path: &Path, _: &Metadata) -> io::Result<()> {
     Err(io::Error::other(
         "it is outside the user's profile, so other users may have access to it",
     ))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_that_is_replaced_is_counted_once_and_evicts_no_other() {
+        let path = std::env::temp_dir().join(format!("cl-folder-{}", std::process::id()));
+        let folder = Folder::open(path).unwrap();
+        folder.store(b"old", &[1; 1000], 2500).unwrap();
+        for _ in 0..3 {
+            folder.store(b"new", &[2; 1000], 2500).unwrap();
+        }
+        assert_eq!(
+            lock(&LISTINGS)[&folder.0].bytes,
+            folder.list().unwrap().bytes
+        );
+        assert_eq!(folder.load(b"old"), Some(vec![1; 1000]));
+        fs::remove_dir_all(&folder.0).unwrap();
+    }
 }

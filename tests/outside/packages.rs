@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::scratch::{ASK, Crate, cargo, folder, output, root};
 
-const PACKAGES: [&str; 3] = ["cl-sys", "cl-macros", "cl"];
+const PACKAGES: [&str; 4] = ["cl-sys", "cl-lang", "cl-macros", "cl"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn answer(user: &Crate) -> String {

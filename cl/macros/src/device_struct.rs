@@ -6,8 +6,6 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Data, DataStruct, DeriveInput, Error, Fields, LitInt, Result};
 
-use crate::c;
-
 pub fn expand(input: DeriveInput) -> Result<TokenStream> {
     let ident = &input.ident;
     let fields = match &input.data {
@@ -65,7 +63,7 @@ pub fn expand(input: DeriveInput) -> Result<TokenStream> {
 
 fn c_name(ident: &Ident) -> Result<String> {
     let name = ident.unraw().to_string();
-    if c::is_reserved(&name) {
+    if cl_lang::signatures::is_reserved(&name) {
         return Err(Error::new(
             ident.span(),
             format!("`{name}` is a reserved word in OpenCL C; choose another name"),

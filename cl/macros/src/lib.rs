@@ -1,6 +1,5 @@
 //! The macros of the `cl` crate. Use them through its `macros` feature, where they are documented.
 
-mod c;
 mod device_struct;
 mod kernels;
 

@@ -4,11 +4,12 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use cl_lang::source::{Inputs, Piece};
+
 use super::cache::ProgramCache;
 use super::macro_value::MacroValue;
 use super::options::{BuildFlag, Language, Options};
 use super::recipe::Recipe;
-use super::source::{Inputs, Piece};
 use super::spirv::{Module, SpecConstant};
 use super::{Inner, Program, Stage, driver};
 use crate::base::error::{Res, Result, fault};

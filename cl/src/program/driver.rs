@@ -3,11 +3,11 @@
 use std::ffi::CString;
 use std::ptr::null_mut;
 
+use cl_lang::source::SourceMap;
 use cl_sys::*;
 
 use super::Stage;
 use super::log::BuildLog;
-use super::source::SourceMap;
 use crate::base::error::{ErrorKind, Fault, Res, fault};
 use crate::device::Device;
 use crate::ffi::{Owned, Retain, ask, call, create};

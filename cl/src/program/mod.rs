@@ -12,7 +12,6 @@ mod options;
 mod probe;
 mod recipe;
 mod signature;
-mod source;
 mod spirv;
 mod twin;
 

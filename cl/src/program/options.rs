@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::source::Inputs;
+use cl_lang::source::Inputs;
+
 use crate::device::{Device, Quirks};
 use crate::types::version::Version;
 

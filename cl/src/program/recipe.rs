@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
+use cl_lang::source::{Inputs, Refusal, SourceMap};
 use cl_sys::cl_program;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cache::{CacheEntry, ProgramCache};
 use super::log::BuildLog;
 use super::options::{ARG_INFO, Options, Warnings, search_option};
-use super::source::{Inputs, SourceMap};
 use super::{Inner, Program, Stage, driver};
 use crate::base::error::{ErrorKind, Fault, Res};
 use crate::device::Device;
@@ -45,7 +45,10 @@ impl Recipe {
         options: &Options,
         cache: Option<ProgramCache>,
     ) -> Res<Self> {
-        let unit = inputs.assemble()?;
+        let unit = inputs.assemble().map_err(|refusal| match refusal {
+            Refusal::File(why) => Fault::new(ErrorKind::Io, why),
+            Refusal::Invalid(why) => Fault::new(ErrorKind::InvalidInput, why),
+        })?;
         let quirks = context.quirks();
         let (mut words, mut unsearched) = (options.render(&targets), Vec::new());
         for folder in &unit.search {

@@ -1,11 +1,12 @@
 //! Chooses the Rust type of each parameter, and notes what the driver must confirm about it.
 
+use cl_lang::signatures::{Kernel, Kind, Parameter, Type};
+use cl_lang::{Access, Address, Problem, Scalar};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 
 use super::options::Options;
-use crate::c::{Access, Address, Kernel, Kind, Parameter, Problem, Scalar, Type};
 
 /// How a method takes one parameter.
 pub struct Binding {
@@ -243,13 +244,16 @@ fn untagged(name: &str) -> &str {
 }
 
 fn number(scalar: Scalar, lanes: u8) -> TokenStream {
-    match (lanes, scalar.rust) {
-        (1, Some(primitive)) => format_ident!("{primitive}").into_token_stream(),
-        (1, None) => quote!(::cl::Half),
-        _ => {
-            let vector = format_ident!("{}{}{lanes}", scalar.c[..1].to_uppercase(), &scalar.c[1..]);
+    let (name, bits) = (scalar.name(), 8 * scalar.size());
+    match scalar {
+        _ if lanes > 1 => {
+            let vector = format_ident!("{}{}{lanes}", name[..1].to_uppercase(), &name[1..]);
             quote!(::cl::vector::#vector)
         }
+        Scalar::Half => quote!(::cl::Half),
+        _ if scalar.is_float() => format_ident!("f{bits}").into_token_stream(),
+        _ if scalar.is_signed() => format_ident!("i{bits}").into_token_stream(),
+        _ => format_ident!("u{bits}").into_token_stream(),
     }
 }
 

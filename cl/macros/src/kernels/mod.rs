@@ -1,16 +1,18 @@
 //! `#[kernels(..)]`: turns a unit struct into a program with a method for each kernel.
 
 mod binding;
+mod files;
 mod options;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use cl_lang::signatures::{self, Kernel, Parameter};
+use cl_lang::source::Unit;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::{Data, DataStruct, DeriveInput, Error, Fields, Result, Visibility};
 
-use crate::c::{self, Files, Kernel};
 use binding::{Binder, Binding};
 use options::Options;
 
@@ -39,14 +41,13 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let refuse = |message| Error::new(options.path.span(), message);
     let root = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
     let root = std::path::absolute(root.join(".")).map_err(|error| refuse(error.to_string()))?;
-    let mut files =
-        Files::open(&root, &options.path.value(), options.include_dirs.clone()).map_err(refuse)?;
-    let kernels = c::read(&mut files, &options.macros())
-        .map_err(|problem| refuse(files.describe(&problem)))?;
+    let unit = files::assemble(&root, &options).map_err(refuse)?;
+    let kernels = signatures::read(&unit.map, &options.macros())
+        .map_err(|problem| refuse(files::describe(&unit, &problem)))?;
     if kernels.is_empty() {
         return Err(refuse(format!(
             "`{}` defines no kernel; if its kernels depend on a macro, give that in `defines(..)` or `assume(..)`",
-            files.all[0].name
+            unit.files[0].0
         )));
     }
 
@@ -58,10 +59,10 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
         for parameter in &kernel.parameters {
             match binder.bind(kernel, parameter) {
                 Ok(binding) => bindings.push(binding),
-                Err(problem) => problems.push(refuse(files.describe(&problem))),
+                Err(problem) => problems.push(refuse(files::describe(&unit, &problem))),
             }
         }
-        let place = files.place(kernel.at);
+        let place = kernel.at.place(&unit.map);
         methods.push(method(
             &vis,
             names.of_kernel(&kernel.name),
@@ -78,12 +79,12 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
             .map(Error::into_compile_error)
             .collect());
     }
-    let source = source(&options, &files, &binder.finish()?, &readings);
+    let source = source(&options, &unit, &binder.finish()?, &readings);
     // Naming the files to the compiler is what makes cargo rebuild when one of them changes.
-    let paths = files.all.iter().map(|file| file.path.to_string_lossy());
+    let paths = (unit.files.iter()).map(|(name, _)| root.join(name).to_string_lossy().into_owned());
     let about_new = format!(
         "Builds the embedded `{}` for every device of `context`.",
-        files.all[0].name
+        unit.files[0].0
     );
 
     Ok(quote! {
@@ -123,7 +124,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
 /// A `cl::__macros::Source`.
 fn source(
     options: &Options,
-    files: &Files,
+    unit: &Unit,
     claims: &[TokenStream],
     readings: &[TokenStream],
 ) -> TokenStream {
@@ -132,11 +133,7 @@ fn source(
         structs,
         ..
     } = options;
-    let (names, texts): (Vec<_>, Vec<_>) = files
-        .all
-        .iter()
-        .map(|file| (&file.name, &file.text))
-        .unzip();
+    let (names, texts): (Vec<_>, Vec<_>) = unit.files.iter().cloned().unzip();
     let defines = options
         .defines
         .iter()
@@ -167,7 +164,7 @@ fn reading(kernel: &Kernel, place: &str, bindings: &[Binding]) -> TokenStream {
         .zip(bindings)
         .map(|(parameter, binding)| {
             let (
-                c::Parameter { name, text, .. },
+                Parameter { name, text, .. },
                 Binding {
                     passing,
                     type_names,

@@ -29,13 +29,16 @@ pub struct Statement {
 impl Options {
     /// Every macro that the reader starts with.
     pub fn macros(&self) -> Vec<(String, String)> {
-        let version = self
-            .language
-            .iter()
-            .map(|(_, number)| ("__OPENCL_C_VERSION__".into(), number.to_string()));
-        version
-            .chain(self.assumed.iter().chain(&self.defines).cloned())
-            .collect()
+        let version = self.language.as_ref().map_or(120, |(_, number)| *number);
+        // What a little-endian device with images defines.
+        let device = [
+            ("__OPENCL_C_VERSION__", &*version.to_string()),
+            ("__OPENCL_VERSION__", "__OPENCL_C_VERSION__"),
+            ("__ENDIAN_LITTLE__", "1"),
+            ("__IMAGE_SUPPORT__", "1"),
+        ]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+        [&device[..], &self.assumed, &self.defines].concat()
     }
 }
 

@@ -4,8 +4,9 @@ mod parse;
 
 use std::fmt;
 
+use cl_lang::source::SourceMap;
+
 use super::options::Warnings;
-use super::source::SourceMap;
 use crate::Error;
 
 /// The compiler's output for one build, compilation or link, over all of its devices.

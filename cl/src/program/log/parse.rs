@@ -1,7 +1,8 @@
 //! Reads diagnostics out of the logs of the different compilers.
 
+use cl_lang::source::SourceMap;
+
 use super::{Diagnostic, Position, Severity};
-use crate::program::source::SourceMap;
 
 const SEVERITIES: [(&str, Severity); 5] = [
     ("fatal error", Severity::Error),
@@ -154,8 +155,9 @@ fn elsewhere((file, line, column): Place) -> Position {
 
 #[cfg(test)]
 mod tests {
+    use cl_lang::source::{Inputs, Piece};
+
     use crate::program::log::BuildLog;
-    use crate::program::source::{Inputs, Piece};
 
     /// Renders a log about a text whose fourth line is the second of `a b.h`.
     fn render(log: &str) -> String {

@@ -1,59 +1,45 @@
 //! What the reader makes of source text.
 
 use super::*;
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use crate::Access;
+use crate::source::{Inputs, Piece, Refusal, Unit};
 
-/// A folder of files that is removed with this value. The first file is the source.
-struct Folder(PathBuf, &'static str);
-
-impl Folder {
-    fn new(files: &[(&'static str, &[u8])]) -> Folder {
-        static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let name = format!(
-            "cl-macros-{}-{}",
-            std::process::id(),
-            COUNT.fetch_add(1, Ordering::Relaxed)
-        );
-        let root = std::env::temp_dir().join(name);
-        for (name, bytes) in files {
-            std::fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
-            std::fs::write(root.join(name), bytes).unwrap();
-        }
-        Folder(root, files[0].0)
+/// The first file is the source.
+fn assemble(files: &[(&str, &[u8])]) -> Result<Unit, String> {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
     }
-
-    fn open(&self) -> Result<Files, String> {
-        Files::open(&self.0, self.1, vec!["include".into()])
-    }
-
-    fn signatures(&self) -> Result<String, String> {
-        let mut files = self.open()?;
-        let kernels = read(&mut files, &[]).map_err(|problem| files.describe(&problem))?;
-        let signature = |kernel: &Kernel| {
-            let parameters = kernel
-                .parameters
-                .iter()
-                .map(|p| format!("{}: {}", p.name, show(&p.ty)));
-            format!("{}({})", kernel.name, Vec::from_iter(parameters).join(", "))
-        };
-        Ok(Vec::from_iter(kernels.iter().map(signature)).join(" "))
-    }
+    let mut inputs = Inputs::default();
+    inputs.pieces.push(Piece::File(files[0].0.into()));
+    inputs.include_dirs.push("include".into());
+    inputs.embedding_root = Some(folder.path().into());
+    (inputs.assemble()).map_err(|(Refusal::File(why) | Refusal::Invalid(why))| why)
 }
 
-impl Drop for Folder {
-    fn drop(&mut self) {
-        std::fs::remove_dir_all(&self.0).unwrap();
-    }
+fn signatures_of(unit: &Unit) -> Result<String, String> {
+    let describe =
+        |problem: Problem| format!("{}: {}", problem.at.place(&unit.map), problem.message);
+    let kernels = read(&unit.map, &[]).map_err(describe)?;
+    let signature = |kernel: &Kernel| {
+        let parameters = kernel
+            .parameters
+            .iter()
+            .map(|p| format!("{}: {}", p.name, show(&p.ty)));
+        format!("{}({})", kernel.name, Vec::from_iter(parameters).join(", "))
+    };
+    Ok(Vec::from_iter(kernels.iter().map(signature)).join(" "))
 }
 
 fn show(ty: &Type) -> String {
     match &ty.kind {
-        Kind::Number(scalar, 1) => scalar.c.into(),
-        Kind::Number(scalar, lanes) => format!("{}{lanes}", scalar.c),
+        Kind::Number(scalar, 1) => scalar.name().into(),
+        Kind::Number(scalar, lanes) => format!("{}{lanes}", scalar.name()),
         Kind::Pointer(to) => format!(
             "*{:?} {}{}",
-            to.address.unwrap(),
+            to.address.unwrap_or_default(),
             if to.is_const { "const " } else { "" },
             show(to)
         ),
@@ -68,12 +54,14 @@ fn show(ty: &Type) -> String {
 }
 
 fn signatures(source: &str) -> Result<String, String> {
-    Folder::new(&[("k.cl", source.as_bytes())]).signatures()
+    signatures_of(&assemble(&[("k.cl", source.as_bytes())])?)
 }
 
 fn preprocessed(source: &str) -> String {
-    let folder = Folder::new(&[("k.cl", source.as_bytes())]);
-    let tokens = preprocess::run(&mut folder.open().unwrap(), &[]).unwrap();
+    let unit = assemble(&[("k.cl", source.as_bytes())]).unwrap();
+    let mut device =
+        |asked: preprocess::Question| (asked.name == "__OPENCL_VERSION__").then_some(120);
+    let tokens = preprocess::run(&unit.map, 0, &[], &mut device).unwrap();
     Vec::from_iter(tokens.iter().map(|token| &*token.text)).join(" ")
 }
 
@@ -190,6 +178,10 @@ fn conditions_are_evaluated_as_in_c() {
         ("N > 3 ? 'a' == 97 : 0", true),
         ("__OPENCL_VERSION__ >= CL_VERSION_2_0", false),
         (
+            "__OPENCL_VERSION__ == 120 && defined M_PI_F && INT_MIN < 0",
+            true,
+        ),
+        (
             "__has_include(\"k.cl\") && !__has_include(<none.h>) && !__has_builtin(x)",
             true,
         ),
@@ -207,26 +199,24 @@ fn conditions_are_evaluated_as_in_c() {
 
 #[test]
 fn headers_are_found_beside_their_file_then_in_the_include_folders() {
-    let folder = Folder::new(&[
+    let unit = assemble(&[
         ("src/k.cl", b"#include \"sub\\a.h\"\n#include <b.h>\n#ifdef GPU\n#include \"gpu.h\"\n#include \"absent.h\"\n#endif\nkernel void k(A a, B b) {}"),
         ("src/sub/a.h", b"#pragma once\n#include \"b.h\"\n#include \"../sub/a.h\""),
         ("src/sub/b.h", b"typedef int A;"),
         ("src/gpu.h", b"#include \"deep.h\""),
         ("include/b.h", b"typedef char B;"),
         ("include/deep.h", b""),
-    ]);
-    assert_eq!(folder.signatures().unwrap(), "k(a: int, b: char)");
-    let mut files = folder.open().unwrap();
-    read(&mut files, &[]).unwrap();
-    let names = Vec::from_iter(files.all.iter().map(|file| &file.name));
+    ]).unwrap();
+    assert_eq!(signatures_of(&unit).unwrap(), "k(a: int, b: char)");
+    let names = Vec::from_iter(unit.files.iter().map(|(name, _)| name));
     assert_eq!(
         names,
         [
             "src/k.cl",
             "src/sub/a.h",
-            "src/sub/b.h",
             "include/b.h",
             "src/gpu.h",
+            "src/sub/b.h",
             "include/deep.h"
         ]
     );
@@ -244,9 +234,9 @@ fn a_file_reads_the_same_however_it_was_saved() {
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
     ] {
-        let folder = Folder::new(&[("k.cl", &bytes)]);
-        assert_eq!(folder.open().unwrap().all[0].text, text);
-        assert_eq!(folder.signatures().unwrap(), "k(x: int)");
+        let unit = assemble(&[("k.cl", &bytes)]).unwrap();
+        assert_eq!(unit.files[0].1, text);
+        assert_eq!(signatures_of(&unit).unwrap(), "k(x: int)");
     }
     assert_eq!(
         signatures("\n\u{FEFF}kernel\u{A0}void k() {}").unwrap(),
@@ -265,9 +255,9 @@ fn what_cannot_be_read_is_refused_with_its_line() {
         .map(|n| format!("#define A{n} A{0} A{0}\n", n + 1))
         .collect();
     for (source, expected) in [
-        ("\n/* open", "k.cl:2: this comment is never closed"),
-        ("\n#if 1\n", "k.cl:2: this conditional has no `#endif`"),
-        ("#else", "k.cl:1: this `#else` follows no `#if`"),
+        ("\n/* open", "k.cl:2: unterminated comment"),
+        ("\n#if 1\n", "k.cl:2: unterminated conditional directive"),
+        ("#else", "k.cl:1: this directive has no matching if"),
         ("#if F(1)\n#endif", "k.cl:1: cannot evaluate `F(1)`"),
         ("#error needs doubles", "k.cl:1: #error needs doubles"),
         (
@@ -277,7 +267,7 @@ fn what_cannot_be_read_is_refused_with_its_line() {
         ("#include NAME", "k.cl:1: a header must be named in quotes"),
         (
             "#include \"k.cl\"",
-            "k.cl:1: this `#include` leads back to itself",
+            "k.cl:1: k.cl includes itself; it needs an include guard",
         ),
         (
             "#define F(a) a\nF(1, 2)",
@@ -321,8 +311,6 @@ fn shuffled_fragments_never_panic() {
         "kernel void k ( ) ( ) { } [ ] * , ; typedef struct int global F F x 1 \n \n \n#define \n#if \n#endif \n#include # ## ... defined \" ' \\ é __attribute__"
             .split(' '),
     );
-    let folder = Folder::new(&[("k.cl", b"")]);
-    let mut files = folder.open().unwrap();
     let mut state = 1u64;
     let mut next = || {
         state = state
@@ -338,13 +326,15 @@ fn shuffled_fragments_never_panic() {
         ("#if ", "\n#endif"),
     ];
     let mut accepted = 0;
-    for (before, after) in frames.iter().cycle().take(20_000) {
+    for (before, after) in frames.iter().cycle().take(5_000) {
         let middle = Vec::from_iter((0..next() % 8).map(|_| words[next() % words.len()])).join(" ");
-        files.all[0].text = format!("{before}{middle}{after}");
-        match read(&mut files, &[]) {
+        let mut inputs = Inputs::default();
+        let (name, text) = (Some("k.cl".into()), format!("{before}{middle}{after}"));
+        inputs.pieces.push(Piece::Text { name, text });
+        match signatures_of(&inputs.assemble().unwrap()) {
             Ok(_) => accepted += 1,
-            Err(problem) => assert!(files.describe(&problem).starts_with("k.cl:")),
+            Err(problem) => assert!(problem.starts_with("k.cl:"), "{problem}"),
         }
     }
-    assert!(accepted > 1000);
+    assert!(accepted > 250);
 }

@@ -1,7 +1,7 @@
 //! Evaluates integer constant expressions: the conditions of `#if` and the lengths of arrays.
 
-use super::MAX_DEPTH;
 use super::lex::Token;
+use crate::MAX_DEPTH;
 
 /// C computes these in 64 bits, unsigned if either operand is.
 #[derive(Clone, Copy)]
@@ -33,6 +33,11 @@ const LEVELS: [&[&str]; 10] = [
     &["*", "/", "%"],
 ];
 
+/// How tightly a binary operator binds.
+pub fn precedence(operator: &str) -> Option<usize> {
+    LEVELS.iter().position(|level| level.contains(&operator))
+}
+
 /// `None` unless the tokens are exactly one expression of literals.
 pub fn evaluate(tokens: &[Token]) -> Option<i64> {
     let mut parser = Parser { tokens, depth: 0 };
@@ -54,7 +59,7 @@ impl Parser<'_> {
 
     fn nested(&mut self, parse: fn(&mut Self) -> Option<Value>) -> Option<Value> {
         self.depth += 1;
-        let value = if self.depth > MAX_DEPTH {
+        let value = if self.depth > MAX_DEPTH / 2 {
             None
         } else {
             parse(self)
@@ -85,10 +90,7 @@ impl Parser<'_> {
     fn binary(&mut self, loosest: usize) -> Option<Value> {
         let mut left = self.unary()?;
         while let Some((operator, rest)) = self.tokens.split_first() {
-            let level = LEVELS
-                .iter()
-                .position(|level| level.contains(&&*operator.text));
-            let Some(level) = level.filter(|&level| level >= loosest) else {
+            let Some(level) = precedence(&operator.text).filter(|&level| level >= loosest) else {
                 break;
             };
             self.tokens = rest;

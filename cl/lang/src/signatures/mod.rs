@@ -1,10 +1,22 @@
 //! Finds the kernels in preprocessed tokens, following typedefs and skipping all else.
+//!
+//! Unlike the parser of checked kernels it needs no function body to make sense, so a file may use any
+//! vendor's extension and still get typed methods.
 
-use super::lex::{self, Token};
-use super::types::{Kind, Type, Typedef};
-use super::{MAX_DEPTH, Position, Problem, expression};
-use std::collections::HashMap;
+#![allow(missing_docs)]
+
+#[cfg(test)]
+mod tests;
+mod types;
+
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+
+pub use self::types::{Kind, Type, Typedef, is_reserved};
+use crate::preprocess::lex::{self, Token};
+use crate::preprocess::{self, expression};
+use crate::source::SourceMap;
+use crate::{Cause, MAX_DEPTH, Position, Problem, Scalar};
 
 #[derive(Debug)]
 pub struct Kernel {
@@ -22,8 +34,10 @@ pub struct Parameter {
     pub ty: Type,
 }
 
-/// The kernels that have a body, in source order.
-pub fn kernels(mut tokens: &[Token]) -> Result<Vec<Kernel>, Problem> {
+/// The kernels that have a body, in source order, given these `(name, value)` macros and no device's.
+pub fn read(map: &SourceMap, macros: &[(String, String)]) -> Result<Vec<Kernel>, Problem> {
+    let tokens = preprocess::run(map, 0, macros, &mut |_| None)?;
+    let (mut tokens, mut names) = (&tokens[..], HashSet::new());
     let mut scope = Scope::default();
     let mut kernels: Vec<Kernel> = Vec::new();
     while !tokens.is_empty() {
@@ -31,7 +45,7 @@ pub fn kernels(mut tokens: &[Token]) -> Result<Vec<Kernel>, Problem> {
         let says = |word| item.head.iter().any(|token| token.is(word));
         if item.is_function && (says("kernel") || says("__kernel")) {
             let kernel = scope.kernel(&item.head)?;
-            if kernels.iter().any(|earlier| earlier.name == kernel.name) {
+            if !names.insert(kernel.name.clone()) {
                 return Err(kernel
                     .at
                     .problem(format!("the kernel `{}` is defined twice", kernel.name)));
@@ -125,11 +139,12 @@ impl Scope {
                     .specifiers(&mut rest)
                     .and_then(|base| declarator(base, rest, 0))
                 else {
-                    return Err(at.problem(format!(
-                        "cannot read the parameter `{text}` of `{}`; if it uses a macro that is defined elsewhere, \
-                         give that in `defines(..)` or `assume(..)`",
-                        name.text
-                    )));
+                    return Err(at
+                        .problem(format!(
+                            "cannot read the parameter `{text}` of `{}`",
+                            name.text
+                        ))
+                        .because(Cause::Macro));
                 };
                 parameters.push(Parameter {
                     name: declared.text.to_string(),
@@ -209,7 +224,7 @@ impl Scope {
             *tokens = rest;
         }
         Some(
-            base.or_else(|| integer_type(&integer))?
+            base.or_else(|| Some(built_in(Scalar::of_integer_words(&integer)?.name())))?
                 .qualified_like(&qualifiers),
         )
     }
@@ -222,19 +237,9 @@ fn built_in(name: &str) -> Type {
     )
 }
 
-/// `unsigned short int` is `ushort`. OpenCL C reserves `long long`.
-fn integer_type(words: &[&str]) -> Option<Type> {
-    let mut sizes = words
-        .iter()
-        .filter(|word| matches!(**word, "char" | "short" | "long"));
-    let size = sizes.next().unwrap_or(&"int");
-    let sign = if words.contains(&"unsigned") { "u" } else { "" };
-    (!words.is_empty() && sizes.next().is_none()).then(|| built_in(&format!("{sign}{size}")))
-}
-
 /// The name that `tokens` declare, and its type given the specifiers' `ty`.
 fn declarator(mut ty: Type, mut tokens: &[Token], depth: usize) -> Option<(&Token, Type)> {
-    if depth + tokens.len() > 10 * MAX_DEPTH {
+    if depth + tokens.len() > 5 * MAX_DEPTH {
         return None;
     }
     while let [first, rest @ ..] = tokens {

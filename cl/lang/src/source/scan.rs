@@ -79,7 +79,7 @@ pub(super) fn scan(text: &str) -> Outline {
 }
 
 /// Splits off a leading identifier or number; both parts are trimmed.
-pub(in crate::program) fn split_word(text: &str) -> (&str, &str) {
+pub(super) fn split_word(text: &str) -> (&str, &str) {
     let text = text.trim();
     let end = text
         .find(|c: char| !c.is_ascii_alphanumeric() && c != '_')

@@ -1,23 +1,31 @@
 //! The table of macros, and their expansion.
 
-use super::lex::{self, Token};
-use super::{MAX_DEPTH, Position, Problem};
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-/// Macros that double at each level would otherwise exhaust the compiler's memory.
-const MAX_TOKENS: usize = 2_000_000;
+use super::lex::{self, Token};
+use crate::source::SourceMap;
+use crate::{MAX_DEPTH, Position, Problem};
+
+/// How many tokens all expansions of a text may handle. Macros can double them at each level.
+const MAX_TOKENS: usize = 8_000_000;
 
 struct Macro {
     /// `None` for an object-like macro.
-    parameters: Option<Vec<Rc<str>>>,
+    parameters: Option<usize>,
     /// The last parameter takes all remaining arguments.
     variadic: bool,
-    body: Vec<Token>,
+    /// Each token, with the number of the parameter that it names.
+    body: Vec<(Token, Option<usize>)>,
+    is_being_expanded: Cell<bool>,
 }
 
 #[derive(Default)]
-pub struct Macros(HashMap<Rc<str>, Macro>);
+pub struct Macros {
+    table: HashMap<Rc<str>, Macro>,
+    spent: Cell<usize>,
+}
 
 impl Macros {
     /// `line` is what follows `#define`.
@@ -25,7 +33,7 @@ impl Macros {
         let Some((name, mut body)) = line.split_first().filter(|(name, _)| name.is_name()) else {
             return Err(at.problem("`#define` needs a name"));
         };
-        let (mut parameters, mut variadic) = (None, false);
+        let (mut parameters, mut variadic) = (None::<HashMap<Rc<str>, usize>>, false);
         if body
             .first()
             .is_some_and(|token| token.is("(") && !token.spaced)
@@ -41,32 +49,35 @@ impl Macros {
                     token.text.clone()
                 }
             };
-            parameters = Some(names.map(name).collect());
+            parameters = Some(names.map(name).zip(0..).collect());
         }
-        self.0.insert(
+        let number = |token: &Token| parameters.as_ref()?.get(&token.text).copied();
+        self.table.insert(
             name.text.clone(),
             Macro {
-                parameters,
+                parameters: (parameters.as_ref())
+                    .map(|all| all.values().max().map_or(0, |last| last + 1)),
                 variadic,
-                body: body.to_vec(),
+                body: Vec::from_iter(body.iter().map(|token| (token.clone(), number(token)))),
+                is_being_expanded: Cell::new(false),
             },
         );
         Ok(())
     }
 
     pub fn undefine(&mut self, name: &str) {
-        self.0.remove(name);
+        self.table.remove(name);
     }
 
     pub fn is_defined(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.table.contains_key(name)
     }
 
-    pub fn expand(&self, tokens: Vec<Token>) -> Result<Vec<Token>, Problem> {
+    pub fn expand(&self, tokens: Vec<Token>, map: &SourceMap) -> Result<Vec<Token>, Problem> {
         Expansion {
             macros: self,
             active: Vec::new(),
-            produced: 0,
+            map,
         }
         .run(tokens, 0)
     }
@@ -75,8 +86,8 @@ impl Macros {
 struct Expansion<'a> {
     macros: &'a Macros,
     /// The macros being expanded, innermost last.
-    active: Vec<Rc<str>>,
-    produced: usize,
+    active: Vec<&'a Macro>,
+    map: &'a SourceMap,
 }
 
 /// Input still to scan, last first. `None` marks the end of the innermost active macro's text.
@@ -87,51 +98,58 @@ impl Expansion<'_> {
         let mut pending: Pending = tokens.into_iter().rev().map(Some).collect();
         let mut output = Vec::new();
         while let Some(token) = self.next(&mut pending) {
-            let called = pending
-                .iter()
-                .rev()
-                .flatten()
-                .next()
-                .is_some_and(|next| next.is("("));
-            let found = self.macros.0.get(&token.text);
-            let Some(found) =
-                found.filter(|found| !token.frozen && (called || found.parameters.is_none()))
-            else {
-                output.push(if token.is("__LINE__") {
-                    token.with_text(&token.at.line.to_string())
-                } else {
-                    token
+            let is_called = || {
+                let next = pending.iter().rev().flatten().next();
+                next.is_some_and(|next| next.is("("))
+            };
+            let found = (self.macros.table.get(&token.text))
+                .filter(|found| !token.frozen && (found.parameters.is_none() || is_called()));
+            let Some(found) = found else {
+                let place = || self.map.locate(token.at.line as usize);
+                output.push(match &*token.text {
+                    "__LINE__" => token.with_text(&place().1.to_string()),
+                    "__FILE__" => token.with_text(&format!("{:?}", place().0)),
+                    _ => token,
                 });
                 continue;
             };
-            if depth > MAX_DEPTH || self.produced > MAX_TOKENS {
-                return Err(token.at.problem(format!(
-                    "the expansion of `{}` is too large to read",
-                    token.text
-                )));
+            if depth > MAX_DEPTH / 2 || self.active.len() > 5 * MAX_DEPTH {
+                return Err(too_large(&token));
             }
             let arguments = self.arguments(&token, found, &mut pending)?;
-            let mut body = self.substitute(found, &arguments, token.at, depth)?;
+            let mut body = self.substitute(found, &arguments, &token, depth)?;
             if let Some(first) = body.first_mut() {
                 first.spaced = token.spaced;
             }
-            self.produced += body.len() + 1;
-            self.active.push(token.text);
+            found.is_being_expanded.set(true);
+            self.active.push(found);
             pending.push(None);
             pending.extend(body.into_iter().rev().map(Some));
         }
         Ok(output)
     }
 
+    /// Counts work done for the macro `name`. A long token counts as several, as `##` doubles them too.
+    fn spend(&self, tokens: &[Token], name: &Token) -> Result<(), Problem> {
+        let cost: usize = tokens.iter().map(|token| 1 + token.text.len() / 64).sum();
+        let spent = self.macros.spent.get() + cost.max(1);
+        self.macros.spent.set(spent);
+        if spent > MAX_TOKENS {
+            return Err(too_large(name));
+        }
+        Ok(())
+    }
+
     fn next(&mut self, pending: &mut Pending) -> Option<Token> {
         loop {
             match pending.pop()? {
                 Some(mut token) => {
-                    token.frozen |= self.active.contains(&token.text);
+                    let known = self.macros.table.get(&token.text);
+                    token.frozen |= known.is_some_and(|known| known.is_being_expanded.get());
                     return Some(token);
                 }
-                None => self.active.pop(),
-            };
+                None => self.active.pop()?.is_being_expanded.set(false),
+            }
         }
     }
 
@@ -141,7 +159,7 @@ impl Expansion<'_> {
         called: &Macro,
         pending: &mut Pending,
     ) -> Result<Vec<Vec<Token>>, Problem> {
-        let Some(parameters) = &called.parameters else {
+        let Some(parameters) = called.parameters else {
             return Ok(Vec::new());
         };
         self.next(pending);
@@ -154,7 +172,7 @@ impl Expansion<'_> {
                     name.text
                 )));
             };
-            let in_tail = called.variadic && arguments.len() + 1 == parameters.len();
+            let in_tail = called.variadic && arguments.len() + 1 == parameters;
             match &*token.text {
                 ")" if depth == 0 => break,
                 "," if depth == 0 && !in_tail => {
@@ -165,16 +183,17 @@ impl Expansion<'_> {
                 ")" => depth -= 1,
                 _ => {}
             }
+            self.spend(std::slice::from_ref(&token), name)?;
             argument.push(token);
         }
-        if !(parameters.is_empty() && arguments.is_empty() && argument.is_empty()) {
+        if !(parameters == 0 && arguments.is_empty() && argument.is_empty()) {
             arguments.push(argument);
         }
-        if called.variadic && arguments.len() + 1 == parameters.len() {
+        if called.variadic && arguments.len() + 1 == parameters {
             arguments.push(Vec::new());
         }
-        if arguments.len() != parameters.len() {
-            let (wanted, given) = (parameters.len(), arguments.len());
+        if arguments.len() != parameters {
+            let (wanted, given) = (parameters, arguments.len());
             return Err(name.at.problem(format!(
                 "the macro `{}` takes {wanted} argument(s), not {given}",
                 name.text
@@ -188,32 +207,26 @@ impl Expansion<'_> {
         &mut self,
         called: &Macro,
         arguments: &[Vec<Token>],
-        at: Position,
+        name: &Token,
         depth: usize,
     ) -> Result<Vec<Token>, Problem> {
-        let parameter = |token: &Token| {
-            called
-                .parameters
-                .as_ref()?
-                .iter()
-                .position(|name| *name == token.text)
-        };
         let mut output: Vec<Token> = Vec::new();
         let mut body = called.body.iter().peekable();
         // An empty argument leaves nothing for a following `##` to join.
         let (mut pasting, mut left_is_empty) = (false, true);
-        while let Some(token) = body.next() {
+        while let Some((token, parameter)) = body.next() {
+            self.spend(&[], name)?;
             if token.is("##") {
                 pasting = true;
                 continue;
             }
             let token = Token {
-                at,
+                at: name.at,
                 ..token.clone()
             };
-            let quoted = body.next_if(|next| token.is("#") && parameter(next).is_some());
-            let raw = pasting || body.peek().is_some_and(|next| next.is("##"));
-            let mut piece = match (quoted.and_then(parameter), parameter(&token)) {
+            let quoted = body.next_if(|(_, parameter)| token.is("#") && parameter.is_some());
+            let raw = pasting || body.peek().is_some_and(|(next, _)| next.is("##"));
+            let mut piece = match (quoted.and_then(|(_, parameter)| *parameter), *parameter) {
                 (Some(index), _) => {
                     vec![token.with_text(&format!("{:?}", lex::spell(&arguments[index])))]
                 }
@@ -221,6 +234,7 @@ impl Expansion<'_> {
                 (_, Some(index)) => self.run(arguments[index].clone(), depth + 1)?,
                 _ => vec![token.clone()],
             };
+            self.spend(&piece, name)?;
             let is_empty = piece.is_empty();
             if let Some(first) = piece.first_mut() {
                 first.spaced = token.spaced;
@@ -230,7 +244,8 @@ impl Expansion<'_> {
                     // `, ## __VA_ARGS__` drops the comma when there are no arguments.
                     (true, true) if called.variadic => drop(output.pop()),
                     (false, false) => {
-                        *left = left.with_text(&format!("{}{}", left.text, piece.remove(0).text))
+                        *left = left.with_text(&format!("{}{}", left.text, piece.remove(0).text));
+                        self.spend(std::slice::from_ref(left), name)?;
                     }
                     _ => {}
                 }
@@ -241,4 +256,11 @@ impl Expansion<'_> {
         }
         Ok(output)
     }
+}
+
+fn too_large(name: &Token) -> Problem {
+    (name.at).problem(format!(
+        "the expansion of `{}` is too large to read",
+        name.text
+    ))
 }

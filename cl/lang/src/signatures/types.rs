@@ -1,73 +1,8 @@
-//! OpenCL C types, and the words that name them.
+//! Types as a parameter spells them.
 
 use std::rc::Rc;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Address {
-    Global,
-    Constant,
-    Local,
-    Private,
-}
-
-impl Address {
-    pub fn named(word: &str) -> Option<Address> {
-        match word.strip_prefix("__").unwrap_or(word) {
-            "global" => Some(Address::Global),
-            "constant" => Some(Address::Constant),
-            "local" => Some(Address::Local),
-            "private" | "generic" => Some(Address::Private),
-            _ => None,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Access {
-    ReadOnly,
-    WriteOnly,
-    ReadWrite,
-}
-
-impl Access {
-    pub fn named(word: &str) -> Option<Access> {
-        match word.strip_prefix("__").unwrap_or(word) {
-            "read_only" => Some(Access::ReadOnly),
-            "write_only" => Some(Access::WriteOnly),
-            "read_write" => Some(Access::ReadWrite),
-            _ => None,
-        }
-    }
-}
-
-/// A number type of fixed size.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Scalar {
-    pub c: &'static str,
-    /// The Rust primitive, which `half` lacks.
-    pub rust: Option<&'static str>,
-}
-
-impl Scalar {
-    fn named(word: &str) -> Option<Scalar> {
-        const ALL: [(&str, Option<&str>); 11] = [
-            ("char", Some("i8")),
-            ("uchar", Some("u8")),
-            ("short", Some("i16")),
-            ("ushort", Some("u16")),
-            ("int", Some("i32")),
-            ("uint", Some("u32")),
-            ("long", Some("i64")),
-            ("ulong", Some("u64")),
-            ("half", None),
-            ("float", Some("f32")),
-            ("double", Some("f64")),
-        ];
-        ALL.into_iter()
-            .find(|(c, _)| *c == word)
-            .map(|(c, rust)| Scalar { c, rust })
-    }
-}
+use crate::{Access, Address, Scalar};
 
 #[derive(Clone, Debug)]
 pub enum Kind {
@@ -92,15 +27,11 @@ pub enum Kind {
 impl Kind {
     /// The built-in type of this name.
     pub fn named(word: &str) -> Option<Kind> {
-        let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
-        if let Some(scalar) = Scalar::named(stem) {
-            return match &word[stem.len()..] {
-                "" => Some(Kind::Number(scalar, 1)),
-                lanes @ ("2" | "3" | "4" | "8" | "16") => {
-                    Some(Kind::Number(scalar, lanes.parse().ok()?))
-                }
-                _ => None,
-            };
+        if let Some((scalar, lanes)) =
+            Scalar::with_lanes(word.strip_prefix("atomic_").unwrap_or(word))
+            && (lanes == 1 || !word.starts_with("atomic_"))
+        {
+            return Some(Kind::Number(scalar, lanes));
         }
         match word {
             "void" => Some(Kind::Void),
@@ -116,7 +47,7 @@ impl Kind {
             {
                 Some(Kind::Image)
             }
-            _ => Scalar::named(word.strip_prefix("atomic_")?).map(|scalar| Kind::Number(scalar, 1)),
+            _ => None,
         }
     }
 }

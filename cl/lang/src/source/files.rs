@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use super::scan::{Directive, Outline, scan};
-use super::{Inputs, Piece, text};
-use crate::base::error::{ErrorKind, Fault, Res};
+use super::{Inputs, Piece, Refusal, text};
 
 /// A source or header, loaded once however often it is included.
 pub(super) struct File {
@@ -52,6 +51,7 @@ enum Identity {
 struct Loader<'a> {
     files: Files,
     include_dirs: &'a [PathBuf],
+    embedding_root: Option<&'a Path>,
     memory: HashMap<PathBuf, (&'a str, &'a str)>,
     loaded: HashMap<Identity, usize>,
 }
@@ -59,7 +59,7 @@ struct Loader<'a> {
 /// What the first source without a name is called.
 pub(super) const UNNAMED: &str = "<source>";
 
-pub(super) fn load(inputs: &Inputs) -> Res<Files> {
+pub(super) fn load(inputs: &Inputs) -> Result<Files, Refusal> {
     let named = inputs.pieces.iter().filter_map(|piece| match piece {
         Piece::Text {
             name: Some(name),
@@ -74,6 +74,7 @@ pub(super) fn load(inputs: &Inputs) -> Res<Files> {
     let mut loader = Loader {
         files: Files::default(),
         include_dirs: &inputs.include_dirs,
+        embedding_root: inputs.embedding_root.as_deref(),
         memory,
         loaded: HashMap::new(),
     };
@@ -102,11 +103,11 @@ pub(super) fn load(inputs: &Inputs) -> Res<Files> {
         let file = &loader.files.all[index];
         if let Err(problem) = &file.text {
             let kind = if file.on_disk {
-                ErrorKind::Io
+                Refusal::File
             } else {
-                ErrorKind::InvalidInput
+                Refusal::Invalid
             };
-            return Err(Fault::new(kind, format!("`{}` {problem}", file.name)));
+            return Err(kind(format!("`{}` {problem}", file.name)));
         }
         loader.files.roots.push(index);
     }
@@ -138,11 +139,21 @@ impl Loader<'_> {
     }
 
     fn open_file(&mut self, path: &Path) -> usize {
-        let identity = Identity::Disk(path.canonicalize().unwrap_or_else(|_| path.to_owned()));
+        let (name, identity) = match self.embedding_root {
+            Some(_) => {
+                let name = normalize(path).display().to_string().replace('\\', "/");
+                (name, normalize(path))
+            }
+            None => {
+                let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+                (path.display().to_string(), real)
+            }
+        };
+        let identity = Identity::Disk(identity);
         if let Some(&index) = self.loaded.get(&identity) {
             return index;
         }
-        let index = self.add(path.display().to_string(), true, text::read(path));
+        let index = self.add(name, true, text::read(&self.located(path)));
         // The name has lost any part of the path that is not Unicode.
         self.files.all[index].folder = path.parent().unwrap_or(path).to_owned();
         self.loaded.insert(identity, index);
@@ -150,7 +161,11 @@ impl Loader<'_> {
     }
 
     fn on_disk(&mut self, path: &Path) -> Option<usize> {
-        path.is_file().then(|| self.open_file(path))
+        self.located(path).is_file().then(|| self.open_file(path))
+    }
+
+    fn located(&self, path: &Path) -> PathBuf {
+        self.embedding_root.unwrap_or(Path::new("")).join(path)
     }
 
     fn in_memory(&mut self, path: &Path) -> Option<usize> {

@@ -4,8 +4,9 @@
 
 use super::scan::split_word;
 
+/// An assembled text, and where each of its lines came from.
 #[derive(Debug, Default)]
-pub(in crate::program) struct SourceMap {
+pub struct SourceMap {
     text: String,
     /// The number of lines in `text`.
     lines: usize,
@@ -26,13 +27,15 @@ struct Run {
 }
 
 /// A line of one of the user's files.
-pub(in crate::program) struct Line<'a> {
+#[allow(missing_docs)]
+pub struct Line<'a> {
     pub file: &'a str,
     pub number: usize,
     pub text: &'a str,
 }
 
 impl SourceMap {
+    /// The whole text.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -52,16 +55,32 @@ impl SourceMap {
         } else {
             return None;
         };
-        let index = run.start + offset;
-        let text = match self.originals.iter().find(|(at, _)| *at == index) {
-            Some((_, original)) => original,
-            None => self.text.lines().nth(index)?,
-        };
-        Some(Line {
-            file: &run.name,
-            number: run.line + offset,
-            text,
-        })
+        Some(self.line(run.start + offset))
+    }
+
+    /// The file and the number in it of the text's line `index`, counted from 0.
+    pub fn locate(&self, index: usize) -> (&str, usize) {
+        let after = self.runs.partition_point(|run| run.start <= index);
+        (self.runs[..after].last()).map_or(("", 0), |run| (&run.name, run.line + index - run.start))
+    }
+
+    /// The text's line `index`, as the user wrote it.
+    pub fn line(&self, index: usize) -> Line<'_> {
+        let (file, number) = self.locate(index);
+        let text = self
+            .original(index)
+            .or_else(|| self.text.lines().nth(index));
+        Line {
+            file,
+            number,
+            text: text.unwrap_or_default(),
+        }
+    }
+
+    /// What the user wrote on the line `index`, if the text has something else there.
+    pub(crate) fn original(&self, index: usize) -> Option<&str> {
+        let found = self.originals.iter().find(|(at, _)| *at == index);
+        found.map(|(_, original)| original.as_str())
     }
 
     /// Appends whole lines of the current file.

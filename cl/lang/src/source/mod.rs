@@ -8,15 +8,16 @@ mod text;
 
 use std::path::PathBuf;
 
-pub(super) use map::SourceMap;
+pub use map::{Line, SourceMap};
 use scan::split_word;
-
-use crate::base::error::{Res, fault};
 
 /// One of the sources of a program.
 #[derive(Clone, Debug)]
-pub(super) enum Piece {
+pub enum Piece {
+    /// Text from memory.
+    #[allow(missing_docs)]
     Text { name: Option<String>, text: String },
+    /// A file on disk.
     File(PathBuf),
 }
 
@@ -24,29 +25,48 @@ pub(super) enum Piece {
 ///
 /// It goes into the text and not the options, which every driver splits and unquotes differently.
 #[derive(Clone, Debug)]
-pub(super) struct Macro {
+pub struct Macro {
     /// An identifier, with any parameter list.
     pub name: String,
+    /// `None` undefines it.
     pub value: Option<String>,
 }
 
 /// Everything that the preprocessor reads.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Inputs {
+pub struct Inputs {
+    /// The sources, in order.
     pub pieces: Vec<Piece>,
+    /// Headers in memory, by name.
     pub headers: Vec<(String, String)>,
+    /// Where else headers are looked for.
     pub include_dirs: Vec<PathBuf>,
+    /// Set to read files that will be embedded, and then found by their names alone. It is the folder
+    /// at which those names start.
+    pub embedding_root: Option<PathBuf>,
     macros: Vec<Macro>,
 }
 
 /// A translation unit, ready for the driver.
 #[derive(Debug)]
-pub(super) struct Unit {
+pub struct Unit {
+    /// Its text.
     pub map: SourceMap,
+    /// The name and the text of each source and header, in any branch of any conditional.
+    pub files: Vec<(String, String)>,
     /// Whether the text alone decides what is built.
     pub self_contained: bool,
     /// Where the compiler should look for the includes that are left in the text.
     pub search: Vec<PathBuf>,
+}
+
+/// Why there is no [`Unit`].
+#[derive(Debug)]
+pub enum Refusal {
+    /// A file cannot be read, or is no text.
+    File(String),
+    /// Something else is wrong with the inputs.
+    Invalid(String),
 }
 
 impl Inputs {
@@ -60,15 +80,16 @@ impl Inputs {
         });
     }
 
-    #[cfg(feature = "macros")]
+    /// The macro of this name, if one has been set.
     pub fn find_macro(&self, name: &str) -> Option<&Macro> {
         self.macros
             .iter()
             .find(|known| split_word(&known.name).0 == split_word(name).0)
     }
 
-    pub fn assemble(&self) -> Res<Unit> {
-        let refuse = |problem| fault!(InvalidInput, "{problem}");
+    /// Reads the files, and pastes them together.
+    pub fn assemble(&self) -> Result<Unit, Refusal> {
+        let refuse = Refusal::Invalid;
         self.macros
             .iter()
             .try_for_each(Macro::check)
@@ -82,8 +103,10 @@ impl Inputs {
         if files.computed {
             search.extend_from_slice(&self.include_dirs);
         }
+        let readable = |file: files::File| Some((file.name, file.text.ok()?));
         Ok(Unit {
             map,
+            files: files.all.into_iter().filter_map(readable).collect(),
             self_contained: !files.open_ended && !dated,
             search,
         })

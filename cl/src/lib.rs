@@ -14,8 +14,7 @@
 //!     let saxpy = Program::from_source(&context, SOURCE)?.kernel("saxpy")?;
 //!     let x = Buffer::from_slice(&queue, &[1.0f32, 2.0, 3.0])?;
 //!     let mut y = Buffer::<f32>::zeros(&queue, x.len())?;
-//!     // SAFETY: one work-item per element, so the kernel stays in bounds.
-//!     unsafe { saxpy.launch(&queue, x.len(), (2.0f32, &x, &mut y))? };
+//!     saxpy.run(&queue, x.len(), (2.0f32, &x, &mut y))?;
 //!     assert_eq!(y.to_vec(&queue)?, [2.0, 4.0, 6.0]);
 //!     Ok(())
 //! }
@@ -24,7 +23,7 @@
 //! | To | See |
 //! |---|---|
 //! | choose a device | [`Device::auto`], [`DeviceFilter`], [`Context`] |
-//! | build and run code | [`Program`], [`Kernel::launch`], [`Arg`] |
+//! | build and run code | [`Program`], [`Kernel::run`], [`Arg`], [`KernelFault`]; unchecked, [`Kernel::launch`] |
 //! | hold data | [`Buffer`] and its commands on [`BufferSlice`], [`Svm`], [`Pinned`], [`BufferPool`] |
 //! | work on pixels | [`Image`], [`ImageFormat`], [`Sampler`] |
 //! | connect kernels, or run Rust among them | [`Pipe`], [`DeviceQueue`], [`Queue::launch_native`] |
@@ -35,6 +34,7 @@
 //!
 //! | Cargo feature | Adds |
 //! |---|---|
+//! | `checked`, on by default | [`Kernel::run`], which needs no `unsafe` |
 //! | `macros` | `#[kernels]`, which types a file's kernels at compile time, and `#[derive(DeviceStruct)]` |
 //! | `half` | `half::f16` for OpenCL C's `half` |
 //! | `num-complex` | `Complex<f32>` and `Complex<f64>` for `float2` and `double2` |
@@ -42,6 +42,7 @@
 //!
 //! | Variable | Effect |
 //! |---|---|
+//! | `CL_CHECK` | `1` sends every [`Kernel::launch`] through the checks of [`Kernel::run`] |
 //! | `CL_DEVICE` | the device that [`Device::auto`] takes |
 //! | `CL_LIBRARY` | a library to load in place of the system's |
 //! | `CL_QUIRKS` | `+name,-name` switches work-arounds for a driver's defects on and off |
@@ -81,6 +82,8 @@ use self::device::query;
 mod manual {
     #[doc = include_str!("../../README.md")]
     struct Readme;
+    #[doc = include_str!("../../docs/debugging.md")]
+    struct Debugging;
     #[doc = include_str!("../../docs/guide.md")]
     struct Guide;
     #[doc = include_str!("../../docs/moving.md")]
@@ -101,6 +104,8 @@ pub use self::device::{Device, DeviceFilter, Platform};
 pub use self::ext::command_buffer::CommandBuffer;
 pub use self::generated::{enums, flags};
 // By name, so that the compiler tells a user without the feature which one is missing.
+#[cfg(feature = "checked")]
+pub use self::kernel::checked::{KernelFault, KernelFaultKind};
 #[cfg(feature = "macros")]
 #[doc(hidden)]
 pub use self::kernel::typed::public::__macros;

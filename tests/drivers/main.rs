@@ -9,6 +9,7 @@ macro_rules! launch {
 }
 
 mod buffers;
+mod checked;
 mod clinfo;
 mod command_buffers;
 mod device_queues;

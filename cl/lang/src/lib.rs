@@ -2,12 +2,15 @@
 //!
 //! ```text
 //! files --source--> one text --preprocess--> tokens --signatures--> each kernel's parameters
+//!                                                   '--checked--> source that cannot leave its memory
 //! ```
 //!
 //! Only `cl` and its macros are meant to use this crate, and any release may change it.
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "checked")]
+pub mod checked;
 mod preprocess;
 mod problem;
 pub mod signatures;

@@ -42,6 +42,10 @@ pub enum ErrorKind {
     Io,
     /// The driver refused a call for another reason, or gave an answer that makes no sense.
     Driver,
+    /// A checked kernel was kept from doing something undefined, such as going out of bounds.
+    KernelFault,
+    /// A kernel has no checked form, and can only be launched with `unsafe`.
+    Uncheckable,
 }
 
 impl ErrorKind {
@@ -257,6 +261,10 @@ impl fmt::Display for Error {
                 Some(name) => write!(f, "{name} ({})", code.0)?,
                 None => write!(f, "{}", code.0)?,
             }
+        }
+        // It ends with the line of the launch, which says more than that of the wait.
+        if self.kind() == ErrorKind::KernelFault {
+            return Ok(());
         }
         write!(f, "\n  at {}", self.0.location)
     }

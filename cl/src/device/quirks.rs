@@ -106,6 +106,12 @@ quirks! {
     native_kernel_buffers_shuffled: pocl_3,
     /// A buffer that a replayed command buffer has filled is never freed.
     replayed_fill_leaks: intel_cpu,
+    /// It traps on 2^32 work-groups.
+    many_groups_crash: pocl,
+    /// Past 2^31 work-items it reports success, but leaves some out.
+    many_work_items_skipped: intel_cpu,
+    /// Its optimiser makes instructions that it cannot run.
+    optimised_code_fails: oclgrind,
     /// A value of the wrong size is accepted as an argument.
     argument_sizes_unchecked: pocl,
     /// An image or a sampler is known only by its type's name, and crashes behind a typedef.
@@ -224,9 +230,9 @@ mod tests {
     fn changes_apply_from_left_to_right() {
         let oclgrind = quirks("Oclgrind", "Oclgrind Simulator", "", "");
         let amended = |changes| names(oclgrind.amended(changes).unwrap());
-        assert_eq!(amended(""), ["not_thread_safe"]);
+        assert_eq!(amended(""), ["not_thread_safe", "optimised_code_fails"]);
         assert_eq!(
-            amended("+svm_fill_leaks, -not_thread_safe,"),
+            amended("+svm_fill_leaks, -not_thread_safe,-optimised_code_fails,"),
             ["svm_fill_leaks"]
         );
         assert_eq!(amended("+all,-all,+svm_fill_leaks"), ["svm_fill_leaks"]);

@@ -5,8 +5,8 @@
 //! before those destructors stops other threads at their next call, and waits for the calls and the
 //! commands that are under way.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -23,6 +23,15 @@ const PAUSE: Duration = Duration::from_millis(1);
 static QUEUES: Wrappers<Owned<cl_command_queue>> = Wrappers::new();
 /// The process that used the driver. A forked child has none of its threads to wait for.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
+
+/// What to do when the queues have finished.
+static AT_END: OnceLock<fn()> = OnceLock::new();
+
+/// Has the end of the process call `last` once the queues have finished. There is room for one.
+#[cfg(feature = "checked")]
+pub(crate) fn at_end(last: fn()) {
+    AT_END.get_or_init(|| last);
+}
 
 /// Has the end of the process wait for `queue`'s commands, for as long as the handle is held.
 pub(crate) fn watch(queue: &Arc<Owned<cl_command_queue>>) {
@@ -107,7 +116,7 @@ extern "C" fn on_exit() {
     }
     let queues = QUEUES.all();
     if queues.is_empty() {
-        return;
+        return AT_END.get().into_iter().for_each(|last| last());
     }
     // On a new thread: it can be given up on, and this one's locals, which a driver may need, are gone.
     static FINISHED: AtomicBool = AtomicBool::new(false);
@@ -117,6 +126,7 @@ extern "C" fn on_exit() {
             // SAFETY: `queue` keeps the handle live.
             let _ = unsafe { call!(clFinish(queue.raw())) };
         }
+        AT_END.get().inspect(|last| last());
         FINISHED.store(true, Ordering::Release);
         // A thread that ends runs the driver's code too.
         thread::sleep(Duration::MAX);

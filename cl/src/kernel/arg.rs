@@ -36,6 +36,25 @@ pub struct ArgRef<'a> {
     pub(crate) write: bool,
     /// Whether its type has to match by name.
     pub(crate) strict: bool,
+    #[cfg_attr(not(feature = "checked"), allow(dead_code))]
+    pub(crate) is_initialised: bool,
+}
+
+/// An argument of a launch that outlives the call.
+pub(super) type KeptArg = Kind<Vec<u8>, Window, Object>;
+
+impl KeptArg {
+    pub(super) fn borrowed(&self) -> ArgRef<'_> {
+        let kind = match self {
+            Kind::Value(bytes, rust) => Kind::Value(&bytes[..], rust),
+            Kind::Span(window, rust) => Kind::Span(window, rust),
+            Kind::Object(object) => Kind::Object(object),
+            Kind::Local(size, rust) => Kind::Local(*size, rust),
+            Kind::Null => Kind::Null,
+            Kind::Indirect(window) => Kind::Indirect(window),
+        };
+        ArgRef::new(kind, false)
+    }
 }
 
 impl<'a> ArgRef<'a> {
@@ -45,6 +64,18 @@ impl<'a> ArgRef<'a> {
             kind,
             write,
             strict: true,
+            is_initialised: true,
+        }
+    }
+
+    pub(super) fn keep(&self) -> KeptArg {
+        match self.kind {
+            Kind::Value(bytes, rust) => Kind::Value(bytes.to_vec(), rust),
+            Kind::Span(window, rust) => Kind::Span(window.clone(), rust),
+            Kind::Object(object) => Kind::Object(object.clone()),
+            Kind::Local(size, rust) => Kind::Local(size, rust),
+            Kind::Null => Kind::Null,
+            Kind::Indirect(window) => Kind::Indirect(window.clone()),
         }
     }
 
@@ -157,7 +188,10 @@ impl<T: Pod> Arg for &mut UninitBuffer<T> {}
 impl<T: Pod> sealed::Arg for &mut UninitBuffer<T> {
     #[inline]
     fn arg(&self) -> ArgRef<'_> {
-        ArgRef::new(Kind::Span(self.0.window(), RustType::of::<T>()), true)
+        ArgRef {
+            is_initialised: false,
+            ..ArgRef::new(Kind::Span(self.0.window(), RustType::of::<T>()), true)
+        }
     }
 }
 
@@ -194,8 +228,8 @@ impl<T: Pod> Arg for Local<T> {}
 impl<T: Pod> sealed::Arg for Local<T> {
     #[inline]
     fn arg(&self) -> ArgRef<'_> {
-        // Drivers refuse a size of 0. One that saturates exceeds every device.
-        let size = self.len.saturating_mul(size_of::<T>()).max(1);
+        // A size that saturates exceeds every device.
+        let size = self.len.saturating_mul(size_of::<T>());
         ArgRef::new(Kind::Local(size, RustType::of::<T>()), false)
     }
 }

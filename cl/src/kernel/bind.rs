@@ -184,7 +184,8 @@ impl Bindings {
         let object = |raw: *mut c_void, id| (Bound::object(id, 0), Setting::Handle(raw));
         let (wanted, setting) = match arg.kind {
             Kind::Value(bytes, _) => (Bound::value(bytes), Setting::Bytes(bytes)),
-            Kind::Local(size, _) => (Bound::local(size), Setting::Local(size)),
+            // Drivers refuse a size of 0.
+            Kind::Local(size, _) => (Bound::local(size), Setting::Local(size.max(1))),
             Kind::Span(window, _) => {
                 let id = window.memory.tracking.id;
                 match window.pass()? {

@@ -3,17 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::arg::{ArgRef, Args, Kind};
-use super::{Kernel, NdRange, check};
+use super::arg::{ArgRef, Args, KeptArg, Kind};
+use super::{Kernel, NdRange, Target, check};
 use crate::base::error::{Bytes, Fault, Res, Result, fault};
-use crate::memory::argument::Object;
 use crate::memory::{Passed, Window};
 use crate::runtime::Queue;
 use crate::sched::{EnqueueArgs, KeptOp, Op, QueueState, RecordArgs, Role, Touch, enqueue, record};
 use crate::types::version::Version;
 
 impl Kernel {
-    /// Runs the kernel over `range` with `args`. Does not wait.
+    /// Runs the kernel over `range` with `args`, and checks nothing that it does. Does not wait.
     ///
     /// The arguments are checked against the kernel's [signature](Kernel::signature); see
     /// [`Arg`](crate::Arg) for what fits. Memory passed by `&mut` is ordered as written. Memory passed
@@ -34,6 +33,15 @@ impl Kernel {
         args: impl Args,
     ) -> Result<()> {
         let range = range.into();
+        #[cfg(feature = "checked")]
+        if self.0.checks_all {
+            let location = std::panic::Location::caller();
+            if let Some(result) =
+                args.with(|args| self.launch_checked(queue, &range, args, location))
+            {
+                return Ok(result?);
+            }
+        }
         match self.relaunch(queue, &range, &args) {
             Some(result) => Ok(result?),
             None => Ok(args.with(|args| self.launch_erased(queue, &range, args))?),
@@ -41,7 +49,7 @@ impl Kernel {
     }
 
     fn launch_erased(&self, queue: &Queue, range: &NdRange, args: &[ArgRef<'_>]) -> Res<()> {
-        if self.check_launch(queue.state(), range, args)? == 0 {
+        if self.check_launch(queue.state(), range, args, Window::require_passable)? == 0 {
             return Ok(());
         }
         let launch = Launch {
@@ -68,24 +76,14 @@ impl Kernel {
         queue: &QueueState,
         range: &NdRange,
         args: &[ArgRef<'_>],
+        check_view: fn(&Window) -> Res<()>,
     ) -> Res<usize> {
-        let Some(target) = self
-            .0
-            .targets
-            .iter()
-            .find(|target| target.device == queue.device)
-        else {
-            return Err(self.wrong_queue(queue));
-        };
+        self.target(queue)?;
         let (context, ports) = (&self.0.context, &self.0.ports);
-        if context.state().id != queue.context.id {
-            return Err(self.wrong_queue(queue));
-        }
         if args.len() != ports.len() {
             self.check_count(args)?;
             self.check_indirect(args)?;
         }
-        let mut local = 0u64;
         for (index, (port, arg)) in ports.iter().zip(args).enumerate() {
             let key = arg.key();
             if key == 0 || port.accepted.load(Relaxed) != key {
@@ -96,29 +94,46 @@ impl Kernel {
                 Kind::Span(window, _) if !window.memory.context.is(context) => {
                     return Err(self.foreign(index));
                 }
-                Kind::Span(window, _) => window
-                    .require_passable()
-                    .map_err(|fault| fault.about(self.argument(index)))?,
+                Kind::Span(window, _) => {
+                    check_view(window).map_err(|fault| fault.about(self.argument(index)))?
+                }
                 Kind::Object(object) if !object.context.is(context) => {
                     return Err(self.foreign(index));
                 }
-                Kind::Local(size, _) => local = local.saturating_add(size as u64),
                 _ => {}
             }
         }
-        // PoCL aborts instead of refusing. NVIDIA counts a few bytes in a kernel that declares none.
-        let needed = local.saturating_add(if target.declared_local < 16 {
-            0
-        } else {
-            target.declared_local
-        });
-        if needed > queue.device.facts().local_memory {
-            return Err(self.too_much_local(needed, queue));
-        }
+        self.require_local_memory(queue, args)?;
         if range.offset.get().iter().any(|offset| *offset != 0) {
             queue.support().require("a global offset", Version::V1_1)?;
         }
         range.check().map_err(|fault| fault.about(self.subject()))
+    }
+
+    /// What is known of the kernel on the queue's device, if it can run there.
+    #[inline]
+    pub(super) fn target(&self, queue: &QueueState) -> Res<&Target> {
+        let mut targets = self.0.targets.iter();
+        (targets.find(|target| target.device == queue.device))
+            .filter(|_| self.0.context.state().id == queue.context.id)
+            .ok_or_else(|| self.wrong_queue(queue))
+    }
+
+    /// PoCL aborts instead of refusing.
+    #[inline]
+    pub(super) fn require_local_memory(&self, queue: &QueueState, args: &[ArgRef<'_>]) -> Res<()> {
+        // NVIDIA counts a few bytes in a kernel that declares none.
+        let declared = Some(self.target(queue)?.declared_local).filter(|bytes| *bytes >= 16);
+        let needed = args
+            .iter()
+            .fold(declared.unwrap_or(0), |sum, arg| match arg.kind {
+                Kind::Local(size, _) => sum.saturating_add(size.max(1) as u64),
+                _ => sum,
+            });
+        if needed > queue.device.facts().local_memory {
+            return Err(self.too_much_local(needed, queue));
+        }
+        Ok(())
     }
 
     #[cold]
@@ -265,6 +280,20 @@ impl ArgRef<'_> {
     }
 }
 
+/// Gets the buffers of which the launch `at` has views onto the device, where a driver needs that.
+///
+/// # Safety
+/// `at` is valid, and the scheduler's lock is held.
+pub(super) unsafe fn fetch_views(at: &EnqueueArgs<'_>, args: &[ArgRef<'_>]) -> Res<()> {
+    args.iter().try_for_each(|arg| match arg.kind {
+        // SAFETY: the caller's promises are passed on.
+        Kind::Span(window, _) if window.needs_sub_buffer() => unsafe {
+            window.memory.fetch_for_view(at)
+        },
+        _ => Ok(()),
+    })
+}
+
 /// A launch that has passed its checks.
 struct Launch<'a> {
     kernel: &'a Kernel,
@@ -280,13 +309,7 @@ impl Op for Launch<'_> {
     unsafe fn enqueue(&self, at: &EnqueueArgs<'_>) -> Res<()> {
         // SAFETY: the launch has passed its checks for this device, and the caller holds the lock.
         let result = unsafe {
-            for arg in self.args {
-                if let Kind::Span(window, _) = arg.kind
-                    && window.needs_sub_buffer()
-                {
-                    window.memory.fetch_for_view(at)?;
-                }
-            }
+            fetch_views(at, self.args)?;
             self.kernel.bind(at.state, self.args)?;
             self.kernel.enqueue_bound(at, self.range)
         };
@@ -321,18 +344,10 @@ impl Op for Launch<'_> {
     }
 
     fn keep(&self) -> KeptOp {
-        let keep = |arg: &ArgRef<'_>| match arg.kind {
-            Kind::Value(bytes, rust) => Kind::Value(bytes.to_vec(), rust),
-            Kind::Span(window, rust) => Kind::Span(window.clone(), rust),
-            Kind::Object(object) => Kind::Object(object.clone()),
-            Kind::Local(size, rust) => Kind::Local(size, rust),
-            Kind::Null => Kind::Null,
-            Kind::Indirect(window) => Kind::Indirect(window.clone()),
-        };
         Arc::new(KeptLaunch {
             kernel: self.kernel.clone(),
             range: *self.range,
-            args: self.args.iter().map(keep).collect(),
+            args: self.args.iter().map(ArgRef::keep).collect(),
         })
     }
 }
@@ -342,20 +357,12 @@ impl Op for Launch<'_> {
 struct KeptLaunch {
     kernel: Kernel,
     range: NdRange,
-    args: Vec<Kind<Vec<u8>, Window, Object>>,
+    args: Vec<KeptArg>,
 }
 
 impl KeptLaunch {
     fn borrowed<R>(&self, f: impl FnOnce(Launch<'_>) -> R) -> R {
-        let args = self.args.iter().map(|kind| match kind {
-            Kind::Value(bytes, rust) => Kind::Value(&bytes[..], rust),
-            Kind::Span(window, rust) => Kind::Span(window, rust),
-            Kind::Object(object) => Kind::Object(object),
-            Kind::Local(size, rust) => Kind::Local(*size, rust),
-            Kind::Null => Kind::Null,
-            Kind::Indirect(window) => Kind::Indirect(window),
-        });
-        let args: Vec<ArgRef<'_>> = args.map(|kind| ArgRef::new(kind, false)).collect();
+        let args = Vec::from_iter(self.args.iter().map(KeptArg::borrowed));
         f(Launch {
             kernel: &self.kernel,
             range: &self.range,

@@ -3,6 +3,8 @@
 mod arg;
 mod bind;
 mod check;
+#[cfg(feature = "checked")]
+pub(crate) mod checked;
 mod device_queue;
 mod explain;
 mod external;
@@ -54,6 +56,9 @@ struct Inner {
     bindings: Bindings,
     /// Whether other code has the handle, and may have changed the arguments.
     exposed: AtomicBool,
+    /// Whether `CL_CHECK` is set, one step nearer.
+    #[cfg(feature = "checked")]
+    checks_all: bool,
     /// The program's, one step nearer.
     context: Context,
     program: Program,
@@ -193,6 +198,8 @@ impl Kernel {
             bindings: Bindings::new(0),
             context: program.owner().clone(),
             exposed: AtomicBool::new(false),
+            #[cfg(feature = "checked")]
+            checks_all: *checked::CHECKS_ALL,
             program,
         }));
         let (name, count) = (kernel.function_name()?, kernel.num_args()?);

@@ -5,6 +5,7 @@ use super::{Kernel, NdRange};
 use crate::base::error::{Res, Result};
 use crate::device::Device;
 use crate::ffi::{call, list};
+use crate::memory::Window;
 use crate::program::Parameter;
 use crate::runtime::Queue;
 use crate::sched::QueueState;
@@ -38,7 +39,7 @@ impl Kernel {
 
     fn suggest(&self, queue: &Queue, range: &NdRange, args: &[ArgRef<'_>]) -> Res<[usize; 3]> {
         let (queue, global) = (queue.state(), range.global.get());
-        let items = self.check_launch(queue, range, args)?;
+        let items = self.check_launch(queue, range, args, Window::require_passable)?;
         let required = self.compile_work_group_size(&queue.device)?;
         if !required.contains(&0) {
             return Ok(required);
@@ -56,7 +57,7 @@ impl Kernel {
                 return Ok(local);
             }
         }
-        self.largest_dividing(&queue.device, global)
+        self.largest_dividing(&queue.device, global, PREFERRED)
     }
 
     /// Whether the checks rule out that the driver takes one of `args` for a handle that it is not.
@@ -108,8 +109,14 @@ impl Kernel {
         Ok(Some(local))
     }
 
-    fn largest_dividing(&self, device: &Device, global: &[usize]) -> Res<[usize; 3]> {
-        let mut room = self.work_group_size(device)?.clamp(1, PREFERRED);
+    /// The largest group that suits the device, divides `global`, and has at `most` so many work-items.
+    pub(super) fn largest_dividing(
+        &self,
+        device: &Device,
+        global: &[usize],
+        most: usize,
+    ) -> Res<[usize; 3]> {
+        let mut room = self.work_group_size(device)?.min(most).clamp(1, PREFERRED);
         let mut local = [1; 3];
         #[allow(deprecated)]
         for ((local, global), limit) in local

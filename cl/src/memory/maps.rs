@@ -141,10 +141,7 @@ impl MapGuard {
         // SAFETY: the caller vouches for `map`, and an entry is `Send + Sync`.
         let op = unsafe { Call::new("map", enqueue) };
         // It counts as a use of all the memory, so that no held command can be left to run beside it.
-        queue
-            .submit_with_event(&op, [memory.touch(true)], Role::Map)?
-            .complete()?;
-        queue.after_blocking(Role::Map)?;
+        queue.run_with_event(&op, memory.touch(true), Role::Map)?;
         Ok(guard)
     }
 

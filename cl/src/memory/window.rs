@@ -81,15 +81,34 @@ impl Window {
         touch
     }
 
+    /// Whether it is some bytes of an object, but not all.
     #[inline]
-    pub(crate) fn needs_sub_buffer(&self) -> bool {
+    fn is_part(&self) -> bool {
         !self.is_whole() && self.size() > 0 && self.address().as_object().is_some()
     }
 
-    /// Refuses a view that cannot go to a kernel. Only some drivers do, and the others may crash in it.
+    /// A part that no sub-buffer can stand for goes to a kernel as the whole object.
+    #[inline]
+    pub(crate) fn needs_sub_buffer(&self) -> bool {
+        let context = &self.memory.context;
+        self.is_part()
+            && context.support().version >= Version::V1_1
+            && (self.bytes.start).is_multiple_of(context.sub_buffer_alignment())
+    }
+
+    /// The byte at which it starts in what is [passed](Self::pass).
+    #[cfg(feature = "checked")]
+    pub(crate) fn start_as_argument(&self) -> usize {
+        match self.is_part() && !self.needs_sub_buffer() {
+            true => self.bytes.start,
+            false => 0,
+        }
+    }
+
+    /// Refuses a view that cannot go to a kernel as it is. Only some drivers do, and the others may crash in it.
     #[inline]
     pub(crate) fn require_passable(&self) -> Res<()> {
-        if !self.needs_sub_buffer() {
+        if !self.is_part() {
             return Ok(());
         }
         let context = &self.memory.context;
@@ -111,7 +130,7 @@ impl Window {
         .with_call("clCreateSubBuffer"))
     }
 
-    /// What to give a kernel. The window is [passable](Self::require_passable), and its memory has been
+    /// What to give a kernel. The window's memory has been
     /// prepared under the scheduler's lock, which is still held.
     #[inline(always)]
     pub(crate) fn pass(&self) -> Res<Passed> {
@@ -119,6 +138,7 @@ impl Window {
             Address::Svm(pointer, _) => Passed::Pointer(pointer),
             Address::Object(raw, _) if self.is_whole() => Passed::Object(raw),
             Address::Object(..) if self.size() == 0 => Passed::Object(std::ptr::null_mut()),
+            Address::Object(raw, _) if !self.needs_sub_buffer() => Passed::Object(raw),
             Address::Object(raw, _) => Passed::SubBuffer(self.memory.sub_buffer(raw, &self.bytes)?),
         })
     }

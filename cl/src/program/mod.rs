@@ -3,6 +3,8 @@
 mod binary;
 mod builder;
 mod cache;
+#[cfg(feature = "checked")]
+mod checked;
 mod driver;
 mod kernels;
 mod link;
@@ -37,6 +39,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use cl_sys::info::ProgramBuildInfo;
 use cl_sys::*;
 
+#[cfg(feature = "checked")]
+pub(crate) use self::checked::Reading;
 pub(crate) use self::kernels::BareKernel;
 pub(crate) use self::public::*;
 use self::recipe::Recipe;
@@ -72,6 +76,9 @@ struct Inner {
     /// The signatures of its kernels, if they come from a cache or a [`twin`] and not from the driver.
     signatures: OnceLock<Vec<(String, Signature)>>,
     type_sizes: Mutex<BTreeMap<String, Option<usize>>>,
+    /// Its reading and its kernels' checked forms.
+    #[cfg(feature = "checked")]
+    locals: crate::base::locals::Locals,
 }
 
 /// How far a program has come.
@@ -98,6 +105,8 @@ impl Inner {
             is_from_cache: false,
             signatures: OnceLock::new(),
             type_sizes: Mutex::default(),
+            #[cfg(feature = "checked")]
+            locals: Default::default(),
         }
     }
 
@@ -162,6 +171,11 @@ impl Program {
 
     pub(crate) fn owner(&self) -> &Context {
         &self.0.context
+    }
+
+    #[cfg(feature = "checked")]
+    pub(crate) fn locals(&self) -> &crate::base::locals::Locals {
+        &self.0.locals
     }
 
     pub(crate) fn handle(&self) -> cl_program {

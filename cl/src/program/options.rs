@@ -28,7 +28,7 @@ pub enum Language {
 }
 
 impl Language {
-    fn option(self) -> &'static str {
+    pub(super) fn option(self) -> &'static str {
         match self {
             Self::C1_1 => "-cl-std=CL1.1",
             Self::C1_2 => "-cl-std=CL1.2",
@@ -53,6 +53,9 @@ macro_rules! flags {
         }
 
         impl BuildFlag {
+            #[cfg(feature = "checked")]
+            pub(super) const ALL: &[Self] = &[$(Self::$name),+];
+
             pub(super) fn option(self) -> &'static str {
                 match self {
                     $(Self::$name => $option,)+
@@ -148,7 +151,7 @@ pub(super) struct Options {
     pub language: Option<Language>,
     pub flags: Vec<BuildFlag>,
     /// Words of raw text for the driver. None has a space, quote or control character.
-    raw: Vec<String>,
+    pub raw: Vec<String>,
 }
 
 impl Options {

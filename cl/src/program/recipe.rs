@@ -22,6 +22,9 @@ pub(super) struct Recipe {
     pub targets: Vec<Device>,
     pub map: SourceMap,
     pub options: String,
+    /// The options as the user gave them.
+    #[cfg(feature = "checked")]
+    pub given: Options,
     pub warnings: Warnings,
     /// `None` also when the text and options do not say everything about the build.
     pub cache: Option<ProgramCache>,
@@ -70,6 +73,8 @@ impl Recipe {
             targets,
             map: unit.map,
             options: words.join(" "),
+            #[cfg(feature = "checked")]
+            given: options.clone(),
             warnings: options.warnings(),
             cache,
             unsearched,

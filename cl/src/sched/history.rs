@@ -13,6 +13,13 @@ pub(super) struct Use {
     pub event: RawEvent,
 }
 
+impl Use {
+    /// Whether it is worth keeping after it has ended: whoever reads its results has to hear of a fault.
+    pub(super) fn may_have_faults(&self) -> bool {
+        !self.event.trail().suspects().are_clear()
+    }
+}
+
 /// The uses of one range, by strand. A strand is a series of commands of which each follows the one
 /// before, so only its last matters: an in-order queue, or one command of an out-of-order queue.
 type Uses = BTreeMap<usize, Use>;
@@ -31,18 +38,14 @@ impl History {
         (self.reads.values().chain(self.writes.values())).flat_map(Uses::values)
     }
 
-    /// The uses that a new one has to follow, among those that `is_pending` accepts. The others have
+    /// The uses that a new one has to follow, among those that `matters` accepts. The others have
     /// ended, and are forgotten.
-    pub(super) fn visit_conflicts(
-        &mut self,
-        usage: &Usage,
-        mut is_pending: impl FnMut(&Use) -> bool,
-    ) {
+    pub(super) fn visit_conflicts(&mut self, usage: &Usage, mut matters: impl FnMut(&Use) -> bool) {
         let extent = usage.extent();
         let mut visit = |past: &mut Intervals<Uses>| {
             for range in overlapping(past, &extent) {
                 let uses = past.get_or_default(&range);
-                uses.retain(|_, past| is_pending(past));
+                uses.retain(|_, past| matters(past));
                 if uses.is_empty() {
                     past.remove(&range);
                 }
@@ -85,7 +88,7 @@ impl History {
         if self.all().nth(SMALL).is_some() {
             for past in [&mut self.reads, &mut self.writes] {
                 past.retain(|uses| {
-                    uses.retain(|_, past| !past.event.is_over());
+                    uses.retain(|_, past| past.may_have_faults() || !past.event.is_over());
                     !uses.is_empty()
                 });
             }

@@ -7,6 +7,7 @@
 //! - A command that depends on an unset user event is `held` on the host. Drivers disagree on what
 //!   happens when such an event fails, and some hang. This way everything that a driver has been given
 //!   ends by itself.
+//! - A command knows which checked launches it follows, so that a wait for it can `audit` them.
 //!
 //! # The order of the locks
 //!
@@ -16,12 +17,15 @@
 //! 2. A context's [`Scheduler`]. Nothing calls user code under it, or drops a queue or memory, which
 //!    would take it again. It is held across a wait only if [`UserWaits`] has none.
 //! 3. An allocation's sub-buffers.
-//! 4. The direct transfer that is under way; an allocation's history; a context's foreign events.
+//! 4. The direct transfer that is under way; an allocation's history; a context's foreign events;
+//!    an audit, under which its read is waited for.
 //! 5. The state that a context keeps for another module; then the SVM heap, the timeline and the
 //!    discovery of devices.
 //! 6. The turn in a driver that is not thread-safe, which `ffi::gate` takes around a call.
 //! 7. All others. Under them no driver is called, and no lock is taken but the workers' own.
 
+#[cfg_attr(not(feature = "checked"), path = "audit/unchecked.rs")]
+mod audit;
 mod chain;
 mod command;
 mod context;
@@ -37,6 +41,7 @@ mod role;
 mod scheduler;
 mod user_waits;
 
+pub(crate) use self::audit::{Ledger, Readback, Suspects, Trail};
 pub(crate) use self::chain::{Link, enqueue_chain};
 pub(crate) use self::command::{Command, KeptCommand, Resource, Touch, Tracking, Usage};
 pub(crate) use self::context::ContextState;

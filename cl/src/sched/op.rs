@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use cl_sys::*;
 
-use super::{QueueState, Verdict};
+use super::{QueueState, Readback, Verdict};
 use crate::base::error::{Res, fault};
 
 /// Something that has to stay allocated while a device may use it.
@@ -95,6 +95,16 @@ pub(crate) trait Op {
     /// `at` is valid, and the memory that the command touches is live and prepared. The scheduler's
     /// lock is held, unless the command is a direct transfer.
     unsafe fn enqueue(&self, at: &EnqueueArgs<'_>) -> Res<()>;
+
+    /// As [`Op::enqueue`], for a command that may be a checked launch. Such a one never takes the short
+    /// ways past the scheduler.
+    ///
+    /// # Safety
+    /// As for [`Op::enqueue`].
+    unsafe fn enqueue_audited(&self, at: &EnqueueArgs<'_>) -> Res<Option<Readback>> {
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.enqueue(at) }.map(|()| None)
+    }
 
     /// Adds the command to a driver's command buffer. After an error it is replayed by the host.
     ///

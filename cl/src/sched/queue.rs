@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use cl_sys::*;
 
 use super::retired::{Hazard, Retired};
-use super::{ContextState, Failure, RawEvent};
+use super::{ContextState, Failure, Ledger, RawEvent};
 use crate::base::error::Res;
 use crate::base::sync::{lock, unique};
 use crate::base::worker;
@@ -30,6 +30,8 @@ pub(crate) struct QueueState {
     pub observer: Option<Observer>,
     /// How many of its commands wait on the host.
     pub held: AtomicUsize,
+    /// Shared with the scheduler.
+    pub ledger: Arc<Ledger>,
     /// Why commands did not run, until someone is told.
     failures: Mutex<Vec<Arc<Failure>>>,
     has_failures: AtomicBool,
@@ -56,6 +58,7 @@ impl QueueState {
             polled,
             observer,
             held: AtomicUsize::new(0),
+            ledger: Arc::default(),
             failures: Mutex::default(),
             has_failures: AtomicBool::new(false),
         });
@@ -134,7 +137,7 @@ impl Drop for QueueState {
     fn drop(&mut self) {
         let (raw, context, id) = (Arc::clone(&self.raw), self.context.clone(), self.id);
         let (polled, device) = (self.polled, self.device.clone());
-        let quirks = device.quirks();
+        let (quirks, ledger) = (device.quirks(), Arc::clone(&self.ledger));
         let hazard = if !self.in_order && quirks.unordered_queue_release_deadlocks {
             Some(Hazard::Deadlock)
         } else if device.parent().is_some() && quirks.sub_device_used_after_release {
@@ -145,6 +148,7 @@ impl Drop for QueueState {
         worker::outside_driver(move || {
             // The scheduler takes the commands of a closed queue for complete.
             let _ = finish(&raw, polled).or_else(|_| finish(&raw, polled));
+            ledger.close();
             if let Ok(mut scheduler) = context.scheduler() {
                 scheduler.remove_queue(id);
             }

@@ -10,8 +10,8 @@ use cl_sys::*;
 use super::held::{Claims, Held};
 use super::history::Use;
 use super::{
-    Command, EnqueueArgs, EventState, Failure, History, KeptCommand, Outcome, Progress, QueueState,
-    RawEvent, Touch, fence,
+    Command, EnqueueArgs, EventState, Failure, History, KeptCommand, Ledger, Outcome, Progress,
+    QueueState, RawEvent, Suspects, Touch, fence,
 };
 use crate::base::error::{Res, fault};
 use crate::base::sync::{lock, unique};
@@ -26,6 +26,8 @@ pub(crate) struct Scheduler {
     solo: bool,
     /// Ends when the commands end that were enqueued with no history kept.
     baseline: Option<RawEvent>,
+    /// The checked launches among those commands, and those of the queues that have closed.
+    untracked: Suspects,
     held: Held<HeldCommand>,
 }
 
@@ -37,6 +39,7 @@ struct LiveQueue {
     unflushed: bool,
     has_wait_lists: bool,
     polled: bool,
+    ledger: Arc<Ledger>,
 }
 
 // SAFETY: a queue handle belongs to no thread, and `QueueState` removes the entry before releasing it.
@@ -62,6 +65,7 @@ impl Scheduler {
         if self.solo {
             queue.context.direct_transfers.wait(self);
             self.baseline = self.mark_all()?.pop();
+            (self.queues.values()).for_each(|only| self.untracked.merge(&only.ledger.suspects()));
         }
         self.baseline.take_if(|event| event.is_over());
         let (raw, has_wait_lists) = (queue.raw(), queue.has_wait_lists());
@@ -75,7 +79,9 @@ impl Scheduler {
             unflushed: true,
             has_wait_lists,
             polled: queue.polled,
+            ledger: Arc::clone(&queue.ledger),
         };
+        queue.ledger.inherit(&self.untracked);
         self.queues.insert(queue.id, live);
         self.count_queues();
         Ok(())
@@ -83,7 +89,10 @@ impl Scheduler {
 
     /// Forgets a queue that has finished.
     pub(super) fn remove_queue(&mut self, id: usize) {
-        self.queues.remove(&id);
+        if let Some(closed) = self.queues.remove(&id) {
+            let before = std::mem::replace(&mut self.untracked, closed.ledger.suspects());
+            self.untracked.merge(&before);
+        }
         self.count_queues();
         if self.queues.is_empty() {
             self.baseline = None;
@@ -93,10 +102,12 @@ impl Scheduler {
     fn count_queues(&mut self) {
         self.solo = self.queues.len() == 1 && self.queues.values().all(|queue| queue.in_order);
         if self.solo {
-            // The only queue does not report its commands, so assume that there always are some.
-            self.queues
-                .values_mut()
-                .for_each(|queue| queue.unflushed = true);
+            for only in self.queues.values_mut() {
+                // It does not report its commands, so assume that there always are some.
+                only.unflushed = true;
+                // Nor does it look at any history.
+                only.ledger.inherit(&self.untracked);
+            }
         }
     }
 
@@ -191,12 +202,19 @@ impl Scheduler {
         Ok(event)
     }
 
-    /// The events that `command` has to wait for. None of its own waits may be held.
-    fn wait_list(&mut self, queue: &QueueState, command: &Command<'_>) -> Res<Vec<RawEvent>> {
+    /// The events that `command` has to wait for, and the checked launches behind those and behind
+    /// the ones that have ended. None of its own waits may be held.
+    fn wait_list(
+        &mut self,
+        queue: &QueueState,
+        command: &Command<'_>,
+    ) -> Res<(Vec<RawEvent>, Suspects)> {
+        let mut suspects = Suspects::default();
         // Each with the identity of its queue.
         let mut waits = Vec::<(Option<usize>, RawEvent)>::new();
         for wait in command.waits {
             if let Progress::Issued(event) = wait.progress() {
+                suspects.merge(event.trail().suspects());
                 // PoCL 3.1 hangs on an event that has already failed, and PoCL 7.1 ignores it.
                 match event.status()? {
                     ..0 => {
@@ -222,6 +240,7 @@ impl Scheduler {
                 if queue.in_order && past.queue == queue.id {
                     return true;
                 }
+                suspects.merge(past.event.trail().suspects());
                 let status = past
                     .event
                     .status()
@@ -229,7 +248,7 @@ impl Scheduler {
                 // A command that failed is over too, and must not take later ones with it.
                 let is_pending = !matches!(status, Ok(..=CL_COMPLETE));
                 waits.extend(is_pending.then(|| (Some(past.queue), past.event.clone())));
-                is_pending
+                is_pending || past.may_have_faults()
             });
             answered?;
         }
@@ -241,7 +260,10 @@ impl Scheduler {
         {
             self.flush(other)?;
         }
-        Ok(waits.into_iter().map(|(_, event)| event).collect())
+        Ok((
+            waits.into_iter().map(|(_, event)| event).collect(),
+            suspects,
+        ))
     }
 
     /// Gives `command` to the driver. There is an event if one is `wanted`, and perhaps otherwise.
@@ -264,7 +286,7 @@ impl Scheduler {
                     .fetch_add(1, Relaxed);
             }
         }
-        let events = self.wait_list(queue, command)?;
+        let (events, suspects) = self.wait_list(queue, command)?;
         let waits: Vec<cl_event> = events.iter().map(RawEvent::raw).collect();
         let tracked = !self.solo && !command.touches.is_empty();
         let mut raw = ptr::null_mut();
@@ -280,7 +302,11 @@ impl Scheduler {
             live.unflushed = true;
         }
         // SAFETY: `&mut self` is the context's lock, and `command` and `events` hold what is used.
-        unsafe { command.op.enqueue(&at)? };
+        let readback = unsafe { command.op.enqueue_audited(&at)? };
+        let strand = if queue.in_order { queue.id } else { unique() };
+        let follows_queue = queue.in_order || (command.role.is_fence() && waits.is_empty());
+        let place = (follows_queue, command.role.blocks_its_queue());
+        let trail = queue.ledger.enter(suspects, place, strand, readback);
         if at.event.is_null() {
             return Ok(None);
         }
@@ -294,11 +320,10 @@ impl Scheduler {
             ));
         }
         // SAFETY: the call gave us this reference.
-        let event = RawEvent::new(unsafe { Owned::adopt(raw) }, queue.polled);
+        let event = RawEvent::with_trail(unsafe { Owned::adopt(raw) }, queue.polled, trail);
         if let Some(observer) = &queue.observer {
             observer(command.op.name(), &event);
         }
-        let strand = if queue.in_order { queue.id } else { unique() };
         for touch in command.touches.iter().filter(|_| tracked) {
             let new = Use {
                 queue: queue.id,

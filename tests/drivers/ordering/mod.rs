@@ -1,6 +1,6 @@
 //! Commands on any mix of queues and devices equal the same steps on the host.
 
-mod rig;
+pub mod rig;
 mod threads;
 
 use cl::{Buffer, Device, Queue, Svm, SvmKind, UserEvent};

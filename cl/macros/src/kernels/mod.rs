@@ -1,6 +1,8 @@
 //! `#[kernels(..)]`: turns a unit struct into a program with a method for each kernel.
 
 mod binding;
+#[cfg(feature = "checked")]
+mod checked;
 mod files;
 mod options;
 
@@ -70,8 +72,13 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
             kernel,
             &place,
             &bindings,
+            options.is_checked,
         ));
         readings.push(reading(kernel, &place, &bindings));
+    }
+    #[cfg(feature = "checked")]
+    if options.is_checked {
+        problems.extend(checked::refusals(&unit, &options, &kernels).map(refuse));
     }
     if !problems.is_empty() {
         return Ok(problems
@@ -190,6 +197,7 @@ fn method(
     kernel: &Kernel,
     place: &str,
     bindings: &[Binding],
+    is_checked: bool,
 ) -> TokenStream {
     let mut taken = Names::default();
     // In lower case, a parameter `N` is not mistaken for a pattern that matches a constant `N`.
@@ -225,16 +233,29 @@ fn method(
         "Launches `{0}` of `{place}` over `{range}`.\n\n```c\nkernel void {0}({declared})\n```",
         kernel.name
     );
-    quote! {
-        #[doc = #about]
-        #[doc = "\n# Safety\nThe kernel stays within its arguments' bounds and is free of races, as for `cl::Kernel::launch`."]
-        #[track_caller]
-        #vis unsafe fn #method(
+    let signature = quote! {
+        fn #method(
             &self,
             #queue: &::cl::Queue,
             #range: impl ::core::convert::Into<::cl::NdRange>,
             #(#names: #types),*
-        ) -> ::cl::Result<()> {
+        ) -> ::cl::Result<()>
+    };
+    if is_checked {
+        return quote! {
+            #[doc = #about]
+            #[doc = "\nIt is checked as in `cl::Kernel::run`."]
+            #[track_caller]
+            #vis #signature {
+                self.0.kernel(#index).run(#queue, #range, #arguments)
+            }
+        };
+    }
+    quote! {
+        #[doc = #about]
+        #[doc = "\n# Safety\nThe kernel stays within its arguments' bounds and is free of races, as for `cl::Kernel::launch`."]
+        #[track_caller]
+        #vis unsafe #signature {
             unsafe { self.0.kernel(#index).launch(#queue, #range, #arguments) }
         }
     }

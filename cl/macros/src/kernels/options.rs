@@ -15,6 +15,8 @@ pub struct Options {
     assumed: Vec<(String, String)>,
     /// A variant of `cl::Language`, and the `__OPENCL_C_VERSION__` that it gives.
     pub language: Option<(Ident, u32)>,
+    /// Whether the methods run the kernels with checks, and so are safe.
+    pub is_checked: bool,
     pub structs: Vec<Path>,
     pub types: Vec<Statement>,
 }
@@ -56,6 +58,7 @@ impl Parse for Options {
             defines: Vec::new(),
             assumed: Vec::new(),
             language: None,
+            is_checked: false,
             structs: Vec::new(),
             types: Vec::new(),
         };
@@ -76,9 +79,16 @@ impl Parse for Options {
                 "assume" => options.assumed.extend(list(input, definition)?),
                 "structs" => options.structs.extend(list(input, Path::parse_mod_style)?),
                 "types" => options.types.extend(list(input, statement)?),
+                "checked" if cfg!(feature = "checked") => options.is_checked = true,
+                "checked" => {
+                    return Err(Error::new(
+                        option.span(),
+                        "this needs the feature `checked` of `cl`",
+                    ));
+                }
                 "language" => options.language = Some(language(input)?),
                 _ => {
-                    let known = "`include_dirs(..)`, `defines(..)`, `assume(..)`, `structs(..)`, `types(..)` or `language = ..`";
+                    let known = "`checked`, `include_dirs(..)`, `defines(..)`, `assume(..)`, `structs(..)`, `types(..)` or `language = ..`";
                     return Err(Error::new(
                         option.span(),
                         format!("unknown option `{option}`; expected {known}"),

@@ -148,8 +148,8 @@ unsafe fn read_bytes(queue: &Queue, window: &Window, host: *mut u8) -> Res<()> {
     }
     // SAFETY: the caller vouches for `host`, and both ways end their use of it before they return.
     unsafe {
-        if staging::read(queue, window, host) {
-            return queue.after_blocking(Role::Host);
+        if let Some(suspects) = staging::read(queue, window, host) {
+            return queue.after_blocking(Role::Host, &suspects);
         }
         queue.run(
             &read_op(window, host.cast()),
@@ -177,8 +177,8 @@ pub(crate) fn write_bytes(queue: &Queue, window: &Window, bytes: &[u8], role: Ro
         let copy = unsafe { fresh_vec(queue, bytes.len(), fill)? };
         return write_bytes(queue, window, &copy, role);
     }
-    if staging::write(queue, window, bytes, role) {
-        return queue.after_blocking(role);
+    if let Some(suspects) = staging::write(queue, window, bytes, role) {
+        return queue.after_blocking(role, &suspects);
     }
     // SAFETY: `bytes` is borrowed until `run` returns, which is after its use has ended.
     queue.run(

@@ -17,7 +17,7 @@ use crate::base::sync::lock;
 use crate::base::worker;
 use crate::memory::Window;
 use crate::runtime::{Context, Queue, StagingLimit};
-use crate::sched::{EventState, Role};
+use crate::sched::{EventState, Role, Suspects};
 
 const BLOCK: usize = 2 << 20;
 const DEFAULT_LIMIT: usize = 64 << 20;
@@ -57,6 +57,8 @@ struct Job<'a> {
     next: AtomicUsize,
     done: AtomicUsize,
     failed: AtomicBool,
+    /// The checked launches that the pieces followed.
+    suspects: Mutex<Suspects>,
 }
 
 // SAFETY: threads use `host` only in the pieces that each has claimed.
@@ -106,25 +108,30 @@ pub(super) fn choose(queue: &Queue, size: usize) -> bool {
 /// # Safety
 /// `host` is writable for the window's size.
 #[inline]
-pub(super) unsafe fn read(queue: &Queue, window: &Window, host: *mut u8) -> bool {
+pub(super) unsafe fn read(queue: &Queue, window: &Window, host: *mut u8) -> Option<Suspects> {
     // SAFETY: the caller vouches for `host`.
-    choose(queue, window.size()) && unsafe { transfer(queue, window, host, None) }
+    choose(queue, window.size()).then(|| unsafe { transfer(queue, window, host, None) })?
 }
 
 /// Writes `bytes`, which has the window's size, if staging pays and works.
 #[inline]
-pub(super) fn write(queue: &Queue, window: &Window, bytes: &[u8], role: Role) -> bool {
+pub(super) fn write(queue: &Queue, window: &Window, bytes: &[u8], role: Role) -> Option<Suspects> {
+    let host = bytes.as_ptr().cast_mut();
     // SAFETY: a write only reads `bytes`.
-    choose(queue, window.size())
-        && unsafe { transfer(queue, window, bytes.as_ptr().cast_mut(), Some(role)) }
+    choose(queue, window.size()).then(|| unsafe { transfer(queue, window, host, Some(role)) })?
 }
 
 /// # Safety
 /// `host` is valid for the window's size: readable for a write, writable for a read.
-unsafe fn transfer(queue: &Queue, window: &Window, host: *mut u8, write: Option<Role>) -> bool {
+unsafe fn transfer(
+    queue: &Queue,
+    window: &Window,
+    host: *mut u8,
+    write: Option<Role>,
+) -> Option<Suspects> {
     let size = window.size();
     if worker::refuse_in_driver().is_err() || is_pinned(queue.owner(), host) {
-        return false;
+        return None;
     }
     let count = threads().min(size / PER_THREAD).max(1);
     let piece = (size / (count * BLOCKS_PER_THREAD * 2))
@@ -139,6 +146,7 @@ unsafe fn transfer(queue: &Queue, window: &Window, host: *mut u8, write: Option<
         next: 0.into(),
         done: 0.into(),
         failed: false.into(),
+        suspects: Mutex::default(),
     };
     let (staging, writes) = (
         queue.owner().local::<Staging>(),
@@ -147,7 +155,8 @@ unsafe fn transfer(queue: &Queue, window: &Window, host: *mut u8, write: Option<
     let before = writes.load(Relaxed);
     in_parallel(count, || staging.work(&job));
     // Another thread's replay may have written between two pieces. The plain call is one command.
-    job.done.load(Relaxed) == size && writes.load(Relaxed) == before
+    let is_whole = job.done.load(Relaxed) == size && writes.load(Relaxed) == before;
+    is_whole.then(|| lock(&job.suspects).clone())
 }
 
 impl Staging {
@@ -230,6 +239,7 @@ impl Job<'_> {
             self.failed.store(true, Relaxed);
             return block;
         }
+        lock(&self.suspects).merge(&event.suspects());
         if self.write.is_none() {
             // SAFETY: as in `launch`, and the device has finished with the block.
             unsafe {
@@ -258,8 +268,8 @@ mod tests {
         let (staging, mut back) = (context.local::<Staging>(), vec![0; data.len()]);
         // SAFETY: both vectors have the view's size.
         let staged = unsafe {
-            transfer(&queue, view.window(), data.as_mut_ptr(), Some(Role::Host))
-                && transfer(&queue, view.window(), back.as_mut_ptr(), None)
+            transfer(&queue, view.window(), data.as_mut_ptr(), Some(Role::Host)).is_some()
+                && transfer(&queue, view.window(), back.as_mut_ptr(), None).is_some()
         };
         if staged {
             assert!(view.to_vec(&queue).unwrap() == data && back == data);

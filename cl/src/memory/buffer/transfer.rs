@@ -151,7 +151,7 @@ impl<M: Send + 'static> Transfer<M> {
     #[track_caller]
     pub fn wait(mut self) -> Result<M, Rejected<M>> {
         panic_in_driver();
-        let result = self.event.state().complete();
+        let result = self.event.state().wait();
         self.hand_back(result)
     }
 

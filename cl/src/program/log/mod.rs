@@ -192,12 +192,28 @@ impl fmt::Display for Diagnostic {
         };
         write!(f, "{file}:{line}:{column}: {severity}: {message}")?;
         let Some(text) = text else { return Ok(()) };
+        let (line, column) = (*line, *column);
+        write!(f, "\n{}", Excerpt { line, column, text })
+    }
+}
+
+/// A line of source behind its number, and a caret beneath one of its characters.
+pub(super) struct Excerpt<'a> {
+    pub line: usize,
+    /// Counted from 1.
+    pub column: usize,
+    pub text: &'a str,
+}
+
+impl fmt::Display for Excerpt<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { line, column, text } = self;
         // Generated code can put a whole program on one line: show the part around the caret.
         let skipped = if *column > 160 { column - 80 } else { 0 };
         let shown: String = text.chars().skip(skipped).take(240).collect();
         let before = shown.chars().take(column - 1 - skipped);
         let indent: String = before.map(|c| if c == '\t' { c } else { ' ' }).collect();
         let margin = " ".repeat(line.to_string().len());
-        write!(f, "\n {line} | {shown}\n {margin} | {indent}^")
+        write!(f, " {line} | {shown}\n {margin} | {indent}^")
     }
 }

@@ -29,12 +29,13 @@ use crate::sched::{EventState, Progress, RawEvent, Stage};
 pub struct Event(pub(super) Arc<EventState>);
 
 impl Event {
-    /// Waits until the command is complete. An error if it failed or never ran.
+    /// Waits until the command is complete. An error if it failed or never ran, or if a checked launch
+    /// that it follows had a fault that nobody has heard of.
     #[doc(alias = "clWaitForEvents")]
     #[track_caller]
     pub fn wait(&self) -> Result<()> {
         worker::refuse_in_driver()?;
-        Ok(self.0.complete()?)
+        Ok(self.0.wait()?)
     }
 
     /// How far the command has come, negative if it failed. This flushes, so it can be polled.
@@ -64,7 +65,7 @@ impl Event {
     fn on(&self, stage: Stage, callback: impl FnOnce(Result<()>) + Send + 'static) {
         let (location, this) = (std::panic::Location::caller(), self.clone());
         self.0.watch(stage, move |result| {
-            this.0.mark_observed();
+            let result = result.inspect_err(|_| this.0.mark_observed());
             drop(this);
             callback(result.map_err(|fault| Error::at(fault, location)));
         });

@@ -22,7 +22,7 @@ use crate::device::query::element::handle_element;
 use crate::device::query::source::source;
 use crate::ffi::{Owned, Retain, ask, identity, raw_constructors};
 use crate::flags::CommandQueueProperties;
-use crate::sched::{Observer, QueueState};
+use crate::sched::{Observer, QueueState, Role};
 
 /// Where commands for one device go.
 ///
@@ -67,7 +67,8 @@ impl Queue {
     /// Waits for all commands so far.
     ///
     /// If one of them did not run because an event that it waited for failed, and its own event has
-    /// not reported that, then the next call that blocks on this queue does, once.
+    /// not reported that, then the next call that blocks on this queue does, once. So it is with
+    /// the fault of a checked launch.
     #[doc(alias = "clFinish")]
     #[track_caller]
     pub fn finish(&self) -> Result<()> {
@@ -78,8 +79,9 @@ impl Queue {
         if self.state.held.load(Relaxed) > 0 {
             self.unscoped().mark()?.complete()?;
         }
+        let suspects = self.state.ledger.suspects();
         self.state.finish()?;
-        Ok(self.state.take_failure()?)
+        Ok(self.after_blocking(Role::Host, &suspects)?)
     }
 
     /// The handle, valid while `self` lives. To enqueue through it in order with this crate's

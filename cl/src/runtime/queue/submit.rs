@@ -5,7 +5,7 @@ use std::sync::{Arc, MutexGuard};
 use super::Queue;
 use super::scope::unrecordable;
 use crate::base::error::{Res, fault};
-use crate::sched::{Command, EnqueueArgs, EventState, Op, Role, Scheduler, Stage, Touch};
+use crate::sched::{Command, EnqueueArgs, EventState, Op, Role, Scheduler, Stage, Suspects, Touch};
 
 impl Queue {
     /// Enqueues `op`, which touches exactly `touches`, without waiting for it.
@@ -55,15 +55,21 @@ impl Queue {
     #[inline]
     pub(crate) fn run(&self, op: &impl Op, touch: Touch<'_>, role: Role) -> Res<()> {
         match self.run_directly(op, &touch) {
-            Some(result) => result?,
-            None => self.submit_with_event(op, [touch], role)?.complete()?,
+            Some(result) => self.after_blocking(role, &result?),
+            None => self.run_with_event(op, touch, role),
         }
-        self.after_blocking(role)
     }
 
-    /// `None` if the transfer has to wait for an event instead.
+    /// As [`Self::run`], for an `op` that never blocks.
+    pub(crate) fn run_with_event(&self, op: &dyn Op, touch: Touch<'_>, role: Role) -> Res<()> {
+        let event = self.submit_with_event(op, [touch], role)?;
+        event.complete()?;
+        self.after_blocking(role, &event.suspects())
+    }
+
+    /// `None` if the transfer has to wait for an event instead. Otherwise it gives the launches that it followed.
     #[inline]
-    fn run_directly(&self, op: &impl Op, touch: &Touch<'_>) -> Option<Res<()>> {
+    fn run_directly(&self, op: &impl Op, touch: &Touch<'_>) -> Option<Res<Suspects>> {
         let context = &self.state.context;
         let mut scheduler = self
             .lock_if_unordered()
@@ -74,19 +80,20 @@ impl Queue {
         }
         touch.prepare(&mut scheduler);
         let _under_way = context.direct_transfers.begin(&scheduler)?;
+        let suspects = self.state.ledger.suspects();
         let _alone = context
             .quirks
             .blocking_transfer_hangs_in_company
             .then_some(scheduler);
         // SAFETY: it is a direct transfer, and `touch` borrows the memory, which is prepared.
-        Some(unsafe { op.enqueue(&EnqueueArgs::bare(&self.state, true)) })
+        Some(unsafe { op.enqueue(&EnqueueArgs::bare(&self.state, true)) }.map(|()| suspects))
     }
 
     /// What a call that has waited for a command in this `role` reports of earlier ones.
     #[inline]
-    pub(crate) fn after_blocking(&self, role: Role) -> Res<()> {
+    pub(crate) fn after_blocking(&self, role: Role, suspects: &Suspects) -> Res<()> {
         match role.is_the_users() {
-            true => self.state.take_failure(),
+            true => suspects.report().and_then(|()| self.state.take_failure()),
             false => Ok(()),
         }
     }
@@ -163,6 +170,7 @@ impl Queue {
             }
             last = Some(event);
         }
+        self.state.ledger.trim();
         result.map(|()| last)
     }
 

@@ -34,6 +34,12 @@ impl Failure {
         self.fault()
     }
 
+    /// Whether the caller is the first to tell the user.
+    #[cfg(feature = "checked")]
+    pub(crate) fn claim(&self) -> bool {
+        !self.observed.swap(true, Relaxed)
+    }
+
     pub(crate) fn is_observed(&self) -> bool {
         self.observed.load(Relaxed)
     }

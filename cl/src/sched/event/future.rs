@@ -28,9 +28,10 @@ impl EventState {
         // Cloning and dropping a waker is the executor's code, so both stay outside the lock.
         let waker = context.waker().clone();
         let mut awaited = lock(awaited);
-        if let Some(result) = &awaited.result {
-            self.mark_observed();
-            return Poll::Ready(result.clone());
+        if let Some(result) = awaited.result.clone() {
+            drop(awaited);
+            let result = result.inspect_err(|_| self.mark_observed());
+            return Poll::Ready(result.and_then(|()| self.suspects().report()));
         }
         if !awaited.wakers.iter().any(|known| known.will_wake(&waker)) {
             awaited.wakers.push(waker);

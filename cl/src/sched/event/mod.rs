@@ -13,7 +13,7 @@ use cl_sys::*;
 pub(crate) use self::failure::{Failure, Verdict};
 pub(crate) use self::raw::RawEvent;
 pub(crate) use self::watch::Stage;
-use super::{ContextState, QueueState};
+use super::{ContextState, QueueState, Suspects};
 use crate::base::error::{Fault, Res};
 use crate::base::sync::lock;
 use crate::base::worker;
@@ -108,10 +108,9 @@ impl EventState {
             Progress::Held => CL_SUBMITTED,
             Progress::Issued(raw) => {
                 self.flush()?;
-                match (raw.status()?, self.verdict()) {
-                    (CL_COMPLETE, Some(failure)) => Failure::new(failure.observe()).status(),
-                    (status, _) => status,
-                }
+                let status = raw.status()?;
+                let verdict = (status == CL_COMPLETE).then(|| self.verdict()).flatten();
+                verdict.map_or(status, |failure| Failure::new(failure.observe()).status())
             }
             Progress::Failed(failure) => {
                 self.observe(failure);
@@ -202,10 +201,27 @@ impl EventState {
             .map_or(Ok(()), |failure| Err(failure.observe()))
     }
 
-    fn verdict(&self) -> Option<&Failure> {
-        match self.parts.get() {
-            Some(parts) => parts.iter().find_map(|part| part.verdict()),
-            None => self.verdict.as_ref()?.get().map(Arc::as_ref),
+    /// As [`Self::complete`], for the user, who also hears of the faults of the launches before it.
+    pub(crate) fn wait(&self) -> Res<()> {
+        self.complete()?;
+        self.suspects().report()
+    }
+
+    /// The checked launches that it follows, once the driver has it.
+    pub(crate) fn suspects(&self) -> Suspects {
+        match self.progress() {
+            Progress::Issued(raw) => raw.trail().suspects().clone(),
+            _ => Suspects::default(),
+        }
+    }
+
+    /// Why it failed, though the driver has reported it as complete.
+    fn verdict(&self) -> Option<Arc<Failure>> {
+        match (self.parts.get(), &self.verdict, self.progress()) {
+            (Some(parts), ..) => parts.iter().find_map(|part| part.verdict()),
+            (None, Some(verdict), _) => verdict.get().cloned(),
+            (None, None, Progress::Issued(raw)) => raw.trail().failure(),
+            _ => None,
         }
     }
 
@@ -218,12 +234,13 @@ impl EventState {
         }
     }
 
-    /// Notes that the user has been told of its failure, if it has one.
+    /// Notes that the user has been told that it failed.
     pub(crate) fn mark_observed(&self) {
-        if let Progress::Failed(failure) = self.progress() {
-            self.observe(failure);
+        match self.progress() {
+            Progress::Failed(failure) => drop(self.observe(failure)),
+            Progress::Issued(raw) if raw.is_over() => drop(self.verdict().map(|own| own.observe())),
+            _ => {}
         }
-        self.verdict().map(Failure::observe);
     }
 
     /// Gets the command going, if the driver has it. Whatever waits for it flushes again if this fails.

@@ -10,7 +10,7 @@ use cl_sys::*;
 use crate::base::error::{ErrorKind, Fault, Res};
 use crate::base::worker;
 use crate::ffi::{Owned, ask, call};
-use crate::sched::fence;
+use crate::sched::{Trail, fence};
 
 /// How often in a row a driver may refuse to give an event's status before it counts as lost.
 pub(super) const ATTEMPTS: u32 = 20;
@@ -29,16 +29,26 @@ struct Inner {
     /// Whether its queue is [polled](crate::sched::QueueState::polled). A wait inside such a driver
     /// works on the queue's later commands, even if this one has ended.
     polled: bool,
+    trail: Trail,
 }
 
 impl RawEvent {
     pub(crate) fn new(owned: Owned<cl_event>, polled: bool) -> Self {
+        Self::with_trail(owned, polled, Trail::default())
+    }
+
+    pub(crate) fn with_trail(owned: Owned<cl_event>, polled: bool, trail: Trail) -> Self {
         let waited = AtomicBool::new(false);
         Self(Arc::new(Inner {
             owned,
             waited,
             polled,
+            trail,
         }))
+    }
+
+    pub(crate) fn trail(&self) -> &Trail {
+        &self.0.trail
     }
 
     /// An event that ends after everything on `queue`, which is flushed.

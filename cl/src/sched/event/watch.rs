@@ -162,7 +162,8 @@ impl Watch {
         match status {
             Ok(status @ ..0) => Some(Err(failed(status))),
             Ok(status) => (status <= self.stage as cl_int).then(|| {
-                let verdict = self.event.as_deref().and_then(EventState::verdict);
+                let ended = self.event.as_deref().filter(|_| status == CL_COMPLETE);
+                let verdict = ended.and_then(EventState::verdict);
                 verdict.map_or(Ok(()), |failure| Err(failure.fault()))
             }),
             Err(fault) => (self.refusals >= ATTEMPTS).then_some(Err(fault)),

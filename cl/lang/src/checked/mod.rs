@@ -1,0 +1,248 @@
+//! The checked form of a kernel: source that touches only the memory that it is given.
+//!
+//! ```text
+//! tokens --parse--> tree --passes--> findings --print--> source for the driver
+//!                     '--report--> a fault's record in words
+//! ```
+//!
+//! The driver compiles only what is printed from the tree, so nothing that was not understood reaches it.
+
+mod parse;
+mod passes;
+mod print;
+mod report;
+pub mod sampler;
+mod tree;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use self::report::{Kind, Record, Report};
+use self::tree::{FunctionId, Statement, Tree, Type};
+pub use crate::preprocess::Question;
+use crate::source::SourceMap;
+use crate::{Access, Address, Position, Problem, preprocess};
+
+/// What the compiler's options and the device make of the language.
+#[derive(Clone, Copy, Debug)]
+pub struct Dialect {
+    /// The width of `size_t`: 32 or 64.
+    pub address_bits: u32,
+    /// Whether `1.0` is a `double`.
+    pub has_double_literals: bool,
+    /// Whether types are still to be added ahead of the text. Then a statement that needs one is passed
+    /// over, and the module can only [verify](Module::verify).
+    pub has_late_types: bool,
+}
+
+/// One translation unit.
+pub struct Unit<'a> {
+    /// Its text.
+    pub map: &'a SourceMap,
+    /// Its variety of the language.
+    pub dialect: Dialect,
+    /// Macros to define ahead of it.
+    pub macros: &'a [(String, String)],
+    /// What the device has said of its own macros. `None` if it defines none.
+    pub answers: Option<&'a BTreeMap<Question, Option<i64>>>,
+}
+
+/// A program that has been read.
+pub struct Module {
+    tree: Tree,
+    /// Why a unit could not even be preprocessed.
+    problem: Option<Problem>,
+}
+
+/// What a parameter of the user's kernel takes. In the checked form it has the same position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Parameter {
+    Value {
+        size: u64,
+    },
+    /// Passed as a `uint`, with the bits of [`sampler`].
+    Sampler,
+    Image {
+        type_name: &'static str,
+        access: Access,
+    },
+    /// It also gets a `ulong2`: the byte at which its memory starts, and the length in bytes.
+    Pointer {
+        space: Address,
+        is_read: bool,
+        is_written: bool,
+    },
+}
+
+/// A kernel's checked form.
+#[derive(Clone, Debug)]
+pub struct Form {
+    /// A program with one kernel of the same name. After the user's parameters it has the `ulong2` of each
+    /// pointer, a buffer for a [`Record`], and a `ulong` that is odd and new for each launch.
+    pub source: String,
+    /// The user's parameters.
+    pub parameters: Vec<Parameter>,
+    /// An upper bound of the bytes that one work-item's variables take.
+    pub private_bytes: u64,
+    /// Where the kernel is defined.
+    pub at: Position,
+}
+
+/// Nesting is limited, but at that limit an unoptimised build needs more stack than a thread usually has.
+fn with_room<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Problem> {
+    let outcome = std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .name("cl-check".into())
+            .stack_size(64 << 20);
+        thread.spawn_scoped(scope, work).map(|thread| thread.join())
+    });
+    match outcome {
+        Ok(Ok(result)) => Ok(result),
+        Ok(Err(panic)) => std::panic::resume_unwind(panic),
+        Err(error) => {
+            Err(Position::default().problem(format!("no thread could be started: {error}")))
+        }
+    }
+}
+
+impl Module {
+    /// Reads the units of one program, or gives what each has to ask its device first.
+    pub fn read(units: &[Unit<'_>]) -> Result<Module, Vec<BTreeSet<Question>>> {
+        let refused = |problem| Module {
+            tree: Tree::default(),
+            problem: Some(problem),
+        };
+        with_room(|| {
+            let (mut texts, mut unanswered) = (Vec::new(), Vec::new());
+            for (unit, number) in units.iter().zip(0..) {
+                let mut open = BTreeSet::new();
+                let mut device = |question: Question| {
+                    let answer = unit.answers?.get(&question).copied();
+                    open.extend(answer.is_none().then_some(question));
+                    answer?
+                };
+                texts.push(preprocess::run(unit.map, number, unit.macros, &mut device));
+                unanswered.push(open);
+            }
+            if unanswered.iter().any(|open| !open.is_empty()) {
+                return Err(unanswered);
+            }
+            let mut tree = Tree::default();
+            for (unit, tokens) in units.iter().zip(texts) {
+                match tokens {
+                    Ok(tokens) => parse::unit(tokens, &unit.dialect, &mut tree),
+                    Err(problem) => return Ok(refused(problem)),
+                }
+            }
+            link(&mut tree);
+            Ok(Module {
+                tree,
+                problem: None,
+            })
+        })
+        .unwrap_or_else(|problem| Ok(refused(problem)))
+    }
+
+    fn find(&self, name: &str) -> Result<FunctionId, Problem> {
+        let missing = || Position::default().problem("its definition was not found in the source");
+        let found =
+            (self.problem.clone().map(Err)).or_else(|| self.tree.defined.get(name).cloned());
+        let id = found.ok_or_else(missing)??;
+        let function = &self.tree.functions[id];
+        if !function.is_kernel {
+            return Err(missing());
+        }
+        let is_generic = |ty: &Type| ty.pointee().is_some_and(|to| to.space == Address::Private);
+        if function.parameters.iter().any(is_generic) {
+            return Err(function
+                .at
+                .problem("a pointer among its parameters names no address space"));
+        }
+        if name.starts_with("__cl_") {
+            return Err(function
+                .at
+                .problem("its name starts as those of the checked form do"));
+        }
+        Ok(id)
+    }
+
+    /// Whether the kernel `name` has a checked form.
+    pub fn verify(&self, name: &str) -> Result<(), Problem> {
+        with_room(|| passes::run(&self.tree, self.find(name)?).map(drop))?
+    }
+
+    /// The checked form of the kernel `name`.
+    pub fn form(&self, name: &str) -> Result<Form, Problem> {
+        with_room(|| {
+            let (tree, id) = (&self.tree, self.find(name)?);
+            let findings = passes::run(tree, id)?;
+            let parameter = |variable: usize| match &tree.variables[variable].object.ty {
+                Type::Sampler => Parameter::Sampler,
+                &Type::Image(kind, access) => Parameter::Image {
+                    type_name: kind.name,
+                    access,
+                },
+                Type::Pointer(to) => Parameter::Pointer {
+                    space: to.space,
+                    is_read: findings.origins.read.contains(&variable),
+                    is_written: findings.origins.written.contains(&variable),
+                },
+                ty => Parameter::Value { size: ty.size() },
+            };
+            Ok(Form {
+                source: print::kernel(tree, &findings),
+                parameters: tree.parameters(id).map(parameter).collect(),
+                private_bytes: findings.calls.private_bytes,
+                at: tree.functions[id].at,
+            })
+        })?
+    }
+}
+
+/// Makes each call of a function that its unit only declares a call of another unit's definition.
+fn link(tree: &mut Tree) {
+    let mut targets = Vec::new();
+    for (id, declared) in tree.functions.iter().enumerate() {
+        let defined = tree
+            .defined
+            .get(&declared.name)
+            .filter(|_| declared.body.is_none());
+        targets.push(match defined {
+            Some(&Ok(other))
+                if tree.functions[other].is_called_like(&declared.parameters, &declared.result) =>
+            {
+                other
+            }
+            _ => id,
+        });
+    }
+    fn redirect(block: &mut [Statement], targets: &[FunctionId]) {
+        for statement in block {
+            match statement {
+                Statement::Call { function, .. } => *function = targets[*function],
+                Statement::If {
+                    then: first,
+                    otherwise: second,
+                    ..
+                }
+                | Statement::Loop {
+                    body: first,
+                    step: second,
+                    ..
+                } => {
+                    redirect(first, targets);
+                    redirect(second, targets);
+                }
+                Statement::Switch { body, .. } => redirect(body, targets),
+                _ => {}
+            }
+        }
+    }
+    for function in &mut tree.functions {
+        match (&mut function.body, tree.defined.get(&function.name)) {
+            (Some(Ok(body)), _) => redirect(&mut body.statements, &targets),
+            (body @ None, Some(Err(problem))) => *body = Some(Err(problem.clone())),
+            _ => {}
+        }
+    }
+}

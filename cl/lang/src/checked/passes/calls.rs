@@ -1,0 +1,108 @@
+//! The functions that a kernel uses. Recursion is refused, and so is what would overflow a stack or
+//! the driver's compiler once all of them are inlined.
+
+use std::collections::HashMap;
+
+use crate::checked::tree::{Body, FunctionId, Statement, Tree, walk};
+use crate::{Address, MAX_DEPTH, Position, Problem};
+
+/// The private memory of one work-item, in bytes. NVIDIA allows 512 KiB, which includes its own use.
+const MAX_PRIVATE: u64 = 256 << 10;
+/// Statements, counting a function once for each call. The largest real kernels have a fiftieth of that.
+const MAX_STATEMENTS: u64 = 1_000_000;
+
+pub(in crate::checked) struct Calls<'a> {
+    /// Each comes after those that it calls, so the kernel is last.
+    pub functions: Vec<(FunctionId, &'a Body)>,
+    /// An upper bound of the bytes that the variables of one work-item take.
+    pub private_bytes: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    bytes: u64,
+    statements: u64,
+}
+
+struct Search<'a> {
+    tree: &'a Tree,
+    functions: Vec<(FunctionId, &'a Body)>,
+    /// `None` while a function's own calls are being followed.
+    costs: HashMap<FunctionId, Option<Cost>>,
+}
+
+pub(super) fn follow(tree: &Tree, kernel: FunctionId) -> Result<Calls<'_>, Problem> {
+    let mut search = Search {
+        tree,
+        functions: Vec::new(),
+        costs: HashMap::new(),
+    };
+    let cost = search.visit(kernel, tree.functions[kernel].at, 0)?;
+    Ok(Calls {
+        functions: search.functions,
+        private_bytes: cost.bytes,
+    })
+}
+
+impl Search<'_> {
+    fn visit(&mut self, id: FunctionId, at: Position, depth: usize) -> Result<Cost, Problem> {
+        let function = &self.tree.functions[id];
+        let name = &function.name;
+        match self.costs.get(&id) {
+            Some(Some(cost)) => return Ok(*cost),
+            Some(None) => return Err(at.problem(format!("`{name}` is recursive"))),
+            None if depth > MAX_DEPTH => {
+                return Err(at.problem(format!("calls are nested more than {MAX_DEPTH} deep")));
+            }
+            None => self.costs.insert(id, None),
+        };
+        let body = function
+            .body
+            .as_ref()
+            .ok_or_else(|| at.problem(format!("`{name}` is not defined")))?;
+        let body = body.as_ref().map_err(Problem::clone)?;
+
+        let (mut cost, mut calls) = (Cost::default(), Vec::new());
+        for variable in &self.tree.variables[body.variables.clone()] {
+            let object = &variable.object;
+            match object.space {
+                Address::Local if depth > 0 => {
+                    return Err(at.problem(format!(
+                        "`{name}` has `local` variables, and is called by another function"
+                    )));
+                }
+                // The parser's own numbers are over before the next statement of the source.
+                Address::Private if variable.name.is_empty() && !object.ty.is_aggregate() => {}
+                Address::Private if object.ty.pointee().is_some() => cost.bytes += 32,
+                Address::Private => cost.bytes += object.ty.size(),
+                _ => {}
+            }
+        }
+        walk(&body.statements, &mut |statement| {
+            cost.statements += 1;
+            if let Statement::Call { function, at, .. } = statement {
+                calls.push((*function, *at));
+            }
+        });
+        for (callee, at) in calls {
+            let inner = self.visit(callee, at, depth + 1)?;
+            cost.bytes += inner.bytes;
+            cost.statements += inner.statements;
+        }
+        if cost.bytes > MAX_PRIVATE {
+            return Err(function.at.problem(format!(
+                "`{name}` needs {} bytes of private memory, and the limit is {} KiB",
+                cost.bytes,
+                MAX_PRIVATE >> 10
+            )));
+        }
+        if cost.statements > MAX_STATEMENTS {
+            return Err(function.at.problem(format!(
+                "with its calls, `{name}` has more than {MAX_STATEMENTS} statements"
+            )));
+        }
+        self.costs.insert(id, Some(cost));
+        self.functions.push((id, body));
+        Ok(cost)
+    }
+}

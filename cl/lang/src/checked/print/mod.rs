@@ -1,0 +1,198 @@
+//! Writes a kernel and the functions that it uses as OpenCL C. Nothing here can fail.
+//!
+//! No name of the user's is printed but the kernel's, and no type: an array or a record is a block of
+//! words, and its parts are reached by offset. So there is no padding to be left undefined.
+
+mod entry;
+mod expr;
+mod lockstep;
+mod memory;
+mod statement;
+mod types;
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use super::passes::Findings;
+use super::sampler;
+use super::tree::{Body, Expr, FunctionId, SiteId, Statement, Tree, Type, VariableId, walk};
+use crate::Address;
+
+/// Those that add a type or a function which the parser knows.
+const EXTENSIONS: &str = "fp64 fp16 byte_addressable_store 3d_image_writes depth_images subgroups \
+    int64_base_atomics int64_extended_atomics global_int32_base_atomics global_int32_extended_atomics \
+    local_int32_base_atomics local_int32_extended_atomics";
+
+/// Appends a line to a `Printer`'s text.
+macro_rules! emit {
+    ($printer:expr, $($format:tt)+) => {{
+        let text = format!($($format)+);
+        $printer.line(&text);
+    }};
+}
+use emit;
+
+struct Printer<'a> {
+    tree: &'a Tree,
+    findings: &'a Findings<'a>,
+    text: String,
+    indent: usize,
+    /// What the text needs to have declared before it, one declaration each.
+    declarations: BTreeSet<String>,
+    samplers: BTreeSet<u32>,
+    has_votes: bool,
+    /// How many numbers `lockstep` has used.
+    places: usize,
+    /// The function's labels that have been passed.
+    labels: BTreeSet<usize>,
+    /// What the function gives if it ends without saying.
+    fallback: String,
+}
+
+/// What the jumps in a block come to.
+#[derive(Clone, Copy, Default)]
+struct Jumps {
+    /// The innermost loop, if it is an ordinary one.
+    plain_loop: SiteId,
+    /// The label at which a work-item goes idle, in a function that runs in `lockstep`.
+    idle_at: Option<usize>,
+    /// Where it takes part again, if the jump leaves something that runs in lockstep.
+    resume_after_break: Option<usize>,
+    resume_after_continue: Option<usize>,
+}
+
+pub(super) fn kernel(tree: &Tree, findings: &Findings<'_>) -> String {
+    let mut printer = Printer {
+        tree,
+        findings,
+        text: String::new(),
+        indent: 0,
+        declarations: BTreeSet::new(),
+        samplers: BTreeSet::new(),
+        has_votes: false,
+        places: 0,
+        labels: BTreeSet::new(),
+        fallback: String::new(),
+    };
+    let addressed = BTreeSet::from_iter(findings.origins.addressed.iter().copied());
+    for variable in addressed
+        .into_iter()
+        .filter(|id| tree.variables[*id].object.space == Address::Constant)
+    {
+        printer.fixed_variable(variable);
+    }
+    for &(id, body) in &findings.calls.functions {
+        printer.function(id, body);
+    }
+    if let Some(&(id, body)) = findings.calls.functions.last() {
+        printer.entry(id, body);
+    }
+
+    let mut head = String::new();
+    for name in EXTENSIONS.split(' ') {
+        let _ = writeln!(
+            head,
+            "#ifdef cl_khr_{name}\n#pragma OPENCL EXTENSION cl_khr_{name} : enable\n#endif"
+        );
+    }
+    head += include_str!("prelude.cl");
+    head.extend(printer.has_votes.then_some(include_str!("votes.cl")));
+    head.extend(printer.declarations);
+    for bits in printer.samplers {
+        let _ = writeln!(
+            head,
+            "constant sampler_t __cl_sampler_{bits} = {};",
+            sampler::spell(bits)
+        );
+    }
+    head + &printer.text
+}
+
+impl Printer<'_> {
+    fn line(&mut self, text: &str) {
+        self.indent -= usize::from(text.starts_with('}'));
+        // Deeper indentation would make the text grow faster than the source.
+        let _ = writeln!(self.text, "{:1$}{text}", "", 2 * self.indent.min(12));
+        self.indent += usize::from(text.ends_with('{'));
+    }
+
+    fn space(&self, variable: VariableId) -> Address {
+        self.tree.variables[variable].object.space
+    }
+
+    /// A kernel's `local` variables, which its entry declares and passes on.
+    fn local_variables(&self, body: &Body) -> Vec<VariableId> {
+        let is_used = |id: &VariableId| self.findings.origins.addressed.contains(id);
+        Vec::from_iter(
+            body.variables
+                .clone()
+                .filter(|id| self.space(*id) == Address::Local)
+                .filter(is_used),
+        )
+    }
+
+    fn function(&mut self, id: FunctionId, body: &Body) {
+        let (tree, mut list) = (self.tree, String::new());
+        let is_in_lockstep = self.findings.collectives.functions.contains(&id);
+        if is_in_lockstep {
+            list += ", uint skip";
+        }
+        let (function, parameters) = (&tree.functions[id], tree.parameters(id));
+        for variable in parameters.clone() {
+            let ty = &tree.variables[variable].object.ty;
+            // An image cannot be copied to a variable.
+            let prefix = if matches!(ty, Type::Image(..)) {
+                'v'
+            } else {
+                'a'
+            };
+            let _ = write!(list, ", {} {prefix}{variable}", self.type_name(ty));
+        }
+        for variable in self.local_variables(body) {
+            let _ = write!(list, ", local uchar *v{variable}");
+        }
+        let result = self.type_name(&function.result);
+        emit!(
+            self,
+            "__cl_inline {result} __cl_f{id}(private __cl_faults *faults, local uint *ballot{list}) {{"
+        );
+        if let Some(contracts) = body.contracts {
+            emit!(
+                self,
+                "#pragma OPENCL FP_CONTRACT {}",
+                if contracts { "ON" } else { "OFF" }
+            );
+        }
+        for variable in body.variables.clone() {
+            let own = &tree.variables[variable];
+            match own.object.ty {
+                _ if own.object.space != Address::Private => {}
+                Type::Image(..) => {}
+                _ if own.contents.is_some() => self.fixed_variable(variable),
+                _ => self.variable(variable, parameters.contains(&variable)),
+            }
+        }
+        self.line("ulong at = 0, jumps = 0;");
+        walk(&body.statements, &mut |statement| {
+            if let Statement::Loop { site, .. } = statement {
+                emit!(self, "ulong rounds{site} = 0;");
+            }
+        });
+        self.labels.clear();
+        self.fallback = match &function.result {
+            Type::Void => String::new(),
+            ty => self.expr(&Expr::zero(ty.clone())),
+        };
+        if !is_in_lockstep {
+            self.block(&body.statements, Jumps::default());
+            emit!(self, "return {};", self.fallback);
+        } else if function.result == Type::Void {
+            self.in_lockstep(&body.statements, Jumps::default());
+        } else {
+            emit!(self, "{result} result = {};", self.fallback);
+            self.in_lockstep(&body.statements, Jumps::default());
+            self.line("return result;");
+        }
+        self.line("}");
+    }
+}

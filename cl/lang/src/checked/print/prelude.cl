@@ -1,0 +1,69 @@
+// What every checked kernel starts with.
+
+#pragma clang diagnostic ignored "-Weverything"
+#ifndef __cl_inline
+#define __cl_inline __attribute__((always_inline))
+#endif
+
+// A work-item's first fault, and how many it has had.
+typedef struct { ulong a, b, c; uint site, count; } __cl_faults;
+
+// After this many a work-item leaves its loops, as it may be scanning memory that reads as zero for ever.
+#define __cl_too_many 65536
+
+__cl_inline void __cl_fault(private __cl_faults *faults, uint site, ulong a, ulong b, ulong c) {
+    if (faults->count == 0) {
+        faults->site = site;
+        faults->a = a;
+        faults->b = b;
+        faults->c = c;
+    }
+    faults->count += faults->count < __cl_too_many;
+}
+
+// The record is never cleared: the first work-item to put this launch's number in it fills in the rest.
+__cl_inline void __cl_report(private __cl_faults *faults, global ulong *record, ulong launch) {
+    if (faults->count != 0 && atomic_xchg((volatile global uint *)record, (uint)launch) != (uint)launch) {
+        record[1] = launch;
+        record[2] = faults->site;
+        record[3] = faults->a;
+        record[4] = faults->b;
+        record[5] = faults->c;
+        record[6] = get_global_id(0);
+        record[7] = get_global_id(1);
+        record[8] = get_global_id(2);
+    }
+}
+
+// A pointer: an allocation, a place that may be anywhere, which variable the allocation is, and the low
+// bits of its address.
+#define __cl_pointer(name, space) typedef struct { space uchar *base; ulong offset, length; uint origin, skew; } name;
+__cl_pointer(__cl_global, global)
+__cl_pointer(__cl_constant, constant)
+__cl_pointer(__cl_local, local)
+__cl_pointer(__cl_private, )
+
+// Only integers are compared, so no address outside an allocation is ever formed.
+__cl_inline int __cl_allows(private __cl_faults *faults, uint site, ulong offset, ulong length, uint origin,
+                            uint skew, ulong size, uint align) {
+    ulong end = length < size ? 0 : length - size + 1;
+    int is_allowed = (offset < end) & ((((uint)offset + skew) & (align - 1)) == 0);
+    if (!is_allowed)
+        __cl_fault(faults, site, offset, length, origin);
+    return is_allowed;
+}
+
+__cl_inline size_t __cl_local_id(void) {
+    return (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0);
+}
+
+typedef uint __attribute__((may_alias)) __cl_word;
+
+// The work-group clears it together. `memory` is aligned for a `uint`.
+__cl_inline void __cl_clear(local uchar *memory, size_t length) {
+    size_t step = get_local_size(0) * get_local_size(1) * get_local_size(2);
+    for (size_t i = __cl_local_id(); i < length / 4; i += step)
+        ((local __cl_word *)memory)[i] = 0;
+    for (size_t i = length / 4 * 4 + __cl_local_id(); i < length; i += step)
+        memory[i] = 0;
+}

@@ -1,0 +1,239 @@
+//! Building the checked form of a program's kernel, for one device.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::sync::{Arc, Mutex};
+
+use cl_lang::checked::{Dialect, Form, Module, Question, Unit};
+use cl_lang::source::{Inputs, Line, Piece};
+use cl_lang::{Position, Problem};
+
+use super::log::Excerpt;
+use super::options::{BuildFlag, Options};
+use super::recipe::Recipe;
+use super::{Program, Stage};
+use crate::base::error::{ErrorKind, Fault, Res, fault};
+use crate::base::sync::lock;
+use crate::device::Device;
+
+/// A program's source as one device sees it.
+pub(crate) struct Reading {
+    pub module: Module,
+    recipes: Vec<Arc<Recipe>>,
+}
+
+#[derive(Default)]
+struct Readings(Mutex<Vec<(Device, Arc<Reading>)>>);
+
+impl Reading {
+    /// The user's line at a position, and that line with a caret.
+    pub(crate) fn locate(&self, at: Position) -> (Line<'_>, String) {
+        let line = self.recipes[at.unit as usize].map.line(at.line as usize);
+        let excerpt = Excerpt {
+            line: line.number,
+            column: at.column.max(1) as usize,
+            text: line.text,
+        };
+        let excerpt = excerpt.to_string();
+        (line, excerpt)
+    }
+
+    fn refusal(&self, kernel: &str, Problem { at, message, .. }: Problem) -> Fault {
+        // A problem of the whole program is at no column.
+        if at.column == 0 {
+            return uncheckable(kernel, &message);
+        }
+        let (Line { file, number, .. }, excerpt) = self.locate(at);
+        uncheckable(
+            kernel,
+            &format!("{message}\n{file}:{number}:{}\n{excerpt}", at.column),
+        )
+    }
+}
+
+fn uncheckable(kernel: &str, reason: &str) -> Fault {
+    fault!(
+        Uncheckable,
+        "kernel `{kernel}` cannot be checked: {reason}\n  to run it unchecked, use `launch`, which is `unsafe`"
+    )
+}
+
+impl Program {
+    /// The checked form of `kernel`, built as a program of its own.
+    pub(crate) fn checked_form(
+        &self,
+        kernel: &str,
+        device: &Device,
+    ) -> Res<(Program, Form, Arc<Reading>)> {
+        if self.0.recipes.is_empty() {
+            return Err(uncheckable(
+                kernel,
+                "its program came from SPIR-V, a binary or a handle, and has no source",
+            ));
+        }
+        let options = self
+            .0
+            .recipes
+            .iter()
+            .map(|recipe| recipe.given.for_checked_form());
+        let options: Vec<Options> = (options.collect::<Result<_, _>>())
+            .map_err(|word| uncheckable(kernel, &format!("the option `{word}` is not known")))?;
+        let unbuilt = |fault: Fault| match fault.kind() {
+            ErrorKind::Build => uncheckable(
+                kernel,
+                &format!("the driver refused what was made of it: {fault}"),
+            ),
+            _ => fault,
+        };
+        let reading = self.reading(device).map_err(unbuilt)?;
+        let mut form =
+            (reading.module.form(kernel)).map_err(|problem| reading.refusal(kernel, problem))?;
+        let (unit, source) = (form.at.unit as usize, std::mem::take(&mut form.source));
+        let program = self.0.recipes[unit]
+            .build_beside(source, &options[unit], device)
+            .map_err(unbuilt)?;
+        Ok((program, form, reading))
+    }
+
+    fn reading(&self, device: &Device) -> Res<Arc<Reading>> {
+        let readings = self.0.locals.get::<Readings>();
+        if let Some((_, known)) = lock(&readings.0).iter().find(|(own, _)| own == device) {
+            return Ok(Arc::clone(known));
+        }
+        let (recipes, address_bits) = (self.0.recipes.clone(), device.address_bits()?);
+        let mut answers = vec![BTreeMap::new(); recipes.len()];
+        // An answer may lead into a branch that has further questions.
+        let module = loop {
+            let units = recipes.iter().zip(&answers).map(|(recipe, answers)| Unit {
+                map: &recipe.map,
+                dialect: Dialect {
+                    address_bits,
+                    has_double_literals: ["cl_khr_fp64", "cl_amd_fp64"]
+                        .iter()
+                        .any(|name| device.has_extension(name))
+                        && !recipe.given.has(BuildFlag::SinglePrecisionConstant),
+                    has_late_types: false,
+                },
+                macros: &[],
+                answers: Some(answers),
+            });
+            let questions = match Module::read(&Vec::from_iter(units)) {
+                Ok(module) => break module,
+                Err(questions) => questions,
+            };
+            for ((recipe, answers), questions) in recipes.iter().zip(&mut answers).zip(questions) {
+                answers.append(&mut recipe.ask(questions, device)?);
+            }
+        };
+        let reading = Arc::new(Reading { module, recipes });
+        lock(&readings.0).push((device.clone(), Arc::clone(&reading)));
+        Ok(reading)
+    }
+}
+
+impl Recipe {
+    /// Builds other text, through the same cache.
+    fn build_beside(&self, text: String, options: &Options, device: &Device) -> Res<Program> {
+        let (mut inputs, mut options) = (Inputs::default(), options.clone());
+        let name = Some("<checked form>".to_owned());
+        inputs.pieces.push(Piece::Text { name, text });
+        options.flags.push(BuildFlag::NoWarnings);
+        if device.quirks().optimised_code_fails {
+            options.flags.push(BuildFlag::OptDisable);
+            inputs.set_macro("__cl_inline", Some(String::new()));
+        }
+        let (context, cache) = (self.context.clone(), self.cache.clone());
+        Arc::new(Recipe::new(
+            context,
+            vec![device.clone()],
+            &inputs,
+            &options,
+            cache,
+        )?)
+        .make(Stage::Executable)
+    }
+
+    /// What the device's compiler defines these macros as. No query gives that, so it is read from which
+    /// kernels a program has: one for a macro that is defined, and one for each bit of its value.
+    fn ask(
+        &self,
+        questions: BTreeSet<Question>,
+        device: &Device,
+    ) -> Res<BTreeMap<Question, Option<i64>>> {
+        if questions.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let mut text = String::from("kernel void asked(int a) {}\n");
+        for (index, Question { name, needs_value }) in questions.iter().enumerate() {
+            let _ = writeln!(text, "#ifdef {name}\nkernel void q{index}(int a) {{}}");
+            for bit in (0..32).filter(|_| *needs_value) {
+                let _ = writeln!(
+                    text,
+                    "#if ({name} + 0) >> {bit} & 1\nkernel void q{index}_{bit}(int a) {{}}\n#endif"
+                );
+            }
+            text += "#endif\n";
+        }
+        let kernels = self
+            .build_beside(text, &self.given, device)?
+            .list_kernels()?;
+        let names = BTreeSet::from_iter(kernels.into_iter().map(|kernel| kernel.name));
+        let value = |index: usize| {
+            let bits = (0..32).filter(|bit| names.contains(&format!("q{index}_{bit}")));
+            (names.contains(&format!("q{index}"))).then(|| bits.map(|bit| 1i64 << bit).sum())
+        };
+        Ok(questions.into_iter().zip((0..).map(value)).collect())
+    }
+}
+
+impl Options {
+    fn has(&self, flag: BuildFlag) -> bool {
+        self.flags.contains(&flag) || self.raw.iter().any(|word| word == flag.option())
+    }
+
+    /// The options that the checked form is built with, or a word that is not known to be harmless.
+    fn for_checked_form(&self) -> Result<Options, String> {
+        use BuildFlag::*;
+        // Finite-only mathematics is not among them: under it one NaN makes everything after it undefined.
+        const KEPT: [BuildFlag; 8] = [
+            SinglePrecisionConstant,
+            DenormsAreZero,
+            CorrectlyRoundedDivideSqrt,
+            UniformWorkGroupSize,
+            NoSubGroupIfp,
+            MadEnable,
+            NoSignedZeros,
+            UnsafeMathOptimizations,
+        ];
+        const KEPT_WORDS: [&str; 4] = [
+            "-cl-std=CL",
+            "-cl-nv-maxrregcount",
+            "-cl-nv-opt-level",
+            "-cl-nv-arch",
+        ];
+        let is_kept = |word: &&String| {
+            !word.starts_with('-') || KEPT_WORDS.iter().any(|start| word.starts_with(start))
+        };
+        let is_dropped = |word: &str| {
+            BuildFlag::ALL.iter().any(|flag| flag.option() == word)
+                || [super::options::ARG_INFO, "-O0", "-O1", "-O2", "-O3"].contains(&word)
+                || (word.starts_with("-W") && !word.contains(','))
+        };
+        let language = self.language.map(|language| language.option().to_owned());
+        let mut words = self.raw.iter().chain(&language);
+        if let Some(word) =
+            words.find(|word| word.contains("++") || !(is_kept(word) || is_dropped(word)))
+        {
+            return Err(word.clone());
+        }
+        let relaxed = self.has(FastRelaxedMath).then_some(UnsafeMathOptimizations);
+        Ok(Options {
+            language: self.language,
+            flags: KEPT
+                .into_iter()
+                .filter(|flag| self.has(*flag) || Some(*flag) == relaxed)
+                .collect(),
+            raw: self.raw.iter().filter(is_kept).cloned().collect(),
+        })
+    }
+}

@@ -1,0 +1,190 @@
+//! Who has to hear of a checked kernel's fault: the first blocking call that waits for its launch.
+//!
+//! A checked launch is followed by a read of its fault record, and the two make an [`Audit`]. Every later
+//! command notes the audits that it follows, by queue, memory or wait list, as its [`Suspects`]. Whoever has
+//! waited for a command then knows that all of those have run, and looks at their records.
+
+mod finding;
+mod ledger;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use self::finding::Finding;
+pub(crate) use self::ledger::Ledger;
+use super::{Failure, RawEvent};
+use crate::base::error::{Fault, Res};
+use crate::base::sync::{lock, unique};
+use crate::base::worker;
+
+/// How many unheard faults a launch passes on. A loop may have one in each of a million launches.
+const MOST_FINDINGS: usize = 16;
+
+/// The read of a launch's fault record.
+pub(crate) struct Readback {
+    /// The kernel's name.
+    pub subject: String,
+    /// The read's event, or why the driver refused it.
+    pub event: Res<RawEvent>,
+    /// Looks at the record. It owns the host memory, so it is called or dropped only after the read.
+    pub judge: Box<dyn FnOnce() -> Option<Fault> + Send>,
+}
+
+/// One checked launch.
+struct Audit {
+    /// Greater for a later one.
+    id: usize,
+    /// Of two on one strand, the later follows the earlier: see `history`.
+    strand: usize,
+    /// The read, and the audits that the launch followed, until there is an outcome.
+    open: Mutex<Option<(Readback, Suspects)>>,
+    outcome: OnceLock<Outcome>,
+}
+
+struct Outcome {
+    own: Option<Arc<Failure>>,
+    /// Its own and those of the launches before it that nobody had heard of, oldest first.
+    findings: Vec<Arc<Finding>>,
+}
+
+// An outcome never changes, but for flags that say who has heard of it.
+impl std::panic::RefUnwindSafe for Audit {}
+
+impl Audit {
+    fn new(strand: usize, readback: Readback, follows: Suspects) -> Arc<Self> {
+        Arc::new(Self {
+            id: unique(),
+            strand,
+            open: Mutex::new(Some((readback, follows))),
+            outcome: OnceLock::new(),
+        })
+    }
+
+    /// Whether nothing is left to tell of it, or of any before it.
+    fn is_clear(&self) -> bool {
+        (self.outcome.get())
+            .is_some_and(|outcome| outcome.findings.iter().all(|one| one.is_heard()))
+    }
+
+    fn is_read(&self) -> bool {
+        let event = lock(&self.open)
+            .as_ref()
+            .map(|(read, _)| read.event.clone());
+        event.is_none_or(|event| event.map_or(true, |event| event.is_over()))
+    }
+
+    /// Its outcome. The launch has ended, and so have those before it, so this waits only for small reads.
+    fn settle(self: &Arc<Self>) -> &Outcome {
+        // Not by recursion: a queue may hold any number of launches.
+        let mut stack = vec![Arc::clone(self)];
+        while let Some(audit) = stack.last().cloned() {
+            let mut open = lock(&audit.open);
+            let earlier = open.iter().flat_map(|(_, follows)| follows.0.values());
+            let unsettled =
+                Vec::from_iter(earlier.filter(|one| one.outcome.get().is_none()).cloned());
+            if !unsettled.is_empty() {
+                stack.extend(unsettled);
+                continue;
+            }
+            if let Some((readback, follows)) = open.take() {
+                let _ = audit.outcome.set(conclude(audit.id, readback, &follows));
+            }
+            stack.pop();
+        }
+        self.outcome.wait()
+    }
+}
+
+fn conclude(
+    id: usize,
+    Readback {
+        subject,
+        event,
+        judge,
+    }: Readback,
+    follows: &Suspects,
+) -> Outcome {
+    let fault = match event.and_then(|event| event.wait(|| ())) {
+        Ok(()) => judge(),
+        Err(fault) => Some(fault.about(format_args!(
+            "the fault record of kernel `{subject}` was not read"
+        ))),
+    };
+    let (own, mut findings) = (fault.map(Failure::new), follows.unheard());
+    findings.extend(
+        own.clone()
+            .map(|failure| Finding::new(id, subject, failure)),
+    );
+    if findings.len() > MOST_FINDINGS {
+        let last = findings.len() - 1;
+        findings
+            .drain(MOST_FINDINGS - 1..last)
+            .for_each(|one| one.silence());
+    }
+    Outcome { own, findings }
+}
+
+/// The checked launches that a command follows: the last on each strand, which knows of the others.
+#[derive(Clone, Default)]
+pub(crate) struct Suspects(BTreeMap<usize, Arc<Audit>>);
+
+impl Suspects {
+    pub(crate) fn merge(&mut self, other: &Self) {
+        for audit in other.0.values().filter(|audit| !audit.is_clear()) {
+            let last = self
+                .0
+                .entry(audit.strand)
+                .or_insert_with(|| Arc::clone(audit));
+            if last.id < audit.id {
+                *last = Arc::clone(audit);
+            }
+        }
+    }
+
+    pub(crate) fn are_clear(&self) -> bool {
+        self.0.values().all(|audit| audit.is_clear())
+    }
+
+    /// The findings of those that have an outcome.
+    fn unheard(&self) -> Vec<Arc<Finding>> {
+        let outcomes = self.0.values().filter_map(|audit| audit.outcome.get());
+        let findings = outcomes
+            .flat_map(|outcome| &outcome.findings)
+            .filter(|one| !one.is_heard());
+        let by_age = BTreeMap::from_iter(findings.map(|one| (one.launch, Arc::clone(one))));
+        by_age.into_values().collect()
+    }
+
+    /// For a call that has waited for the command: one error for all the faults that nobody has heard of.
+    #[inline]
+    pub(crate) fn report(&self) -> Res<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        self.0.values().for_each(|audit| _ = audit.settle());
+        finding::tell(self.unheard())
+    }
+}
+
+/// What a driver's event knows of checked launches.
+#[derive(Default)]
+pub(crate) struct Trail {
+    suspects: Suspects,
+    /// If the command is one itself.
+    own: Option<Arc<Audit>>,
+}
+
+impl Trail {
+    pub(crate) fn suspects(&self) -> &Suspects {
+        &self.suspects
+    }
+
+    /// The fault of the command itself, which has ended.
+    pub(crate) fn failure(&self) -> Option<Arc<Failure>> {
+        let audit = self.own.as_ref()?;
+        match worker::refuse_in_driver() {
+            Ok(()) => audit.settle().own.clone(),
+            Err(_) => audit.outcome.get()?.own.clone(),
+        }
+    }
+}

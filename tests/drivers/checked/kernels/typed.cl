@@ -1,0 +1,3 @@
+kernel void add(Step step, global float *x) {
+    x[step.at] += step.by;
+}

@@ -2,13 +2,15 @@
 //!
 //! `cargo run --features macros --example blur [SIDE]`
 
+#![forbid(unsafe_code)]
+
 mod support;
 
 use cl::enums::{AddressingMode, ChannelOrder, ChannelType};
 use cl::{Buffer, Context, Image, ImageFormat, Queue, Sampler};
 use support::{Outcome, check};
 
-#[cl::kernels("examples/kernels/blur.cl")]
+#[cl::kernels("examples/kernels/blur.cl", checked)]
 struct Filters;
 
 const RADIUS: usize = 3;
@@ -44,23 +46,20 @@ fn blur(side: usize) -> Outcome {
     let mut halfway = Image::<[f32; 4]>::zeros(&queue, floats, size)?;
     let taps = Buffer::from_slice(&queue, &weights)?;
     let (radius, across, down) = (RADIUS as i32, [1, 0].into(), [0, 1].into());
-    // SAFETY: there are 2 * radius + 1 taps, the sampler keeps reads inside the image, and each
-    // work-item writes its own pixel.
-    unsafe {
-        filters.blur(
-            &queue,
-            size,
-            &image,
-            &sampler,
-            &taps,
-            radius,
-            across,
-            &mut halfway,
-        )?;
-        filters.blur(
-            &queue, size, &halfway, &sampler, &taps, radius, down, &mut image,
-        )?;
-    }
+    filters.blur(
+        &queue,
+        size,
+        &image,
+        &sampler,
+        &taps,
+        radius,
+        across,
+        &mut halfway,
+    )?;
+    filters.blur(
+        &queue, size, &halfway, &sampler, &taps, radius, down, &mut image,
+    )?;
+
     let blurred = image.to_vec(&queue)?;
 
     // The diagonals take in all four corners, where the sampler matters most.

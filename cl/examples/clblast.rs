@@ -12,7 +12,7 @@ use cl::{Buffer, Context, Queue};
 use libloading::Library;
 use support::{Outcome, check};
 
-#[cl::kernels("examples/kernels/saxpy.cl")]
+#[cl::kernels("examples/kernels/saxpy.cl", checked)]
 struct Blas;
 
 /// `CLBlastSgemv`: y = alpha A x + beta y. Each buffer comes with an offset and a stride.
@@ -55,8 +55,7 @@ fn multiply(n: usize) -> Outcome {
     let mut x = Buffer::zeros(&queue, n)?;
     let mut y = Buffer::zeros(&queue, n)?;
 
-    // SAFETY: one work-item per element.
-    unsafe { blas.saxpy(&queue, n, 2.0, &counting, &mut x)? };
+    blas.saxpy(&queue, n, 2.0, &counting, &mut x)?;
     let (raw_a, raw_x, raw_y) = (a.as_raw(), x.as_raw(), y.as_raw());
     // Naming the buffers puts the library's commands in order with those on any other queue.
     let status = queue.external((&a, &x, &mut y), |mut raw| {
@@ -89,8 +88,7 @@ fn multiply(n: usize) -> Outcome {
     if status != 0 {
         return Err(format!("CLBlastSgemv returned {}", cl::ErrorCode(status)).into());
     }
-    // SAFETY: one work-item per element.
-    unsafe { blas.saxpy(&queue, n, -1.0, &x, &mut y)? };
+    blas.saxpy(&queue, n, -1.0, &x, &mut y)?;
 
     let host_x = |i: usize| 2.0 * (i % 10) as f32;
     for (row, value) in y.to_vec(&queue)?.into_iter().enumerate() {

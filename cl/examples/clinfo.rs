@@ -3,6 +3,8 @@
 //! Queries that a device does not claim to have are left out. One that it claims and then fails
 //! to answer is printed with its error.
 
+#![forbid(unsafe_code)]
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 

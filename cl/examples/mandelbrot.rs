@@ -2,6 +2,8 @@
 //!
 //! `cargo run --features macros --example mandelbrot [WIDTH [FILE]]`
 
+#![forbid(unsafe_code)]
+
 mod support;
 
 use std::path::{Path, PathBuf};
@@ -21,7 +23,7 @@ struct View {
     limit: i32,
 }
 
-#[cl::kernels("examples/kernels/mandelbrot.cl", structs(View))]
+#[cl::kernels("examples/kernels/mandelbrot.cl", checked, structs(View))]
 struct Mandelbrot;
 
 fn main() -> std::process::ExitCode {
@@ -42,8 +44,7 @@ fn render(width: usize) -> Outcome {
     let shared = Buffer::from_slice(&queue, &[view])?;
     let mut pixels = Buffer::zeros(&queue, width * height)?;
     let mut counts = Buffer::zeros(&queue, width * height)?;
-    // SAFETY: there is one view, and each work-item writes its own pixel and count.
-    unsafe { mandelbrot.render(&queue, [width, height], &shared, &mut pixels, &mut counts)? };
+    mandelbrot.render(&queue, [width, height], &shared, &mut pixels, &mut counts)?;
 
     // Near the set's edge a rounding decides the count, so only quick escapes are compared,
     // and the disc around -1, which lies inside the set.

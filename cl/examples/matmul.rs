@@ -2,6 +2,8 @@
 //!
 //! `cargo run --features macros --example matmul [SIDE]`
 
+#![forbid(unsafe_code)]
+
 mod support;
 
 use std::time::Duration;
@@ -9,7 +11,7 @@ use std::time::Duration;
 use cl::{Buffer, Context, NdRange, Program, Queue};
 use support::{Outcome, check};
 
-#[cl::kernels("examples/kernels/matmul.cl")]
+#[cl::kernels("examples/kernels/matmul.cl", checked, assume(TILE = 16))]
 struct Matrices;
 
 fn main() -> std::process::ExitCode {
@@ -40,17 +42,14 @@ fn multiply(side: usize) -> Outcome {
     let mut best = Duration::MAX;
     for _ in 0..3 {
         let event = queue.event_for(|queue| {
-            // SAFETY: all three matrices are n x n, and the kernel skips what lies beyond them.
-            unsafe {
-                matrices.multiply(
-                    queue,
-                    range,
-                    n as i32,
-                    &a,
-                    &b.view_as()?,
-                    &mut c.view_as_mut()?,
-                )
-            }
+            matrices.multiply(
+                queue,
+                range,
+                n as i32,
+                &a,
+                &b.view_as()?,
+                &mut c.view_as_mut()?,
+            )
         })?;
         best = best.min(event.timing()?.duration());
     }

@@ -5,6 +5,8 @@
 //!
 //! `cargo run --features macros --example multi_device [SIDE]`
 
+#![forbid(unsafe_code)]
+
 mod support;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,7 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use cl::{Buffer, Context, Device, Partition, Queue};
 use support::{Outcome, check};
 
-#[cl::kernels("examples/kernels/primes.cl")]
+#[cl::kernels("examples/kernels/primes.cl", checked)]
 struct Primes;
 
 const CHUNKS: usize = 32;
@@ -80,15 +82,12 @@ fn work(
     let chunk_len = limit.div_ceil(CHUNKS);
     let (mut start, mut taken) = (first * chunk_len, 0);
     while start < limit {
-        // SAFETY: the kernel only increments the one counter, atomically.
-        unsafe {
-            primes.count_primes(
-                &queue,
-                chunk_len.min(limit - start),
-                start as u32,
-                &mut count,
-            )?
-        };
+        primes.count_primes(
+            &queue,
+            chunk_len.min(limit - start),
+            start as u32,
+            &mut count,
+        )?;
         queue.finish()?;
         (start, taken) = (next.fetch_add(1, Ordering::Relaxed) * chunk_len, taken + 1);
     }

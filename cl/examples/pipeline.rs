@@ -5,13 +5,15 @@
 //!
 //! `cargo run --features macros --example pipeline [SIDE]`
 
+#![forbid(unsafe_code)]
+
 mod support;
 
 use cl::{Buffer, Context, Pinned, Queue};
 use futures_lite::future::{block_on, try_zip};
 use support::{Outcome, check};
 
-#[cl::kernels("examples/kernels/histogram.cl")]
+#[cl::kernels("examples/kernels/histogram.cl", checked)]
 struct Statistics;
 
 const FRAMES: usize = 12;
@@ -63,11 +65,8 @@ impl Pipeline {
             // A transfer owns its host memory until it is over, and then hands it back.
             let sending = bytes.write_async(&self.upload, frame)?;
             bins.fill(&self.compute, 0)?;
-            // SAFETY: one work-item per byte, and a bin for every value of a byte.
-            unsafe {
-                self.statistics
-                    .histogram(&self.compute, bytes.len(), &bytes, &mut bins)?
-            };
+            self.statistics
+                .histogram(&self.compute, bytes.len(), &bytes, &mut bins)?;
             let receiving = bins.read_async(&self.download, counts)?;
             (frame, counts) = (sending.await?, receiving.await?);
 

@@ -2,12 +2,14 @@
 //!
 //! `cargo run --features macros --example reduce [SIDE]`
 
+#![forbid(unsafe_code)]
+
 mod support;
 
 use cl::{Buffer, Context, Local, NdRange, Queue};
 use support::{Outcome, check};
 
-#[cl::kernels("examples/kernels/reduce.cl")]
+#[cl::kernels("examples/kernels/reduce.cl", checked)]
 struct Reduction;
 
 fn main() -> std::process::ExitCode {
@@ -31,18 +33,14 @@ fn reduce(side: usize) -> Outcome {
     for groups in [numbers.len().div_ceil(group).min(1024), 1] {
         let mut sums = Buffer::zeros(&queue, groups)?;
         let range = NdRange::new(groups * group).local(group);
-        // SAFETY: the count is that of `values`, there is scratch for each work-item of a group,
-        // and a sum for each group.
-        unsafe {
-            reduction.sum(
-                &queue,
-                range,
-                values.len() as u32,
-                &values,
-                Local::new(group),
-                &mut sums,
-            )?
-        };
+        reduction.sum(
+            &queue,
+            range,
+            values.len() as u32,
+            &values,
+            Local::new(group),
+            &mut sums,
+        )?;
         values = sums;
     }
 

@@ -10,6 +10,7 @@ pub fn run() -> Result<()> {
     regen::run(regen::Options::default())?;
     for (name, args) in [
         ("saxpy", &[][..]),
+        ("fault", &[]),
         ("mandelbrot", &["960", "mandelbrot.png"]),
     ] {
         let build = [

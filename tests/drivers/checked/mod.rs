@@ -3,6 +3,7 @@
 mod arguments;
 mod delivery;
 mod environment;
+mod examples;
 mod generator;
 mod hazards;
 mod images;

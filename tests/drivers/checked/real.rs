@@ -141,7 +141,10 @@ fn outcome(
                     // Larger ones would only make the kernel's loops longer.
                     (false, true) => [0, 1, 17, 40][random.below(4)],
                 };
-                push_value(&mut list, sizes.get(&index).copied().unwrap_or(4), word)?;
+                match name {
+                    "long" | "ulong" => _ = list.push(Reinterpret(u64::from(word))),
+                    _ => push_value(&mut list, sizes.get(&index).copied().unwrap_or(4), word)?,
+                }
             }
             _ => _ = list.push(Reinterpret(next_view.next()?)),
         }

@@ -1,6 +1,6 @@
 //! Kernels, their launches, and recordings of them.
 
-use cl::{ArgList, Buffer, CommandBuffer, ErrorKind, Grid, Local, NdRange, Result};
+use cl::{ArgList, Buffer, CommandBuffer, ErrorKind, Grid, Local, NdRange, Program, Result};
 
 use super::Setup;
 
@@ -22,6 +22,22 @@ pub fn launches(setup: &Setup) -> Result<()> {
         scale.launch(&queue, 4, &list)?;
     }
     assert_eq!(y.to_vec(&queue)?, [20, 10, 40, 30]);
+    Ok(())
+}
+
+/// The program is its own, so that the sweep takes in the building of the checked form.
+pub fn checked_launches(setup: &Setup) -> Result<()> {
+    let queue = setup.queue()?;
+    let scale = Program::from_source(&setup.context, super::SOURCE)?.kernel("scale")?;
+    let mut x = Buffer::from_slice(&queue, &[1, 2, 3, 4])?;
+    scale.run(&queue, 2, (10, &mut x.slice_mut(1..3)?))?;
+    assert_eq!(x.to_vec(&queue)?, [1, 20, 30, 4]);
+    scale.run(&queue, 5, (2, &mut x))?;
+    match queue.finish() {
+        Err(error) if error.kind() == ErrorKind::KernelFault => {}
+        other => panic!("{:?}", other?),
+    }
+    assert_eq!(x.to_vec(&queue)?, [2, 40, 60, 8]);
     Ok(())
 }
 

@@ -176,6 +176,7 @@ scenarios! {
 
     launches: kernels::launches, REAL,
         "clCreateKernel clGetKernelArgInfo clSetKernelArg clEnqueueNDRangeKernel clReleaseKernel";
+    checked_launches: kernels::checked_launches, REAL, "";
     refused_launches: kernels::refused_launches, REAL, "";
     kernel_queries: kernels::queries, REAL,
         "clCreateKernelsInProgram clGetKernelInfo clGetKernelWorkGroupInfo";

@@ -129,7 +129,8 @@ fn outcome(
             Space::PRIVATE => {
                 let word = match (is_float(name), is_wild) {
                     (true, false) => 0.5f32.to_bits(),
-                    (true, true) => [f32::NAN, -1e30, 3e9, 40.0][random.below(4)].to_bits(),
+                    // Some kernels count a float down to zero, which a huge one never reaches.
+                    (true, true) => [f32::NAN, -9.0, 0.0, 9.0][random.below(4)].to_bits(),
                     (false, false)
                         if ["width", "height"]
                             .iter()

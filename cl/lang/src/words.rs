@@ -126,7 +126,6 @@ impl Scalar {
 pub(crate) fn constants() -> impl Iterator<Item = (String, Scalar)> {
     const MATH: &str = "E LOG2E LOG10E LN2 LN10 PI PI_2 PI_4 1_PI 2_PI 2_SQRTPI SQRT2 SQRT1_2";
     const LIMITS: &str = "MAX MIN EPSILON";
-    const DIGITS: &str = "DIG MANT_DIG MAX_10_EXP MAX_EXP MIN_10_EXP MIN_EXP RADIX";
     const IMAGES: &str = "R A RG RA RGB RGBA BGRA ARGB INTENSITY LUMINANCE Rx RGx RGBx DEPTH sRGB sRGBx \
         sRGBA sBGRA ABGR SNORM_INT8 SNORM_INT16 UNORM_INT8 UNORM_INT16 UNORM_SHORT_565 UNORM_SHORT_555 \
         UNORM_INT_101010 SIGNED_INT8 SIGNED_INT16 SIGNED_INT32 UNSIGNED_INT8 UNSIGNED_INT16 \
@@ -139,9 +138,6 @@ pub(crate) fn constants() -> impl Iterator<Item = (String, Scalar)> {
         ("DBL_", LIMITS, "", Scalar::Double),
         ("FLT_", LIMITS, "", Scalar::Float),
         ("HALF_", LIMITS, "", Scalar::Half),
-        ("DBL_", DIGITS, "", Scalar::Int),
-        ("FLT_", DIGITS, "", Scalar::Int),
-        ("HALF_", DIGITS, "", Scalar::Int),
         ("", "MAXFLOAT HUGE_VALF INFINITY NAN", "", Scalar::Float),
         ("", "HUGE_VAL", "", Scalar::Double),
         ("FP_ILOGB", "0 NAN", "", Scalar::Int),

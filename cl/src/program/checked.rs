@@ -159,17 +159,22 @@ impl Recipe {
         &self,
         questions: BTreeSet<Question>,
         device: &Device,
-    ) -> Res<BTreeMap<Question, Option<i64>>> {
+    ) -> Res<BTreeMap<Question, Option<i128>>> {
+        const SIGN: u32 = 64;
         if questions.is_empty() {
             return Ok(BTreeMap::new());
         }
         let mut text = String::from("kernel void asked(int a) {}\n");
         for (index, Question { name, needs_value }) in questions.iter().enumerate() {
             let _ = writeln!(text, "#ifdef {name}\nkernel void q{index}(int a) {{}}");
-            for bit in (0..32).filter(|_| *needs_value) {
+            for bit in (0..=SIGN).filter(|_| *needs_value) {
+                let test = match bit {
+                    SIGN => "< 0".into(),
+                    _ => format!(">> {bit} & 1"),
+                };
                 let _ = writeln!(
                     text,
-                    "#if ({name} + 0) >> {bit} & 1\nkernel void q{index}_{bit}(int a) {{}}\n#endif"
+                    "#if ({name} + 0) {test}\nkernel void q{index}_{bit}(int a) {{}}\n#endif"
                 );
             }
             text += "#endif\n";
@@ -179,8 +184,11 @@ impl Recipe {
             .list_kernels()?;
         let names = BTreeSet::from_iter(kernels.into_iter().map(|kernel| kernel.name));
         let value = |index: usize| {
-            let bits = (0..32).filter(|bit| names.contains(&format!("q{index}_{bit}")));
-            (names.contains(&format!("q{index}"))).then(|| bits.map(|bit| 1i64 << bit).sum())
+            let bits = (0..=SIGN).filter(|bit| names.contains(&format!("q{index}_{bit}")));
+            (names.contains(&format!("q{index}"))).then(|| {
+                bits.map(|bit| if bit == SIGN { -1 } else { 1i128 } << bit)
+                    .sum()
+            })
         };
         Ok(questions.into_iter().zip((0..).map(value)).collect())
     }

@@ -328,6 +328,13 @@ fn the_functions_of_a_sub_group_are_called_by_all_of_it() {
 }
 
 #[test]
+#[rustfmt::skip]
+fn a_part_of_a_sub_group_may_shuffle() {
+    let before = "#pragma OPENCL EXTENSION cl_khr_subgroups : enable\n#ifndef cl_khr_subgroup_shuffle\n#error\n#endif";
+    holds_in_modern_c("shuffles", before, 4, &[("if (id < 2) x[id] = sub_group_shuffle(id + 50, id ^ 1);", &[51, 50], "")]);
+}
+
+#[test]
 fn printf_prints_what_its_format_says_and_its_text_stays_text() {
     if cl_tests::isolate::case().is_none() {
         let output = super::rerun_watched(Watch::Accesses, "only");

@@ -11,7 +11,15 @@ fn a_tour_of_the_language_gives_the_same_bytes() {
         .unwrap();
     let input =
         Buffer::from_iter(&queue, (1..=16u8).map(|n| (f32::from(n) * 0.37).fract())).unwrap();
-    for name in ["data", "arithmetic", "vectors", "control", "device"] {
+    for name in [
+        "data",
+        "arithmetic",
+        "vectors",
+        "control",
+        "sequence",
+        "corners",
+        "device",
+    ] {
         let k = program.kernel(name).unwrap();
         for n in [2, 5] {
             let [mut checked, mut plain] =

@@ -43,7 +43,7 @@ pub struct Unit<'a> {
     /// Macros to define ahead of it.
     pub macros: &'a [(String, String)],
     /// What the device has said of its own macros. `None` if it defines none.
-    pub answers: Option<&'a BTreeMap<Question, Option<i64>>>,
+    pub answers: Option<&'a BTreeMap<Question, Option<i128>>>,
 }
 
 /// A program that has been read.

@@ -176,6 +176,13 @@ fn literal(text: &str) -> Option<Value> {
             unsigned: false,
         });
     }
+    // No source has such a token, but a device's answer may be one.
+    if text.starts_with('-') {
+        return text.parse().ok().map(|bits| Value {
+            bits,
+            unsigned: false,
+        });
+    }
     let text = text.to_ascii_lowercase();
     let number = text.trim_end_matches(['u', 'l']);
     let (digits, radix) = match number.as_bytes() {

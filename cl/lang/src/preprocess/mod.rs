@@ -26,7 +26,7 @@ pub struct Question {
 }
 
 /// Gives a macro's value, or `None` if the device does not define it.
-type Device<'a> = &'a mut dyn FnMut(Question) -> Option<i64>;
+type Device<'a> = &'a mut dyn FnMut(Question) -> Option<i128>;
 
 /// The tokens that a compiler would parse, given these `(name, value)` macros.
 ///
@@ -66,7 +66,7 @@ pub(crate) fn run(
 
 struct Preprocessor<'a> {
     map: &'a SourceMap,
-    device: &'a mut dyn FnMut(Question) -> Option<i64>,
+    device: &'a mut dyn FnMut(Question) -> Option<i128>,
     macros: Macros,
     /// The names about which the device has no say any more.
     overridden: HashSet<Rc<str>>,
@@ -194,9 +194,9 @@ impl Preprocessor<'_> {
     }
 
     /// The device's value of `name`, if that is spelled as a device's macros are.
-    fn ask(&mut self, name: &str, needs_value: bool) -> Option<i64> {
+    fn ask(&mut self, name: &str, needs_value: bool) -> Option<i128> {
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-        let may_be_the_devices = starts(&["_", "cl_", "cles_", "CL_", "FP_FAST_"])
+        let may_be_the_devices = starts(&["_", "cl_", "cles_", "CL_", "CLK_", "FP_", "as_"])
             && !starts(&["__cl_", "__has_"])
             && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
             && !self.overridden.contains(name);

@@ -63,6 +63,34 @@ fn a_long_chain_ends_in_a_form_or_a_refusal() {
 }
 
 #[test]
+fn nothing_is_read_twice_or_kept_in_ever_deeper_layers() {
+    let start = "__attribute__((aligned(sizeof(({ ".repeat(30);
+    assert!(form(&kernel("", &(start + &"1; }))))) int a; ".repeat(30)))).is_ok());
+    assert!(
+        form(&kernel(
+            "",
+            &format!("int3 v = n; v = v{};", ".hi.xyx".repeat(20_000))
+        ))
+        .is_ok()
+    );
+}
+
+#[test]
+fn values_that_wait_at_a_barrier_count_as_private_memory() {
+    let bytes = |inside: &str| {
+        let sum = format!("{}g(){}", "(p[n] + ".repeat(40), ")".repeat(40));
+        let helper = format!("ulong16 g(void) {{ {inside} return 1; }}");
+        form(&kernel(
+            &helper,
+            &format!("local ulong16 p[2]; p[0] = {sum};"),
+        ))
+        .unwrap()
+        .private_bytes
+    };
+    assert!(bytes("") < 512 && bytes("barrier(CLK_LOCAL_MEM_FENCE);") > 40 * 128);
+}
+
+#[test]
 fn what_doubles_at_each_step_is_stopped() {
     let macros = repeated(40, |i| format!("#define M{} M{i} M{i}\n", i + 1));
     assert_refused(

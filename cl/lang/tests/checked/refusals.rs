@@ -112,7 +112,38 @@ fn only_known_constructs_pass() {
         ("#pragma pack(1)", "", "`#pragma pack"),
         ("", "int v[n];", "not a constant"),
         ("#define NAME \"a.h\"\n#include NAME", "", "header"),
-        ("", "int v = 0; atomic_inc(&v);", "atomic_inc"),
+        ("", "int v = 0; atomic_inc(&v);", "which is private"),
+    ]);
+}
+
+#[test]
+fn a_constant_whose_value_is_not_understood_cannot_be_used() {
+    assert_all(&[
+        (
+            "constant int c = (int)(M_PI_F * 10);",
+            "*x = c;",
+            "has to be a constant",
+        ),
+        (
+            "constant int t[2] = {3, 4}, c = t[1];",
+            "*x = c;",
+            "has to be a constant",
+        ),
+        (
+            "constant int c[2][2] = {[0][1] = 1, 2};",
+            "*x = c[0][1];",
+            "no place for this value",
+        ),
+        (
+            "constant struct { int p[2]; } c = {.p = {1, 2}, .p = {3}};",
+            "*x = c.p[1];",
+            "a value already",
+        ),
+        (
+            "enum wide { A = -1, B = 0x80000000u };",
+            "*x = sizeof(enum wide);",
+            "does not fit in 32 bits",
+        ),
     ]);
 }
 

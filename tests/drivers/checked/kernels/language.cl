@@ -94,6 +94,41 @@ found:
     PUT(total);
 }
 
+uint draw(uint *state) { return ++*state; }
+uint join(uint a, uint b, uint c) { return a * 10000 + b * 100 + c; }
+
+// C leaves most of these orders open, but programs rely on Clang's.
+kernel void sequence(global uint *out, global const float *in, int n) {
+    uint r = n, i = 0, grid[3][8] = {{0}};
+    PUT(r + draw(&r)); PUT(join(r, draw(&r), r)); PUT(min(r, draw(&r))); PUT(((uint2)(r, draw(&r))).x);
+    uint s = n; PUT((s = 1) * 100 + draw(&r));
+    uint steps[3] = {++i, ++i, i}; PUT(join(steps[0], steps[1], steps[2]));
+    struct { int a, b; } pair = {.a = n, .b = pair.a * 2}; PUT(pair.b);
+    i = 0; grid[0][i] = draw(&i); PUT(grid[0][1]);
+    i = 0; PUT(grid[i][draw(&i)]);
+    i = 0; grid[2][draw(&i)] = i; PUT(grid[2][1]);
+}
+
+constant int4 doubled[2] = {(int4)(1, 2, 3, 4) * 2, -(int4)(1, 2, 3, 4)};
+constant int halved = 100 / FLT_RADIX;
+
+kernel void corners(global uint *out, global const float *in, int n) {
+    bool is = n > 0;
+    int4 all = is, mask = (int4)(-1, 0, -n, n);
+    int rows[][2] = {{1, 2}, {}}, digits[FLT_MANT_DIG];
+    struct { struct { int a; } __attribute__((packed)); int b; } nested;
+    PUT4(all); PUT4((int4)is); PUT4((int4)(is)); PUT4((mask ? 0x80000000u : 1u) >> 31); PUT4(doubled[n & 1]);
+    PUT(halved); PUT(sizeof rows); PUT(sizeof digits); PUT(sizeof nested); PUT(sizeof((0, digits)));
+    PUT(sizeof(__builtin_expect(n, 0)));
+#if FLT_MANT_DIG == 24 && __LONG_MAX__ > 0xffffffff && __FLT_MIN_EXP__ < 0 && CLK_GLOBAL_MEM_FENCE
+    PUT(1);
+#endif
+    local float3 three[1];
+    event_t copied = async_work_group_copy(three, (global const float3 *)in, 1, 0);
+    wait_group_events(1, &copied);
+    PUTF(((local float *)three)[2]);
+}
+
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define WIDE 1

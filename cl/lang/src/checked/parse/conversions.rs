@@ -26,6 +26,10 @@ impl Parser<'_> {
                 ))),
             },
             (Type::Number(_), Type::Pointer(_)) => Err(at.problem("an integer is made into a pointer")),
+            // In a vector, true is -1.
+            (Type::Bool, Type::Number(number)) if number.lanes > 1 => {
+                Ok(value.to(Number::INT).unary("-").to(*number))
+            }
             _ => match (value.ty.number(), to.number()) {
                 (Some(own), Some(wanted)) if own.lanes == 1 || own == wanted => {
                     Ok(value.to(wanted).retyped(to.clone()))
@@ -39,10 +43,6 @@ impl Parser<'_> {
         match (&value.ty, to) {
             (_, Type::Void) => Ok(Expr::zero(Type::Void)),
             (Type::Pointer(_), Type::Number(_)) => self.convert(address(value), to, at),
-            // In a vector, true is -1.
-            (Type::Bool, Type::Number(number)) if number.lanes > 1 => {
-                Ok(value.to(Number::INT).unary("-").to(*number))
-            }
             _ => self.convert(value, to, at),
         }
     }
@@ -86,7 +86,8 @@ impl Parser<'_> {
 
     pub(super) fn vector(&mut self, ty: Number, parts: Vec<Expr>, at: Position) -> Parsed<Expr> {
         if let [only] = &parts[..] {
-            return self.cast(only.clone(), &ty.into(), at);
+            let own = self.require_number(only, at)?;
+            return self.convert(only.clone().to(own), &ty.into(), at);
         }
         let (mut converted, mut lanes) = (Vec::new(), 0);
         for part in parts {

@@ -218,15 +218,17 @@ impl<'a> Parser<'a> {
         }
         let variable = self.new_variable(name, object);
         self.declare(name, Symbol::Variable(variable));
-        if self.eat("=") {
-            self.initialise(variable, at)?;
-        }
+        let mut outcome = if self.eat("=") {
+            self.initialise(variable, at)
+        } else {
+            Ok(())
+        };
         if is_constant && self.tree.variables[variable].contents.is_none() {
-            return Err(at.problem(format!(
+            outcome = outcome.and(Err(at.problem(format!(
                 "the value of `{name}` is not a constant that is understood"
-            )));
+            ))));
         }
-        Ok(())
+        outcome.inspect_err(|problem| self.declare(name, Symbol::Refused(problem.clone())))
     }
 
     /// An object with no name, for a compound literal.

@@ -1,4 +1,7 @@
-//! The grammar of expressions. Operands are evaluated from left to right.
+//! The grammar of expressions. As in Clang, operands are evaluated from left to right, but an assignment's
+//! value before its place.
+
+use std::slice::from_mut;
 
 use super::places::Operand;
 use super::{Parsed, Parser, Symbol};
@@ -20,7 +23,7 @@ impl Parser<'_> {
     pub(super) fn expression(&mut self) -> Parsed<Operand> {
         let mut last = self.assignment()?;
         while self.eat(",") {
-            last = self.assignment()?;
+            last = Operand::Value(self.argument()?);
         }
         Ok(last)
     }
@@ -57,6 +60,7 @@ impl Parser<'_> {
 
     pub(super) fn assignment(&mut self) -> Parsed<Operand> {
         self.nested(|this| {
+            let start = this.block.len();
             let place = this.conditional()?;
             let (text, at) = (this.peek(), this.at());
             let combined = (text.strip_suffix('='))
@@ -66,7 +70,9 @@ impl Parser<'_> {
                 return Ok(place);
             }
             this.next += 1;
+            let finding = this.block.split_off(start);
             let mut value = this.argument()?;
+            this.emit_after(from_mut(&mut value), finding);
             if let Some(operator) = combined {
                 let old = this.value(place.clone())?;
                 value = this.binary(operator, old, value, at)?;
@@ -99,7 +105,7 @@ impl Parser<'_> {
         {
             let at = self.at();
             self.next += 1;
-            let first = self.value(left)?;
+            let mut first = self.value(left)?;
             let second = |this: &mut Self| {
                 let operand = this.operators(level + 1)?;
                 this.value(operand)
@@ -108,7 +114,7 @@ impl Parser<'_> {
                 let second = self.in_block(second)?;
                 self.logical(operator, first, second, at)?
             } else {
-                let second = second(self)?;
+                let second = self.after(from_mut(&mut first), second)?;
                 self.binary(operator, first, second, at)?
             });
         }
@@ -216,7 +222,7 @@ impl Parser<'_> {
             }
             (open @ ("(" | "{"), Some(vector)) if !self.is_type_at(1) => {
                 self.next += 1;
-                let parts = self.list(if open == "(" { ")" } else { "}" }, Self::argument)?;
+                let parts = self.values(if open == "(" { ")" } else { "}" }, Self::argument)?;
                 Operand::Value(self.vector(vector, parts, at)?)
             }
             _ => {
@@ -233,7 +239,11 @@ impl Parser<'_> {
             self.next += 1;
             operand = match text {
                 "[" => {
-                    let index = self.expression_value()?;
+                    let base = match &mut operand {
+                        Operand::Value(base) | Operand::Memory(base, _) => from_mut(base),
+                        _ => &mut [],
+                    };
+                    let index = self.after(base, Self::expression_value)?;
                     self.expect("]")?;
                     self.subscript(operand, index, at)?
                 }
@@ -302,7 +312,7 @@ impl Parser<'_> {
 
     /// What follows the `(` of a call to a function of the program's.
     fn call(&mut self, function: FunctionId, at: Position) -> Parsed<Expr> {
-        let given = self.list(")", Self::argument)?;
+        let given = self.values(")", Self::argument)?;
         let called = &self.tree.functions[function];
         let (parameters, result) = (called.parameters.clone(), called.result.clone());
         if given.len() != parameters.len() {

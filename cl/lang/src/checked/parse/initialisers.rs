@@ -1,6 +1,6 @@
 //! Initialisers, with their braces and designators, flattened to values at offsets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::places::Operand;
@@ -17,8 +17,31 @@ const REPEATABLE: u32 = 64;
 struct Values {
     /// By offset, in the order of the source.
     all: Vec<(u64, Expr)>,
+    /// For each, how many statements come before it.
+    moments: Vec<usize>,
+    offsets: BTreeSet<u64>,
+    /// Where the last member that has braces or a value ends.
+    end: u64,
     /// Read to see whether it is a whole record, which it was not.
     waiting: Option<Expr>,
+}
+
+impl Values {
+    fn push(&mut self, offset: u64, value: Expr, moment: usize) {
+        self.end = self.end.max(offset + value.ty.size());
+        self.offsets.insert(offset);
+        self.moments.push(moment);
+        self.all.push((offset, value));
+    }
+
+    /// Takes in a member that is given as a whole, which would discard any earlier values in it.
+    fn begin(&mut self, ty: &Type, offset: u64, at: Position) -> Parsed<()> {
+        self.end = self.end.max(offset + ty.size());
+        match self.offsets.range(offset..offset + ty.size()).next() {
+            Some(_) => Err(at.problem("this member has been given a value already")),
+            None => Ok(()),
+        }
+    }
 }
 
 /// The type and the offset of an aggregate's element or field number `index`.
@@ -41,10 +64,11 @@ impl Parser<'_> {
         let mut object = self.tree.variables[variable].object.clone();
         let mut values = Values::default();
         let (effects, ()) = self.in_block(|this| this.initialiser(&object.ty, 0, &mut values))?;
-        let Values { all, .. } = values;
+        let Values {
+            all, moments, end, ..
+        } = values;
         if let Type::Array(element, length @ 0) = &mut object.ty {
-            let ends = all.iter().map(|(offset, value)| offset + value.ty.size());
-            *length = ends.max().unwrap_or(0).div_ceil(element.size());
+            *length = end.div_ceil(element.size());
             require_bounded(&object.ty, at)?;
             self.require_data(&object.ty, at)?;
             self.tree.variables[variable].object.ty = object.ty.clone();
@@ -66,13 +90,13 @@ impl Parser<'_> {
                 return Ok(());
             }
         }
-        self.block.extend(effects);
         if object.space != Address::Private {
             return Err(
                 at.problem("this variable's value has to be a constant, and it cannot be `local`")
             );
         }
         if !object.ty.is_aggregate() || matches!(&all[..], [(_, whole)] if whole.ty == object.ty) {
+            self.block.extend(effects);
             let value = all.into_iter().next().map(|(_, value)| value);
             self.emit(Statement::Assign(
                 variable,
@@ -82,7 +106,10 @@ impl Parser<'_> {
         }
         // A loop may come by again, and what has no value is zero each time.
         self.emit(Statement::Assign(variable, Expr::zero(object.ty.clone())));
-        for (offset, value) in all {
+        let (mut effects, mut now) = (effects.into_iter(), 0);
+        for ((offset, value), moment) in all.into_iter().zip(moments) {
+            self.block.extend(effects.by_ref().take(moment - now));
+            now = moment;
             let part = object.part(value.ty.clone(), offset);
             let pointer = (self.address_of(variable)).offset(Expr::int(offset, Number::LONG), part);
             self.store(Operand::Memory(pointer, at), value, at)?;
@@ -104,11 +131,17 @@ impl Parser<'_> {
                     .starts_with('"')
                 && !element.is_aggregate()
             {
+                values.begin(ty, offset, at)?;
                 let is_braced = self.eat("{");
                 let bytes = self.string()?.into_iter().chain([0]).zip(0..);
                 let fitting = bytes.take_while(|(_, index)| index < length || *length == 0);
-                let value = |byte: u8| Expr::int(byte, Number::of(Scalar::Char));
-                (values.all).extend(fitting.map(|(byte, index)| (offset + index, value(byte))));
+                for (byte, index) in fitting {
+                    values.push(
+                        offset + index,
+                        Expr::int(byte, Number::of(Scalar::Char)),
+                        self.block.len(),
+                    );
+                }
                 return if is_braced { self.expect("}") } else { Ok(()) };
             }
             if self.eat("{") {
@@ -121,7 +154,7 @@ impl Parser<'_> {
         }
         if let Some(value) = (values.waiting).take_if(|value| !ty.is_aggregate() || value.ty == *ty)
         {
-            values.all.push((offset, self.convert(value, ty, at)?));
+            values.push(offset, self.convert(value, ty, at)?, self.block.len());
             return Ok(());
         }
         // With no braces of its own, it takes as many values as it has room for.
@@ -145,13 +178,14 @@ impl Parser<'_> {
     fn braced(&mut self, ty: &Type, offset: u64, values: &mut Values) -> Parsed<()> {
         let at = self.at();
         if let Some(number) = ty.number().filter(|number| number.lanes > 1) {
-            let parts = self.list("}", Self::argument)?;
-            values.all.push((offset, self.vector(number, parts, at)?));
+            let parts = self.values("}", Self::argument)?;
+            values.push(offset, self.vector(number, parts, at)?, self.block.len());
             return Ok(());
         }
         if !ty.is_aggregate() {
             return (self.list("}", |this| this.initialiser(ty, offset, values))).map(drop);
         }
+        values.begin(ty, offset, at)?;
         // `None` after a designator that leads into a member, from where C would go on inside it.
         let mut index = Some(0);
         self.list("}", |this| {

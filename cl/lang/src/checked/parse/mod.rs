@@ -10,6 +10,7 @@ mod expressions;
 mod initialisers;
 mod literals;
 mod operators;
+mod order;
 mod places;
 mod pragmas;
 mod records;

@@ -157,7 +157,11 @@ impl Parser<'_> {
         if let Some(mask) = condition.ty.number().filter(|ty| ty.lanes > 1) {
             self.block.extend(then.into_iter().chain(otherwise));
             let ty = match self.common_type(&yes, &no, at)? {
-                Number { scalar, lanes: 1 } if scalar.is_float() => mask.with_scalar(scalar),
+                Number { scalar, lanes: 1 }
+                    if scalar.is_float() || scalar.size() == mask.scalar.size() =>
+                {
+                    mask.with_scalar(scalar)
+                }
                 Number { lanes: 1, .. } => mask,
                 ty => ty,
             };

@@ -254,7 +254,7 @@ impl Parser<'_> {
             let index = self.index(index, at)?;
             return Ok(
                 match index.as_int().and_then(|lane| u8::try_from(lane).ok()) {
-                    Some(lane) if lane < ty.lanes => lanes_of(operand, vec![lane]),
+                    Some(lane) if lane < ty.lanes => self.lanes_of(operand, vec![lane])?,
                     _ => Operand::Lane(operand.into(), self.keep(index), at),
                 },
             );
@@ -263,15 +263,25 @@ impl Parser<'_> {
         Ok(Operand::Memory(self.binary("+", base, index, at)?, at))
     }
 
+    fn lanes_of(&mut self, vector: Operand, picked: Vec<u8>) -> Parsed<Operand> {
+        let Operand::Lanes(inner, first) = vector else {
+            return Ok(Operand::Lanes(vector.into(), picked));
+        };
+        let through = |lane: &u8| first.get(usize::from(*lane)).copied();
+        if let Some(both) = picked.iter().map(through).collect() {
+            return Ok(Operand::Lanes(inner, both));
+        }
+        // The fourth of three lanes is no place.
+        let three = self.value(Operand::Lanes(inner, first))?;
+        Ok(Operand::Value(padded(three).lanes(&picked)))
+    }
+
     /// `operand.name`, where the operand starts at `at`.
     pub(super) fn member(&mut self, operand: Operand, name: &str, at: Position) -> Parsed<Operand> {
         let ty = self.type_of(&operand);
         let missing = || at.problem(format!("`{ty}` has no part `{name}`"));
         if let Some(number) = ty.number().filter(|number| number.lanes > 1) {
-            return Ok(lanes_of(
-                operand,
-                swizzle(name, number.lanes).ok_or_else(missing)?,
-            ));
+            return self.lanes_of(operand, swizzle(name, number.lanes).ok_or_else(missing)?);
         }
         self.require_data(&ty, at)?;
         let (field, offset) = find_field(&ty, name).ok_or_else(missing)?;
@@ -298,19 +308,6 @@ pub(super) fn padded(vector: Expr) -> Expr {
             Expr::new(ty.with_lanes(4), Op::Vector, vec![vector, zero])
         }
         _ => vector,
-    }
-}
-
-fn lanes_of(vector: Operand, picked: Vec<u8>) -> Operand {
-    match vector {
-        Operand::Lanes(inner, first) => {
-            let through = |lane: u8| first.get(usize::from(lane)).copied();
-            match picked.iter().copied().map(through).collect() {
-                Some(both) => Operand::Lanes(inner, both),
-                None => Operand::Lanes(Operand::Lanes(inner, first).into(), picked),
-            }
-        }
-        vector => Operand::Lanes(vector.into(), picked),
     }
 }
 

@@ -67,6 +67,7 @@ impl<'a> Parser<'a> {
                 continue;
             }
             let specifiers = self.specifiers()?;
+            let has_declarator = self.peek() != ";";
             members.extend(self.list(";", |this| {
                 let mut member = this.declarator(specifiers.base.clone())?;
                 this.require_data(&member.object.ty, member.at)?;
@@ -78,7 +79,7 @@ impl<'a> Parser<'a> {
             // `union { .. };` has no declarator.
             let is_anonymous =
                 matches!(&specifiers.base.ty, Type::Record(inner) if !inner.name.contains(' '));
-            if is_anonymous && self.tokens[self.next - 2].is("}") {
+            if is_anonymous && !has_declarator {
                 members.push(Declarator {
                     name: "",
                     at: self.at(),
@@ -128,7 +129,11 @@ impl<'a> Parser<'a> {
                 .at()
                 .problem("an attribute may change the size of this enum"));
         }
-        let ty = Type::from(Number::INT.integer(values.iter().any(|value| *value < 0)));
+        let is_signed = values.iter().any(|value| *value < 0);
+        if is_signed && values.iter().any(|value| *value > i32::MAX.into()) {
+            return Err(at.problem("this enum does not fit in 32 bits"));
+        }
+        let ty = Type::from(Number::INT.integer(is_signed));
         self.declare(&name, Symbol::Type(ty.clone().into()));
         Ok(ty)
     }

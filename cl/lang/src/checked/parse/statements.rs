@@ -36,17 +36,19 @@ impl Parser<'_> {
     }
 
     fn plain_statement(&mut self) -> Parsed<Option<Operand>> {
-        let (start, mut attributes) = (self.next, Attributes::default());
-        let hinted = self.unroll_hint();
-        self.attributes(&mut attributes)?;
+        let (hinted, mut attributes) = (self.unroll_hint(), Attributes::default());
+        // Those of a declaration are its own to read.
+        let start = self.next;
+        while self.eat("__attribute__") || self.eat("__attribute") {
+            self.skip();
+        }
+        let is_declaration = self.is_type_at(0);
+        self.next = start;
+        if !is_declaration {
+            self.attributes(&mut attributes)?;
+        }
         while self.label()? {}
         if self.is_type_at(0) {
-            // Its attributes are read again, as its own.
-            self.next = if self.tokens[start].text.starts_with("__attribute") {
-                start
-            } else {
-                self.next
-            };
             return self.declaration().map(|()| None);
         }
         if STARTS.contains(&self.peek()) {

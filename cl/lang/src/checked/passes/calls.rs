@@ -1,9 +1,9 @@
 //! The functions that a kernel uses. Recursion is refused, and so is what would overflow a stack or
 //! the driver's compiler once all of them are inlined.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use crate::checked::tree::{Body, FunctionId, Statement, Tree, walk};
+use crate::checked::tree::{Body, FunctionId, Op, Statement, Tree, walk};
 use crate::{Address, MAX_DEPTH, Position, Problem};
 
 /// The private memory of one work-item, in bytes. NVIDIA allows 512 KiB, which includes its own use.
@@ -22,6 +22,7 @@ pub(in crate::checked) struct Calls<'a> {
 struct Cost {
     bytes: u64,
     statements: u64,
+    has_barrier: bool,
 }
 
 struct Search<'a> {
@@ -62,8 +63,39 @@ impl Search<'_> {
             .ok_or_else(|| at.problem(format!("`{name}` is not defined")))?;
         let body = body.as_ref().map_err(Problem::clone)?;
 
-        let (mut cost, mut calls) = (Cost::default(), Vec::new());
-        for variable in &self.tree.variables[body.variables.clone()] {
+        let mut statements = Vec::new();
+        walk(&body.statements, &mut |statement| {
+            statements.push(statement)
+        });
+        // The parser's own numbers share registers, unless they have an address or outlast a barrier.
+        let (mut cost, mut fresh, mut lasting) = (Cost::default(), HashSet::new(), HashSet::new());
+        for statement in statements {
+            let pointer = statement.access().map(|access| &access.pointer);
+            for value in statement.values().into_iter().chain(pointer) {
+                value.walk(&mut |node| match node.op {
+                    Op::Variable(id) if fresh.contains(&id) => {}
+                    Op::Variable(id) | Op::AddressOf(id) => _ = lasting.insert(id),
+                    _ => {}
+                });
+            }
+            let inner = match statement {
+                Statement::Call { function, at, .. } => self.visit(*function, *at, depth + 1)?,
+                _ => Cost::default(),
+            };
+            cost.bytes += inner.bytes;
+            cost.statements += inner.statements + 1;
+            if inner.has_barrier
+                || matches!(
+                    statement,
+                    Statement::Collective { .. } | Statement::Agree { .. }
+                )
+            {
+                (cost.has_barrier, fresh) = (true, HashSet::new());
+            }
+            fresh.extend(statement.target());
+        }
+        for id in body.variables.clone() {
+            let variable = &self.tree.variables[id];
             let object = &variable.object;
             match object.space {
                 Address::Local if depth > 0 => {
@@ -71,23 +103,14 @@ impl Search<'_> {
                         "`{name}` has `local` variables, and is called by another function"
                     )));
                 }
-                // The parser's own numbers are over before the next statement of the source.
-                Address::Private if variable.name.is_empty() && !object.ty.is_aggregate() => {}
+                Address::Private
+                    if variable.name.is_empty()
+                        && !object.ty.is_aggregate()
+                        && !lasting.contains(&id) => {}
                 Address::Private if object.ty.pointee().is_some() => cost.bytes += 32,
                 Address::Private => cost.bytes += object.ty.size(),
                 _ => {}
             }
-        }
-        walk(&body.statements, &mut |statement| {
-            cost.statements += 1;
-            if let Statement::Call { function, at, .. } = statement {
-                calls.push((*function, *at));
-            }
-        });
-        for (callee, at) in calls {
-            let inner = self.visit(callee, at, depth + 1)?;
-            cost.bytes += inner.bytes;
-            cost.statements += inner.statements;
         }
         if cost.bytes > MAX_PRIVATE {
             return Err(function.at.problem(format!(

@@ -35,15 +35,18 @@ impl Printer<'_> {
             };
         }
         let operands = Vec::from_iter(expr.operands.iter().map(|operand| self.expr(operand)));
+        let may_overflow = !ty.scalar.is_float() && !self.is_folded;
         match (&expr.op, &operands[..]) {
             (Op::Int(value), _) => integer(*value, ty),
             (Op::Literal(name), _) if name.starts_with("memory_") => name.to_string(),
             (Op::Literal(text), _) => format!("(({ty}){text})"),
             (Op::Variable(variable), _) if self.is_widened(*variable) => format!("v{variable}.xyz"),
             (Op::Variable(variable), _) => format!("v{variable}"),
-            (Op::Unary("-"), [x]) if ty.scalar.is_signed() => wrapping(&integer(0, ty), "-", x, ty),
+            (Op::Unary("-"), [x]) if may_overflow && ty.scalar.is_signed() => {
+                wrapping(&integer(0, ty), "-", x, ty)
+            }
             (Op::Unary(operator), [x]) => narrowed(format!("({operator}{x})"), ty),
-            (Op::Binary(operator @ ("+" | "-" | "*" | "<<")), [a, b]) if !ty.scalar.is_float() => {
+            (Op::Binary(operator @ ("+" | "-" | "*" | "<<")), [a, b]) if may_overflow => {
                 wrapping(a, operator, b, ty)
             }
             (Op::Binary(operator), [a, b]) => narrowed(format!("({a} {operator} {b})"), ty),

@@ -12,7 +12,7 @@
 //! ```
 
 use super::{Jumps, Printer, emit};
-use crate::checked::tree::{Expr, SiteId, Statement, Together, Type};
+use crate::checked::tree::{Expr, Hazard, SiteId, Statement, Together, Type};
 
 /// The `skip` of a work-item that has returned, or came idle into the function.
 pub(super) const RETURNED: usize = 1;
@@ -72,7 +72,8 @@ impl Printer<'_> {
                 among,
                 site,
             } => {
-                if is_doubtful(site) {
+                let needs_all = matches!(self.tree.sites[*site].hazard, Hazard::Divergence { .. });
+                if needs_all && is_doubtful(site) {
                     emit!(
                         self,
                         "if ({} != !skip) __cl_fault(faults, {site}, 0, 0, 0);",

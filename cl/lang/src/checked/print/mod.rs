@@ -41,6 +41,8 @@ struct Printer<'a> {
     declarations: BTreeSet<String>,
     samplers: BTreeSet<u32>,
     has_votes: bool,
+    /// Whether a constant's value is being printed. The compiler works that out, and allows no call in it.
+    is_folded: bool,
     /// How many numbers `lockstep` has used.
     places: usize,
     /// The function's labels that have been passed.
@@ -70,6 +72,7 @@ pub(super) fn kernel(tree: &Tree, findings: &Findings<'_>) -> String {
         declarations: BTreeSet::new(),
         samplers: BTreeSet::new(),
         has_votes: false,
+        is_folded: false,
         places: 0,
         labels: BTreeSet::new(),
         fallback: String::new(),

@@ -112,10 +112,12 @@ impl Printer<'_> {
         // The type of each array, its length and its first values.
         let (mut runs, mut end) = (Vec::<(Number, u64, Vec<String>)>::new(), 0);
         for (&offset, value) in own.contents.iter().flatten() {
+            self.is_folded = true;
             if offset > end {
                 runs.push((byte, offset - end, vec!["0".into()]));
             }
             let (mut ty, mut text) = (value.number(), self.expr(value));
+            self.is_folded = false;
             if ty.lanes == 3 {
                 (text, ty) = (widened(&text, ty), ty.with_lanes(4));
             }

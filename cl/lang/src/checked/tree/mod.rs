@@ -228,7 +228,7 @@ pub enum Hazard {
     Channels { image: VariableId, function: String },
     /// None.
     Division,
-    /// Nothing: the site only names a branch or a loop.
+    /// Nothing: the site only names a branch, a loop or a shuffle.
     Branch,
     /// None. Only some work-items of a group call it.
     Divergence { function: String },
@@ -257,6 +257,19 @@ impl Statement {
             Statement::If { site, .. }
             | Statement::Switch { site, .. }
             | Statement::Loop { site, .. } => Some(*site),
+            _ => None,
+        }
+    }
+
+    /// The variable that it sets by name.
+    pub fn target(&self) -> Option<VariableId> {
+        match *self {
+            Statement::Assign(into, _)
+            | Statement::Load(into, _)
+            | Statement::Agree { into, .. } => Some(into),
+            Statement::Collective { into, .. }
+            | Statement::Call { into, .. }
+            | Statement::Builtin { into, .. } => into,
             _ => None,
         }
     }

@@ -124,12 +124,14 @@ impl Parser<'_> {
         arguments: Vec<Expr>,
         among: Together,
     ) -> Expr {
-        let site = self.site(
-            call.at,
-            Hazard::Divergence {
+        // A part of a sub-group may shuffle by itself.
+        let hazard = match name.contains("shuffle") {
+            true => Hazard::Branch,
+            false => Hazard::Divergence {
                 function: call.name.into(),
             },
-        );
+        };
+        let site = self.site(call.at, hazard);
         let into = result.map(|ty| self.temporary(ty));
         self.emit(Statement::Collective {
             into,

@@ -51,7 +51,7 @@ impl Parser<'_> {
         if name == "printf" {
             return self.printf(at);
         }
-        let arguments = self.list(")", |this| match atomics::is_order_or_scope(this.peek()) {
+        let arguments = self.values(")", |this| match atomics::is_order_or_scope(this.peek()) {
             true => this.name().map(|word| Expr::literal(word, Number::INT)),
             false => this.argument(),
         })?;
@@ -66,7 +66,7 @@ impl Parser<'_> {
             "shuffle" | "shuffle2" => self.shuffle(call),
             // Hints. An assumption that is false would let the driver drop any check.
             "prefetch" | "__builtin_assume" => Ok(Expr::zero(Type::Void)),
-            "__builtin_expect" => call.take().map(|[value, _]| value),
+            "__builtin_expect" => self.index(call.take::<2>()?[0].clone(), at),
             _ if groups::is_fence(name) => self.fence(call),
             _ if starts(&["convert_"]) => self.conversion(call),
             _ if starts(&["as_"]) => self.reinterpretation(call),
@@ -90,7 +90,10 @@ impl Parser<'_> {
     }
 
     fn call_from_table(&mut self, call: &Call<'_>) -> Parsed<Expr> {
-        let types = Vec::from_iter(call.arguments.iter().map(|value| value.ty.clone()));
+        let types = Vec::from_iter(call.arguments.iter().map(|value| match value.ty {
+            Type::Bool => Number::INT.into(),
+            _ => value.ty.clone(),
+        }));
         let overload = table::resolve(call.name, &types, self.size_type(false))
             .ok_or_else(|| call.misfit())?;
         let (mut values, mut output) = (Vec::new(), None);

@@ -40,6 +40,7 @@ impl Parser<'_> {
                 Wanted::Text => return Err(refuse("has `%s` for what is not a literal")),
                 Wanted::Number(ty) => {
                     let value = self.argument()?;
+                    let value = self.keep(value);
                     let is_alike = |own: &Number| {
                         own.scalar.is_float() == ty.scalar.is_float() && own.lanes == ty.lanes
                     };

@@ -106,7 +106,14 @@ impl Parser<'_> {
             self.index(count.clone(), at)?,
             self.index(stride.clone(), at)?,
         );
-        let (to, from) = (self.keep_offset(to.clone()), self.keep_offset(from.clone()));
+        // Three lanes are copied as four.
+        let [to, from] = [to, from].map(|pointer| {
+            let whole = pointer.ty.pointee().and_then(|object| {
+                let ty = object.ty.number().filter(|ty| ty.lanes == 3)?;
+                Some(object.part(ty.with_lanes(4).into(), 0).pointer())
+            });
+            self.keep_offset(pointer.clone().retyped(whole.unwrap_or(pointer.ty.clone())))
+        });
         let (count, stride) = (self.keep(count.to(Number::ULONG)), self.keep(stride));
 
         let (mut first, mut step) = (Expr::int(0, Number::ULONG), Expr::int(1, Number::ULONG));

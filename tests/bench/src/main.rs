@@ -2,6 +2,7 @@
 //!
 //! `cl-bench [GROUP]...` measures the device that `CL_DEVICE` names. It needs only an OpenCL loader.
 
+mod checked;
 mod contenders;
 mod growth;
 mod pipeline;
@@ -24,7 +25,7 @@ const ON_REQUEST: [&str; 2] = ["sweep", "growth"];
 
 /// After the stubs, kernels no longer have the arguments that their bindings think they have, so those
 /// come last.
-const GROUPS: [(&str, Group); 10] = [
+const GROUPS: [(&str, Group); 11] = [
     ("launch", launch),
     ("small", small),
     ("transfer", transfer),
@@ -32,6 +33,7 @@ const GROUPS: [(&str, Group); 10] = [
     ("pipeline", |field| pipeline::run(&field.device)),
     ("pool", pool),
     ("cache", cache),
+    ("checked", |field| checked::run(&field.device)),
     ("sweep", sweep),
     ("growth", |field| growth::run(&field.device)),
     ("stub", stub),

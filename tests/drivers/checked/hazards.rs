@@ -338,10 +338,10 @@ fn a_part_of_a_sub_group_may_shuffle() {
 fn printf_prints_what_its_format_says_and_its_text_stays_text() {
     if cl_tests::isolate::case().is_none() {
         let output = super::rerun_watched(Watch::Accesses, "only");
-        return assert!(output.contains("3 1.50 1,2 \"*/ ??/ %\\ end\n"), "{output}");
+        return assert!(output.contains("1,2 3 1.50 \"*/ ??/ %\\ end\n"), "{output}");
     }
     let queue = cl_tests::queue();
-    let source = r#"kernel void k(int n) { printf("%d %.2f %v2hld %s end\n", get_global_id(0) + n, n / 2.0f, (int2)(1, 2), "\"*/ ?\?/ %\\"); }"#;
+    let source = r#"kernel void k(int n) { printf("%v2hld %d %.2f %s end\n", (int2)(1, 2), get_global_id(0) + n, n / 2.0f, "\"*/ ?\?/ %\\"); }"#;
     kernel(&queue, source).run(&queue, 1, (3,)).unwrap();
     queue.finish().unwrap();
 }

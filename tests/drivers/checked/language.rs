@@ -11,6 +11,7 @@ fn a_tour_of_the_language_gives_the_same_bytes() {
         .unwrap();
     let input =
         Buffer::from_iter(&queue, (1..=16u8).map(|n| (f32::from(n) * 0.37).fract())).unwrap();
+    let mut differing = Vec::new();
     for name in [
         "data",
         "arithmetic",
@@ -27,13 +28,12 @@ fn a_tour_of_the_language_gives_the_same_bytes() {
             k.run(&queue, 1, (&mut checked, &input, n)).unwrap();
             launch!(k, &queue, 1, (&mut plain, &input, n)).unwrap();
             let [checked, plain] = [checked, plain].map(|out| out.to_vec(&queue).unwrap());
-            let differing = (0..128)
-                .filter(|at| checked[*at] != plain[*at])
-                .map(|at| (at, checked[at], plain[at]));
-            assert_eq!(Vec::from_iter(differing), [], "`{name}` with {n}");
+            let places = (0..128).filter(|at| checked[*at] != plain[*at]);
+            differing.extend(places.map(|at| (name, n, at, checked[at], plain[at])));
             assert_ne!(plain, [0; 128]);
         }
     }
+    assert_eq!(differing, []);
 }
 
 #[test]

@@ -20,7 +20,7 @@ use crate::ordering::rig::Random;
 const QUICK: [&str; 2] = ["sharpen", "lut3d"];
 const SIDE: usize = 16;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Way {
     Checked,
     Plain,
@@ -31,6 +31,18 @@ fn is_float(type_name: &str) -> bool {
     ["float", "real", "fp"]
         .iter()
         .any(|word| type_name.to_lowercase().contains(word))
+}
+
+/// A number that goes by this name in image filters or in BLAS, where a careless one causes races.
+fn plausible(name: &str, range: NdRange) -> u32 {
+    let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    match name {
+        "blocksize" => *range.local_size().unwrap().iter().max().unwrap() as u32,
+        _ if has(&["width", "height"]) => SIDE as u32,
+        "m" | "n" | "ld" => 32,
+        _ if has(&["kSize", "_ld"]) => 32,
+        _ => 2,
+    }
 }
 
 /// Adds a value that is `size` bytes of `word`.
@@ -131,14 +143,7 @@ fn outcome(
                     (true, false) => 0.5f32.to_bits(),
                     // Some kernels count a float down to zero, which a huge one never reaches.
                     (true, true) => [f32::NAN, -9.0, 0.0, 9.0][random.below(4)].to_bits(),
-                    (false, false)
-                        if ["width", "height"]
-                            .iter()
-                            .any(|word| parameter.name().contains(word)) =>
-                    {
-                        SIDE as u32
-                    }
-                    (false, false) => 2,
+                    (false, false) => plausible(parameter.name(), range),
                     // Larger ones would only make the kernel's loops longer.
                     (false, true) => [0, 1, 17, 40][random.below(4)],
                 };
@@ -158,6 +163,9 @@ fn outcome(
     drop(list);
     drop(views);
     let result = launched.and(queue.finish());
+    if let Err(error) = &result {
+        assert!(error.code().is_none(), "{k:?}, {way:?}: {error}");
+    }
     let memory = (buffers.iter().map(|own| own.elements(queue)))
         .chain(whole.iter().map(|own| own.to_vec(queue).unwrap()))
         .chain(
@@ -189,8 +197,12 @@ fn wanted_size(message: &str) -> Option<(usize, usize)> {
 }
 
 fn judge(queue: &Queue, k: &Kernel, is_flat: bool) -> String {
+    let name = k.function_name().unwrap();
+    let ends = |words: [&str; 2]| words.iter().any(|word| name.ends_with(word));
     let range = match k.compile_work_group_size(&queue.device().unwrap()).unwrap() {
         [0, ..] if is_flat => NdRange::new(SIDE).local(SIDE),
+        [0, ..] if ends(["hblur", "horiz"]) => NdRange::new([SIDE; 2]).local([SIDE / 2, 1]),
+        [0, ..] if ends(["vblur", "vert"]) => NdRange::new([SIDE; 2]).local([1, SIDE / 2]),
         [0, ..] => NdRange::new([SIDE; 2]).local([SIDE / 2; 2]),
         group => NdRange::new(group).local(group),
     };

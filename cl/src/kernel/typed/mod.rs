@@ -15,7 +15,7 @@ pub(crate) mod public {
     ///
     /// ```
     /// // kernel void saxpy(float a, global const float *x, global float *y)
-    /// #[cl::kernels("examples/kernels/saxpy.cl")]
+    /// #[cl::kernels("examples/kernels/saxpy.cl", checked)]
     /// struct Blas;
     ///
     /// let context = cl::Context::auto()?;
@@ -23,8 +23,7 @@ pub(crate) mod public {
     /// let blas = Blas::new(&context)?;
     /// let x = cl::Buffer::from_slice(&queue, &[1.0, 2.0, 3.0])?;
     /// let mut y = cl::Buffer::zeros(&queue, x.len())?;
-    /// // SAFETY: one work-item per element, so the kernel stays in bounds.
-    /// unsafe { blas.saxpy(&queue, x.len(), 2.0, &x, &mut y)? };
+    /// blas.saxpy(&queue, x.len(), 2.0, &x, &mut y)?;
     /// assert_eq!(y.to_vec(&queue)?, [2.0, 4.0, 6.0]);
     /// # Ok::<(), cl::Error>(())
     /// ```
@@ -39,13 +38,14 @@ pub(crate) mod public {
     /// | `new(&Context)` | builds the program; fails if the driver sees a parameter differently |
     /// | `from_builder(ProgramBuilder)` | the same, with further flags, macros, devices or a cache |
     /// | `program()` | the [`Program`](crate::Program) |
-    /// | `unsafe name(&Queue, range, ..)` | [launches](crate::Kernel::launch) the kernel `name` |
+    /// | `name(&Queue, range, ..)` | [runs](crate::Kernel::run) the kernel `name`; without `checked`, it is an `unsafe` [launch](crate::Kernel::launch) |
     ///
     /// A `const` or `constant` pointer takes `&`[`BufferSlice`](crate::BufferSlice), another `global`
     /// one `&mut`, and a `local` one [`Local`](crate::Local).
     ///
     /// | Option, after the path | Effect |
     /// |---|---|
+    /// | `checked` | makes the methods safe; a kernel that cannot be checked is a compile error |
     /// | `defines(TILE = 16, real = float, FAST, "SQ(x)" = "x * x")` | defines macros |
     /// | `assume(cl_khr_fp64)` | reads the file as if the device or the builder defined these |
     /// | `include_dirs("kernels/include")` | adds folders to search for headers |

@@ -29,7 +29,11 @@ kernel void data(global uint *out, global const float *in, int n) {
     Node node = moved(NODES[n & 1], in[1]), copy = {0};
     copy = n ? node : NODES[0];
     copy.whole = 0x01020304; copy.bytes[n % 4]++;
-    PUT(copy.tag); PUTF(copy.place.z); PUT(copy.pair[0]); PUT(copy.whole); PUTF(moved(copy, 2).place.y);
+    PUT(copy.tag); PUTF(copy.place.z); PUT(copy.whole); PUTF(moved(copy, 2).place.y);
+    // NVIDIA misplaces what follows a `float3` in a constant, though not in the checked form.
+#ifndef __NV_CL_C_VERSION
+    PUT(copy.pair[0]);
+#endif
     Packed packed = {1, n, 3}, *p = &packed;
     p->b <<= 4; PUT(packed.b + (*p).c); PUT(((Wide){n}).a); PUT4(STEPS[n & 1]);
     int grid[2][3] = {1, 2, 3, 4}, (*row)[3] = grid + 1, low = n, high = 2, sized[SIZE];
@@ -109,7 +113,11 @@ kernel void sequence(global uint *out, global const float *in, int n) {
     i = 0; grid[2][draw(&i)] = i; PUT(grid[2][1]);
 }
 
+#ifdef __NV_CL_C_VERSION
+constant int4 doubled[2] = {(int4)(2, 4, 6, 8)};
+#else
 constant int4 doubled[2] = {(int4)(1, 2, 3, 4) * 2, -(int4)(1, 2, 3, 4)};
+#endif
 constant int halved = 100 / FLT_RADIX;
 
 kernel void corners(global uint *out, global const float *in, int n) {

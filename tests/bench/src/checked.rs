@@ -13,6 +13,7 @@ pub fn run(device: &Device) -> cl::Result<()> {
     for (name, side, range, count) in [
         ("saxpy", 1, NdRange::new(1), 1000),
         ("saxpy", 4096, NdRange::new(4096 * 4096), 5),
+        ("saxpy", 4096, NdRange::new(4096 * 4096).local(256), 5),
         ("stencil", 2048, square(2048), 5),
         ("matmul", 512, square(512), 5),
     ] {
@@ -23,7 +24,7 @@ pub fn run(device: &Device) -> cl::Result<()> {
             Buffer::zeros(&queue, input.len())?,
         ];
         race(
-            &format!("{name}, {side} x {side}"),
+            &format!("{name}, {side} x {side}, groups {:?}", range.local_size()),
             &["launch", "run"],
             9,
             count,

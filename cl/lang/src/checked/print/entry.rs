@@ -77,7 +77,8 @@ impl Printer<'_> {
         if !locals.is_empty() {
             self.line("barrier(CLK_LOCAL_MEM_FENCE);");
         }
-        self.line("__cl_faults faults = {0, 0, 0, 0, 0};");
+        self.line("__cl_faults faults;");
+        self.line("faults.count = 0;");
         emit!(
             self,
             "__cl_f{id}(&faults, {}{arguments});",

@@ -5,8 +5,9 @@
 #define __cl_inline __attribute__((always_inline))
 #endif
 
-// A work-item's first fault, and how many it has had.
-typedef struct { ulong a, b, c; uint site, count; } __cl_faults;
+// A work-item's first fault, which is set only if `count` is, and how many it has had. In registers the fault
+// would be a chain of choices through every check, on which LLVM's vectoriser takes exponential time.
+typedef struct { volatile ulong a, b, c; volatile uint site; uint count; } __cl_faults;
 
 // After this many a work-item leaves its loops, as it may be scanning memory that reads as zero for ever.
 #define __cl_too_many 65536

@@ -181,10 +181,7 @@ impl Drop for Memory {
         // A driver keeps an object until its commands are done, but frees SVM at once.
         if matches!(self.storage, Storage::Object(_)) {
             self.unmap_for_drop();
-            self.await_last_release();
-            if !self.flags.contains(MemFlags::USE_HOST_PTR) {
-                return;
-            }
+            return self.await_last_release();
         }
         let storage = std::mem::replace(&mut self.storage, Storage::Gone);
         let history = std::mem::take(&mut *lock(&self.tracking.history));

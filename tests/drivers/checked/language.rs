@@ -110,24 +110,26 @@ fn a_long_unrolled_row_of_checks_is_compiled() {
         |child| child.env("POCL_KERNEL_CACHE", "0"),
         || {
             let queue = cl_tests::queue();
-            let source =
-                "kernel void k(global int *x, global const int *y, int stride, int rounds) {
-            int id = get_global_id(0), total = 0;
-            for (int round = 0; round < rounds; round++) {
-                barrier(CLK_LOCAL_MEM_FENCE);
-                #pragma unroll
-                for (int i = 0; i < 64; i++) total += y[(round + i) * stride + id];
-                barrier(CLK_LOCAL_MEM_FENCE);
-            }
-            x[id] = total;
-        }";
+            let source = "kernel void k(global int *x, global const int *y, int stride, int rows) {
+                local float tile[64];
+                int id = get_global_id(0);
+                float total = 0;
+                for (int start = 0; start < rows; start += 64) {
+                    tile[get_local_id(0)] = 2;
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                    #pragma unroll
+                    for (int i = 0; i < 64; i++) total += tile[i] * y[(start + i) * stride + id];
+                    barrier(CLK_LOCAL_MEM_FENCE);
+                }
+                x[id] = total;
+            }";
             let (mut x, y) = (
                 Buffer::<i32>::zeros(&queue, 64).unwrap(),
                 Buffer::filled(&queue, 128, 1).unwrap(),
             );
             let range = cl::NdRange::new(64).local(64);
             super::kernel(&queue, source)
-                .run(&queue, range, (&mut x, &y, 1, 2))
+                .run(&queue, range, (&mut x, &y, 1, 64))
                 .unwrap();
             assert_eq!(x.to_vec(&queue).unwrap(), [128; 64]);
         },

@@ -29,10 +29,10 @@ kernel void data(global uint *out, global const float *in, int n) {
     Node node = moved(NODES[n & 1], in[1]), copy = {0};
     copy = n ? node : NODES[0];
     copy.whole = 0x01020304; copy.bytes[n % 4]++;
-    PUT(copy.tag); PUTF(copy.place.z); PUT(copy.whole); PUTF(moved(copy, 2).place.y);
+    PUTF(copy.place.z); PUT(copy.whole); PUTF(moved(copy, 2).place.y);
     // NVIDIA misplaces what follows a `float3` in a constant, though not in the checked form.
 #ifndef __NV_CL_C_VERSION
-    PUT(copy.pair[0]);
+    PUT(copy.tag); PUT(copy.pair[0]);
 #endif
     Packed packed = {1, n, 3}, *p = &packed;
     p->b <<= 4; PUT(packed.b + (*p).c); PUT(((Wide){n}).a); PUT4(STEPS[n & 1]);

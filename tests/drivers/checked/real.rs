@@ -104,10 +104,12 @@ fn outcome(
                 .unwrap(),
             );
         } else if [Space::GLOBAL, Space::CONSTANT].contains(&parameter.address_qualifier()) {
-            buffers.push(Guarded::new(
-                queue,
-                &words(if is_wild { 32 } else { 1 << 13 }, is_float(name)),
-            ));
+            let len = match parameter.address_qualifier() {
+                _ if is_wild => 32,
+                Space::CONSTANT => 1 << 11,
+                _ => 1 << 13,
+            };
+            buffers.push(Guarded::new(queue, &words(len, is_float(name))));
         }
     }
     // `launch` takes no view at such an offset, and Oclgrind knows only whole buffers.
@@ -198,6 +200,9 @@ fn wanted_size(message: &str) -> Option<(usize, usize)> {
 
 fn judge(queue: &Queue, k: &Kernel, is_flat: bool) -> String {
     let name = k.function_name().unwrap();
+    if name == "vng_interpolate" && crate::is_oclgrind() {
+        return "skipped: it scans for a mark until it has too many faults, which takes gigabytes here".into();
+    }
     let ends = |words: [&str; 2]| words.iter().any(|word| name.ends_with(word));
     let range = match k.compile_work_group_size(&queue.device().unwrap()).unwrap() {
         [0, ..] if is_flat => NdRange::new(SIDE).local(SIDE),

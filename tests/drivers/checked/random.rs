@@ -1,6 +1,6 @@
 //! Random kernels: correct ones keep their results, and no other leaves its memory.
 
-use cl::{Buffer, ErrorKind, Kernel, NdRange, Queue};
+use cl::{Buffer, BuildFlag, ErrorKind, Kernel, NdRange, Queue};
 
 use super::generator::{GROUP, Generator, INPUT, OWN};
 use super::{Guarded, Watch, watched};
@@ -46,7 +46,7 @@ fn random_correct_kernels_give_the_same_bytes() {
             build(&queue, seed, false),
             Buffer::from_slice(&queue, &input(seed)).unwrap(),
         );
-        let [checked, plain] = [true, false].map(|is_checked| {
+        let results = |k: &Kernel, is_checked: bool| {
             let [mut out, mut total] =
                 [ITEMS * OWN, 2].map(|len| Buffer::<u32>::zeros(&queue, len).unwrap());
             let args = (&mut out, &input, &mut total, 5);
@@ -57,9 +57,28 @@ fn random_correct_kernels_give_the_same_bytes() {
             };
             (launched.and(queue.finish()))
                 .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{source}"));
-            [out, total].map(|buffer| buffer.to_vec(&queue).unwrap())
-        });
-        assert!(checked == plain, "seed {seed}:\n{source}");
+            [out, total]
+                .map(|buffer| buffer.to_vec(&queue).unwrap())
+                .concat()
+        };
+        let (checked, mut plain) = (results(&k, true), results(&k, false));
+        // PoCL 7 miscompiles the odd plain kernel.
+        if checked != plain {
+            cl_tests::note(&format!("seed {seed} is held against an unoptimised build"));
+            let builder = super::builder(&queue).flag(BuildFlag::OptDisable);
+            plain = results(
+                &builder
+                    .source(&source)
+                    .build()
+                    .unwrap()
+                    .kernel("k")
+                    .unwrap(),
+                false,
+            );
+        }
+        let pairs = checked.into_iter().zip(plain).enumerate();
+        let differing = Vec::from_iter(pairs.filter(|(_, (a, b))| a != b));
+        assert_eq!(differing, [], "seed {seed}:\n{source}");
     }
 }
 

@@ -169,6 +169,18 @@ fn apply(operator: &str, left: Value, right: Value) -> Value {
     }
 }
 
+/// The value of an integer literal, whatever its suffix.
+pub fn integer(text: &str) -> Option<u64> {
+    let number = text.trim_end_matches(['u', 'U', 'l', 'L']);
+    let (digits, radix) = match number.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (&number[2..], 16),
+        [b'0', b'b' | b'B', ..] => (&number[2..], 2),
+        [b'0', ..] => (number, 8),
+        _ => (number, 10),
+    };
+    u64::from_str_radix(digits, radix).ok()
+}
+
 fn literal(text: &str) -> Option<Value> {
     if let [b'\'', byte, b'\''] = *text.as_bytes() {
         return Some(Value {
@@ -183,17 +195,9 @@ fn literal(text: &str) -> Option<Value> {
             unsigned: false,
         });
     }
-    let text = text.to_ascii_lowercase();
-    let number = text.trim_end_matches(['u', 'l']);
-    let (digits, radix) = match number.as_bytes() {
-        [b'0', b'x', ..] => (&number[2..], 16),
-        [b'0', b'b', ..] => (&number[2..], 2),
-        [b'0', ..] => (number, 8),
-        _ => (number, 10),
-    };
-    let bits = u64::from_str_radix(digits, radix).ok()? as i64;
+    let bits = integer(text)? as i64;
     Some(Value {
         bits,
-        unsigned: bits < 0 || text.contains('u'),
+        unsigned: bits < 0 || text.contains(['u', 'U']),
     })
 }

@@ -3,6 +3,7 @@
 use super::places::Operand;
 use super::{Parsed, Parser};
 use crate::checked::tree::{Expr, Number, Qualified, Type};
+use crate::preprocess::expression;
 use crate::{Address, Scalar};
 
 impl Parser<'_> {
@@ -78,20 +79,15 @@ impl Parser<'_> {
 }
 
 fn integer(text: &str) -> Option<Expr> {
-    let text = text.to_ascii_lowercase();
-    let number = text.trim_end_matches(['u', 'l']);
-    let (digits, radix) = match number.as_bytes() {
-        [b'0', b'x', ..] => (&number[2..], 16),
-        [b'0', b'b', ..] => (&number[2..], 2),
-        [b'0', ..] => (number, 8),
-        _ => (number, 10),
-    };
-    let value = i128::from(u64::from_str_radix(digits, radix).ok()?);
-    let (is_unsigned, is_long) = (text.contains('u'), text.contains('l'));
+    let value = i128::from(expression::integer(text)?);
+    let (is_unsigned, is_long) = (text.contains(['u', 'U']), text.contains(['l', 'L']));
     // The first type that holds it. Only a decimal number is never a `uint` unasked.
     let allowed = [
         (Number::INT, !is_unsigned && !is_long),
-        (Number::UINT, !is_long && (is_unsigned || radix != 10)),
+        (
+            Number::UINT,
+            !is_long && (is_unsigned || text.starts_with('0')),
+        ),
         (Number::LONG, !is_unsigned),
         (Number::ULONG, true),
     ];

@@ -31,7 +31,7 @@ pub fn run(device: &Device) -> cl::Result<()> {
             |who| {
                 let (time, result) = timed(|| {
                     for _ in 0..count {
-                        let args = (side as i32, &input, &mut outputs[who]);
+                        let args = (side, &input, &mut outputs[who]);
                         match who {
                             // SAFETY: each kernel stays inside `side` x `side` elements.
                             0 => unsafe { kernel.launch(&queue, range, args)? },

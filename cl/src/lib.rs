@@ -105,7 +105,7 @@ pub use self::ext::command_buffer::CommandBuffer;
 pub use self::generated::{enums, flags};
 // By name, so that the compiler tells a user without the feature which one is missing.
 #[cfg(feature = "checked")]
-pub use self::kernel::checked::{KernelFault, KernelFaultKind};
+pub use self::kernel::checked::{Check, CheckReason, KernelFault, KernelFaultKind, Proof};
 #[cfg(feature = "macros")]
 #[doc(hidden)]
 pub use self::kernel::typed::public::__macros;

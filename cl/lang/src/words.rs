@@ -45,7 +45,7 @@ impl Access {
 }
 
 /// A number type of fixed size. Of two, the later is the one that arithmetic converts to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Scalar {
     Char,
@@ -99,6 +99,16 @@ impl Scalar {
         let sign = if words.contains(&"unsigned") { "u" } else { "" };
         let (scalar, _) = Scalar::with_lanes(&format!("{sign}{size}"))?;
         (!words.is_empty() && sizes.next().is_none()).then_some(scalar)
+    }
+
+    /// The integer of this type that has the low bits of `value`.
+    #[cfg(feature = "checked")]
+    pub(crate) fn wrap(self, value: i128) -> i128 {
+        let unused = 128 - 8 * self.size();
+        match self.is_signed() {
+            true => value << unused >> unused,
+            false => ((value as u128) << unused >> unused) as i128,
+        }
     }
 
     /// Its name in OpenCL C.

@@ -200,6 +200,44 @@ impl Bindings {
             Kind::Object(other) => object(other.handle, other.id),
             Kind::Null | Kind::Indirect(_) => object(ptr::null_mut(), 0),
         };
+        // SAFETY: the caller's promises are passed on.
+        unsafe { self.change(kernel, index, wanted, setting) }
+    }
+
+    /// Sets a buffer of this crate's own, which has the identity `id`.
+    ///
+    /// # Safety
+    /// As for [`Self::set`].
+    #[cfg(feature = "checked")]
+    #[inline(always)]
+    pub(super) unsafe fn set_buffer(
+        &self,
+        kernel: cl_kernel,
+        index: usize,
+        raw: cl_mem,
+        id: usize,
+    ) -> Res<()> {
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            self.change(
+                kernel,
+                index,
+                Bound::object(id, 0),
+                Setting::Handle(raw.cast()),
+            )
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::set`].
+    #[inline(always)]
+    unsafe fn change(
+        &self,
+        kernel: cl_kernel,
+        index: usize,
+        wanted: Bound,
+        setting: Setting<'_>,
+    ) -> Res<()> {
         let (bound, index) = (&self.bound[index], index as cl_uint);
         if bound.get() == wanted && wanted != Bound::UNKNOWN {
             return Ok(());

@@ -59,6 +59,8 @@ struct Inner {
     /// Whether `CL_CHECK` is set, one step nearer.
     #[cfg(feature = "checked")]
     checks_all: bool,
+    #[cfg(feature = "checked")]
+    recent_runs: checked::Recent,
     /// The program's, one step nearer.
     context: Context,
     program: Program,
@@ -200,6 +202,8 @@ impl Kernel {
             exposed: AtomicBool::new(false),
             #[cfg(feature = "checked")]
             checks_all: *checked::CHECKS_ALL,
+            #[cfg(feature = "checked")]
+            recent_runs: checked::Recent::default(),
             program,
         }));
         let (name, count) = (kernel.function_name()?, kernel.num_args()?);

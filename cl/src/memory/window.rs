@@ -11,6 +11,12 @@ use super::{Address, Memory};
 use crate::base::error::{Res, fault};
 use crate::sched::{Touch, Usage};
 use crate::types::version::Version;
+#[cfg(feature = "checked")]
+use crate::{ffi::ask, flags::MemFlags};
+
+/// That of a `long16`.
+#[cfg(feature = "checked")]
+const LARGEST_ALIGN: usize = 128;
 
 #[derive(Clone)]
 pub(crate) struct Window {
@@ -98,10 +104,40 @@ impl Window {
 
     /// The byte at which it starts in what is [passed](Self::pass).
     #[cfg(feature = "checked")]
+    #[inline]
     pub(crate) fn start_as_argument(&self) -> usize {
         match self.is_part() && !self.needs_sub_buffer() {
             true => self.bytes.start,
             false => 0,
+        }
+    }
+
+    /// A power of two that divides the address at which a kernel sees it. A buffer that the driver has placed is
+    /// at a multiple of `usual`.
+    #[cfg(feature = "checked")]
+    pub(crate) fn align_as_argument(&self, usual: u64) -> Res<u64> {
+        let bits = match self.address() {
+            Address::Svm(pointer, _) => pointer.addr() as u64,
+            Address::Object(raw, _) if self.memory.flags.contains(MemFlags::USE_HOST_PTR) => {
+                // SAFETY: the object is live, and the answer is a pointer.
+                let host: usize = unsafe { ask!(clGetMemObjectInfo(raw, CL_MEM_HOST_PTR))? };
+                (host | self.start_as_argument()) as u64 | usual
+            }
+            Address::Object(..) => self.start_as_argument() as u64 | usual,
+        };
+        Ok(1 << (bits | LARGEST_ALIGN as u64).trailing_zeros())
+    }
+
+    /// Equal for two with the same flags and [start](Self::start_as_argument) only if that alignment is.
+    #[cfg(feature = "checked")]
+    #[inline]
+    pub(crate) fn align_key(&self) -> usize {
+        match self.address() {
+            Address::Svm(pointer, _) => 2 * (pointer.addr() % LARGEST_ALIGN) + 1,
+            Address::Object(..) if self.memory.flags.contains(MemFlags::USE_HOST_PTR) => {
+                2 * self.memory.tracking.id
+            }
+            Address::Object(..) => 0,
         }
     }
 

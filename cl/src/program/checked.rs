@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 
-use cl_lang::checked::{Dialect, Form, Module, Question, Unit};
+use cl_lang::checked::{Claims, Dialect, Module, Plan, Question, Unit};
 use cl_lang::source::{Inputs, Line, Piece};
 use cl_lang::{Position, Problem};
 
@@ -26,9 +26,14 @@ pub(crate) struct Reading {
 struct Readings(Mutex<Vec<(Device, Arc<Reading>)>>);
 
 impl Reading {
-    /// The user's line at a position, and that line with a caret.
+    /// The user's line at a position.
+    pub(crate) fn line(&self, at: Position) -> Line<'_> {
+        self.recipes[at.unit as usize].map.line(at.line as usize)
+    }
+
+    /// That line, and its text with a caret.
     pub(crate) fn locate(&self, at: Position) -> (Line<'_>, String) {
-        let line = self.recipes[at.unit as usize].map.line(at.line as usize);
+        let line = self.line(at);
         let excerpt = Excerpt {
             line: line.number,
             column: at.column.max(1) as usize,
@@ -58,13 +63,47 @@ fn uncheckable(kernel: &str, reason: &str) -> Fault {
     )
 }
 
+fn unbuilt(kernel: &str, fault: Fault) -> Fault {
+    match fault.kind() {
+        ErrorKind::Build => uncheckable(
+            kernel,
+            &format!("the driver refused what was made of it: {fault}"),
+        ),
+        _ => fault,
+    }
+}
+
+/// A kernel that can be checked on a device.
+pub(crate) struct Planned {
+    /// Its name in the source.
+    pub kernel: String,
+    pub device: Device,
+    pub plan: Plan,
+    pub reading: Arc<Reading>,
+    options: Options,
+}
+
+impl Planned {
+    /// The form that rests on `claims` as a program of its own, and whether it has a fault record.
+    pub(crate) fn build(&self, claims: &Claims) -> Res<(Program, bool)> {
+        let Self {
+            kernel, reading, ..
+        } = self;
+        let form = (reading.module.form(kernel, &self.plan, claims))
+            .map_err(|problem| reading.refusal(kernel, problem))?;
+        let program = (reading.recipes[self.plan.at.unit as usize].build_beside(
+            form.source,
+            &self.options,
+            &self.device,
+        ))
+        .map_err(|fault| unbuilt(kernel, fault))?;
+        Ok((program, form.has_record))
+    }
+}
+
 impl Program {
-    /// The checked form of `kernel`, built as a program of its own.
-    pub(crate) fn checked_form(
-        &self,
-        kernel: &str,
-        device: &Device,
-    ) -> Res<(Program, Form, Arc<Reading>)> {
+    /// How `kernel` is checked on `device`.
+    pub(crate) fn plan(&self, kernel: &str, device: &Device) -> Res<Planned> {
         if self.0.recipes.is_empty() {
             return Err(uncheckable(
                 kernel,
@@ -76,23 +115,18 @@ impl Program {
             .recipes
             .iter()
             .map(|recipe| recipe.given.for_checked_form());
-        let options: Vec<Options> = (options.collect::<Result<_, _>>())
+        let mut options: Vec<Options> = (options.collect::<Result<_, _>>())
             .map_err(|word| uncheckable(kernel, &format!("the option `{word}` is not known")))?;
-        let unbuilt = |fault: Fault| match fault.kind() {
-            ErrorKind::Build => uncheckable(
-                kernel,
-                &format!("the driver refused what was made of it: {fault}"),
-            ),
-            _ => fault,
-        };
-        let reading = self.reading(device).map_err(unbuilt)?;
-        let mut form =
-            (reading.module.form(kernel)).map_err(|problem| reading.refusal(kernel, problem))?;
-        let (unit, source) = (form.at.unit as usize, std::mem::take(&mut form.source));
-        let program = self.0.recipes[unit]
-            .build_beside(source, &options[unit], device)
-            .map_err(unbuilt)?;
-        Ok((program, form, reading))
+        let reading = (self.reading(device)).map_err(|fault| unbuilt(kernel, fault))?;
+        let plan =
+            (reading.module.plan(kernel)).map_err(|problem| reading.refusal(kernel, problem))?;
+        Ok(Planned {
+            kernel: kernel.into(),
+            device: device.clone(),
+            options: options.swap_remove(plan.at.unit as usize),
+            plan,
+            reading,
+        })
     }
 
     fn reading(&self, device: &Device) -> Res<Arc<Reading>> {

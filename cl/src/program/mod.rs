@@ -40,7 +40,7 @@ use cl_sys::info::ProgramBuildInfo;
 use cl_sys::*;
 
 #[cfg(feature = "checked")]
-pub(crate) use self::checked::Reading;
+pub(crate) use self::checked::Planned;
 pub(crate) use self::kernels::BareKernel;
 pub(crate) use self::public::*;
 use self::recipe::Recipe;

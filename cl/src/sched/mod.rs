@@ -18,7 +18,7 @@
 //!    would take it again. It is held across a wait only if [`UserWaits`] has none.
 //! 3. An allocation's sub-buffers.
 //! 4. The direct transfer that is under way; an allocation's history; a context's foreign events;
-//!    an audit, under which its read is waited for.
+//!    an audit, under which its read is waited for; a queue's batch of checked launches.
 //! 5. The state that a context keeps for another module; then the SVM heap, the timeline and the
 //!    discovery of devices.
 //! 6. The turn in a driver that is not thread-safe, which `ffi::gate` takes around a call.
@@ -41,7 +41,9 @@ mod role;
 mod scheduler;
 mod user_waits;
 
-pub(crate) use self::audit::{Ledger, Readback, Suspects, Trail};
+pub(crate) use self::audit::{Ledger, Suspects, Trail};
+#[cfg(feature = "checked")]
+pub(crate) use self::audit::{Ticket, Witness};
 pub(crate) use self::chain::{Link, enqueue_chain};
 pub(crate) use self::command::{Command, KeptCommand, Resource, Touch, Tracking, Usage};
 pub(crate) use self::context::ContextState;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use cl_sys::*;
 
-use super::{QueueState, Readback, Verdict};
+use super::{QueueState, Verdict};
 use crate::base::error::{Res, fault};
 
 /// Something that has to stay allocated while a device may use it.
@@ -96,14 +96,9 @@ pub(crate) trait Op {
     /// lock is held, unless the command is a direct transfer.
     unsafe fn enqueue(&self, at: &EnqueueArgs<'_>) -> Res<()>;
 
-    /// As [`Op::enqueue`], for a command that may be a checked launch. Such a one never takes the short
-    /// ways past the scheduler.
-    ///
-    /// # Safety
-    /// As for [`Op::enqueue`].
-    unsafe fn enqueue_audited(&self, at: &EnqueueArgs<'_>) -> Res<Option<Readback>> {
-        // SAFETY: the caller's promises are passed on.
-        unsafe { self.enqueue(at) }.map(|()| None)
+    /// Whether it takes a ticket from its queue's [`Ledger`](super::Ledger).
+    fn has_fault_record(&self) -> bool {
+        false
     }
 
     /// Adds the command to a driver's command buffer. After an error it is replayed by the host.

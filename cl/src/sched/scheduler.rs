@@ -295,14 +295,21 @@ impl Scheduler {
             waits: list(&waits),
             ..EnqueueArgs::bare(queue, false)
         };
-        if wanted || tracked || queue.observer.is_some() {
+        // With several queues, another may follow this launch and not the next, so it gets a read of its own.
+        let is_watched = command.op.has_fault_record() && !self.solo;
+        if wanted || tracked || is_watched || queue.observer.is_some() {
             at.event = &raw mut raw;
+            queue.ledger.seal();
         }
         if let Some(live) = self.queues.get_mut(&queue.id) {
             live.unflushed = true;
         }
         // SAFETY: `&mut self` is the context's lock, and `command` and `events` hold what is used.
-        let readback = unsafe { command.op.enqueue_audited(&at)? };
+        unsafe { command.op.enqueue(&at)? };
+        // SAFETY: the event is the command's, and live.
+        let readback = (!at.event.is_null())
+            .then(|| unsafe { queue.ledger.read_records(raw) })
+            .flatten();
         let strand = if queue.in_order { queue.id } else { unique() };
         let follows_queue = queue.in_order || (command.role.is_fence() && waits.is_empty());
         let place = (follows_queue, command.role.blocks_its_queue());

@@ -41,6 +41,8 @@ pub struct Ours {
     device: cl::Device,
     pub context: cl::Context,
     pub queue: cl::Queue,
+    /// Whether it launches with `run`.
+    pub is_checked: bool,
     kernel: cl::Kernel,
     small: [cl::Buffer<f32>; 6],
     large: cl::Buffer<u32>,
@@ -57,6 +59,7 @@ impl Ours {
             device: device.clone(),
             context,
             queue,
+            is_checked: false,
             kernel,
             small,
             large,
@@ -70,10 +73,11 @@ impl Contender for Ours {
             let [x, y, out, ..] = &mut self.small[first_of_set(i, alternate)..] else {
                 unreachable!()
             };
-            // SAFETY: one work-item for each element.
-            unsafe {
-                self.kernel
-                    .launch(&self.queue, ITEMS, (i as f32, &*x, &*y, out))
+            let args = (i as f32, &*x, &*y, out);
+            match self.is_checked {
+                true => self.kernel.run(&self.queue, ITEMS, args),
+                // SAFETY: one work-item for each element.
+                false => unsafe { self.kernel.launch(&self.queue, ITEMS, args) },
             }
             .unwrap();
         }

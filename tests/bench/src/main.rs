@@ -33,7 +33,7 @@ const GROUPS: [(&str, Group); 11] = [
     ("pipeline", |field| pipeline::run(&field.device)),
     ("pool", pool),
     ("cache", cache),
-    ("checked", |field| checked::run(&field.device)),
+    ("checked", checked),
     ("sweep", sweep),
     ("growth", |field| growth::run(&field.device)),
     ("stub", stub),
@@ -76,6 +76,23 @@ fn launch(field: &mut Field) -> cl::Result<()> {
         });
     }
     Ok(())
+}
+
+fn checked(field: &mut Field) -> cl::Result<()> {
+    for (title, alternate) in LAUNCHES {
+        race(
+            &format!("run, {title}"),
+            &["C", "launch", "run"],
+            41,
+            1000,
+            |who| {
+                field.ours.is_checked = who == 2;
+                timed(|| field.get(who.min(1)).launch(1000, alternate)).0
+            },
+        );
+    }
+    field.ours.is_checked = false;
+    checked::run(&field.device)
 }
 
 fn stub(field: &mut Field) -> cl::Result<()> {

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! tokens --parse--> tree --passes--> findings --print--> source for the driver
+//!                     |                '--prove--> the checks that one launch can do without
 //!                     '--report--> a fault's record in words
 //! ```
 //!
@@ -10,12 +11,14 @@
 mod parse;
 mod passes;
 mod print;
+mod prove;
 mod report;
 pub mod sampler;
 mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use self::prove::{Claims, Duties, Given, Launch, Proof, Reason};
 pub use self::report::{Kind, Record, Report};
 use self::tree::{FunctionId, Statement, Tree, Type};
 pub use crate::preprocess::Question;
@@ -59,6 +62,8 @@ pub struct Module {
 pub enum Parameter {
     Value {
         size: u64,
+        /// Whether a proof depends on it.
+        matters: bool,
     },
     /// Passed as a `uint`, with the bits of [`sampler`].
     Sampler,
@@ -66,7 +71,6 @@ pub enum Parameter {
         type_name: &'static str,
         access: Access,
     },
-    /// It also gets a `ulong2`: the byte at which its memory starts, and the length in bytes.
     Pointer {
         space: Address,
         is_read: bool,
@@ -74,18 +78,28 @@ pub enum Parameter {
     },
 }
 
-/// A kernel's checked form.
-#[derive(Clone, Debug)]
-pub struct Form {
-    /// A program with one kernel of the same name. After the user's parameters it has the `ulong2` of each
-    /// pointer, a buffer for a [`Record`], and a `ulong` that is odd and new for each launch.
-    pub source: String,
+/// What is worked out once of a kernel that can be checked.
+pub struct Plan {
     /// The user's parameters.
     pub parameters: Vec<Parameter>,
     /// An upper bound of the bytes that one work-item's variables take.
     pub private_bytes: u64,
     /// Where the kernel is defined.
     pub at: Position,
+    /// What a launch may be able to prove.
+    pub duties: Duties,
+}
+
+/// One of a kernel's checked forms.
+#[derive(Clone, Debug)]
+pub struct Form {
+    /// A program with one kernel of the same name. After the user's parameters it has a `ulong2` for each
+    /// pointer: the byte at which its memory starts, and the length in bytes.
+    pub source: String,
+    /// Whether it has any check. Then two more parameters follow: a buffer of [`Record`]s, and a `ulong4` with
+    /// the index of the one to use, the number of the first launch since they were read, and that of this launch.
+    /// The numbers are odd, and rise.
+    pub has_record: bool,
 }
 
 /// Nesting is limited, but at that limit an unoptimised build needs more stack than a thread usually has.
@@ -171,11 +185,24 @@ impl Module {
         with_room(|| passes::run(&self.tree, self.find(name)?).map(drop))?
     }
 
-    /// The checked form of the kernel `name`.
-    pub fn form(&self, name: &str) -> Result<Form, Problem> {
+    /// The form of the kernel `name` that is safe for a launch of which these `claims` of its `plan` are true.
+    pub fn form(&self, name: &str, plan: &Plan, claims: &Claims) -> Result<Form, Problem> {
+        with_room(|| {
+            let findings = passes::run(&self.tree, self.find(name)?)?;
+            Ok(print::kernel(
+                &self.tree,
+                &findings,
+                plan.duties.chosen(claims),
+            ))
+        })?
+    }
+
+    /// The plan of the kernel `name`.
+    pub fn plan(&self, name: &str) -> Result<Plan, Problem> {
         with_room(|| {
             let (tree, id) = (&self.tree, self.find(name)?);
             let findings = passes::run(tree, id)?;
+            let duties = prove::plan(tree, &findings, id);
             let parameter = |variable: usize| match &tree.variables[variable].object.ty {
                 Type::Sampler => Parameter::Sampler,
                 &Type::Image(kind, access) => Parameter::Image {
@@ -187,13 +214,16 @@ impl Module {
                     is_read: findings.origins.read.contains(&variable),
                     is_written: findings.origins.written.contains(&variable),
                 },
-                ty => Parameter::Value { size: ty.size() },
+                ty => Parameter::Value {
+                    size: ty.size(),
+                    matters: duties.reads(variable - tree.parameters(id).start),
+                },
             };
-            Ok(Form {
-                source: print::kernel(tree, &findings),
+            Ok(Plan {
                 parameters: tree.parameters(id).map(parameter).collect(),
                 private_bytes: findings.calls.private_bytes,
                 at: tree.functions[id].at,
+                duties,
             })
         })?
     }

@@ -4,9 +4,20 @@ use super::Module;
 use super::tree::{Hazard, Purpose, Type, VariableId};
 use crate::Position;
 
-/// What a kernel's record holds: a word that work-items race for, the launch's number, the site, its
-/// three values, and the work-item.
-pub type Record = [u64; 9];
+/// Where the launches of one kernel leave their faults. `prelude.cl` writes it.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Record {
+    /// Work-items race for it.
+    turn: u64,
+    /// The number of the launch whose fault it holds.
+    pub launch: u64,
+    site: u64,
+    values: [u64; 3],
+    work_item: [u64; 3],
+    /// The number of the last launch that had a fault.
+    pub latest: u64,
+}
 
 /// What went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,26 +64,20 @@ fn joined<T: ToString>(values: &[T], separator: &str) -> String {
 }
 
 impl Module {
-    /// The fault that `record` has of the launch with this number, if any. `is_null` tells of the
+    /// The fault that `record` holds. `is_null` tells of the
     /// argument for a parameter of `kernel`.
     pub fn report(
         &self,
         kernel: &str,
         record: &Record,
-        launch: u64,
         is_null: impl Fn(usize) -> bool,
     ) -> Option<Report> {
-        let [_, number, site, a, b, c, x, y, z] = *record;
-        let site = self
-            .tree
-            .sites
-            .get(site as usize)
-            .filter(|_| number == launch)?;
+        let (site, [a, b, c]) = (self.tree.sites.get(record.site as usize)?, record.values);
         let mut report = Report {
             kind: Kind::OutOfBounds,
             message: String::new(),
             at: site.at,
-            work_item: [x, y, z],
+            work_item: record.work_item,
             is_write: false,
             name: None,
             index: Vec::new(),

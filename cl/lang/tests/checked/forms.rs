@@ -53,7 +53,7 @@ fn a_name_in_the_source_cannot_stand_for_one_of_the_form() {
 fn each_pointer_says_whether_it_is_read_and_written() {
     let source = "void copy(global int *to, global int *from) { *to = *from; }
         kernel void k(global int *a, global int *b, global int *c) { copy(a, b); }";
-    let uses = form(source)
+    let uses = (crate::read(&crate::assemble(source).unwrap()).plan("k"))
         .unwrap()
         .parameters
         .into_iter()

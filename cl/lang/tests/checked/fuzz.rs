@@ -143,7 +143,7 @@ fn damaged_source_never_panics() {
             let module = crate::read(&map);
             KERNELS
                 .iter()
-                .filter(|name| module.form(name).is_ok())
+                .filter(|name| crate::fast_form(&module, name).is_ok())
                 .count()
         });
         let forms = forms.unwrap_or_else(|_| panic!("seed {seed}:\n{source}"));

@@ -6,7 +6,7 @@ mod limits;
 mod refusals;
 
 use cl_lang::Problem;
-use cl_lang::checked::{Dialect, Form, Module, Unit};
+use cl_lang::checked::{Claims, Dialect, Form, Given, Launch, Module, Parameter, Unit};
 use cl_lang::source::{Inputs, Piece, SourceMap};
 
 fn assemble(source: &str) -> Option<SourceMap> {
@@ -33,9 +33,35 @@ fn read(map: &SourceMap) -> Module {
     Module::read(&[unit]).ok().unwrap()
 }
 
-/// The checked form of the kernel `k`.
+/// The fully checked form of the kernel `k`.
 fn form(source: &str) -> Result<Form, Problem> {
-    read(&assemble(source).unwrap()).form("k")
+    let module = read(&assemble(source).unwrap());
+    module.form("k", &module.plan("k")?, &Claims::default())
+}
+
+/// The form for a small launch in which every number is 8.
+fn fast_form(module: &Module, name: &str) -> Result<Form, Problem> {
+    let plan = module.plan(name)?;
+    let given = |parameter: &Parameter| match parameter {
+        Parameter::Value { size: 4, .. } => Given::Value(&EIGHT),
+        _ => Given::Memory {
+            length: 1 << 20,
+            align: 128,
+        },
+    };
+    const EIGHT: [u8; 4] = 8i32.to_ne_bytes();
+    let proof = plan.duties.prove(&Launch {
+        global: [64, 1, 1],
+        offset: [0; 3],
+        local: Some([8, 1, 1]),
+        arguments: &Vec::from_iter(plan.parameters.iter().map(given)),
+        is_exclusive: true,
+    });
+    module.form(
+        name,
+        &plan,
+        &plan.duties.improve(&proof, None).unwrap_or_default(),
+    )
 }
 
 /// `k` with this body, after `ahead`.

@@ -198,6 +198,6 @@ fn a_refusal_has_its_place_and_spares_what_does_not_use_it() {
     let helper = "int f(int n) {\n  return *(global int *)(size_t)n;\n}";
     assert!(form(&kernel(helper, "*x = n;")).is_ok());
     let map = crate::assemble(&kernel(helper, "*x = f(n);")).unwrap();
-    let at = crate::read(&map).form("k").unwrap_err().at;
+    let at = crate::read(&map).verify("k").unwrap_err().at;
     assert_eq!((map.locate(at.line as usize).1, at.column), (2, 11));
 }

@@ -6,7 +6,7 @@
 use cl_lang::checked::Parameter;
 use cl_lang::{Access, Address};
 
-use super::Form;
+use super::Forms;
 use crate::base::error::{Res, fault};
 use crate::device::Device;
 use crate::flags::MemFlags;
@@ -38,15 +38,15 @@ impl Kernel {
         ))
     }
 
-    pub(super) fn admit(&self, form: &Form, args: &[ArgRef<'_>]) -> Res<()> {
-        if args.len() != form.parameters.len() {
-            let (subject, count) = (self.subject(), form.parameters.len());
+    pub(super) fn admit(&self, parameters: &[Parameter], args: &[ArgRef<'_>]) -> Res<()> {
+        if args.len() != parameters.len() {
+            let (subject, count) = (self.subject(), parameters.len());
             return Err(fault!(
                 Uncheckable,
                 "{subject} cannot be checked: its source has {count} parameters, but not for the driver"
             ));
         }
-        for (index, (parameter, arg)) in form.parameters.iter().zip(args).enumerate() {
+        for (index, (parameter, arg)) in parameters.iter().zip(args).enumerate() {
             if let Some(problem) = misfit(*parameter, arg) {
                 return Err(fault!(Argument, "{}: {problem}", self.argument(index)));
             }
@@ -66,10 +66,10 @@ fn misfit(parameter: Parameter, arg: &ArgRef<'_>) -> Option<String> {
         _ => None,
     };
     let wanted = match (parameter, arg.kind) {
-        (Parameter::Value { size }, Kind::Value(bytes, _)) if bytes.len() as u64 == size => {
+        (Parameter::Value { size, .. }, Kind::Value(bytes, _)) if bytes.len() as u64 == size => {
             return None;
         }
-        (Parameter::Value { size }, _) => format!("a value of {size} bytes"),
+        (Parameter::Value { size, .. }, _) => format!("a value of {size} bytes"),
         (
             Parameter::Pointer {
                 space: Address::Local,
@@ -113,24 +113,24 @@ fn misfit(parameter: Parameter, arg: &ArgRef<'_>) -> Option<String> {
     Some(format!("expects {wanted}, got {}", check::describe(arg)))
 }
 
-impl Form {
+impl Kernel {
     /// `range` with a local size, if the driver's own choice would not do.
-    pub(super) fn fit(&self, range: &NdRange, device: &Device) -> Res<NdRange> {
-        let (quirks, global, subject) = (device.quirks(), range.global.get(), || {
-            self.kernel.subject()
-        });
+    pub(super) fn fit(&self, forms: &Forms, range: &NdRange, device: &Device) -> Res<NdRange> {
+        let (quirks, global, subject) = (device.quirks(), range.global.get(), || self.subject());
         let items = volume(global).unwrap_or(usize::MAX) as u64;
         let may_be_too_many = quirks.many_groups_crash && items >> 32 != 0;
-        let range = match (range.local_size(), self.required_group, self.largest_group) {
+        let range = match (
+            range.local_size(),
+            forms.required_group,
+            forms.largest_group,
+        ) {
             (None, Some(required), _) => range.with_local(required),
-            (None, None, most) if most.is_some() || may_be_too_many => range.with_local(
-                self.kernel
-                    .largest_dividing(device, global, most.unwrap_or(usize::MAX))?,
-            ),
+            (None, None, most) if most.is_some() || may_be_too_many => range
+                .with_local(self.largest_dividing(device, global, most.unwrap_or(usize::MAX))?),
             _ => *range,
         };
         let group = volume(range.local.get()).unwrap_or(usize::MAX);
-        if let Some(most) = self.largest_group.filter(|most| group > *most) {
+        if let Some(most) = forms.largest_group.filter(|most| group > *most) {
             return Err(fault!(
                 WorkSize,
                 "{}: the private variables of {group} work-items would overflow the device's stack, which has room for {most}",

@@ -2,11 +2,13 @@
 
 use std::fmt;
 use std::panic::Location;
+use std::sync::Arc;
 
-use cl_lang::checked::{Kind, Report};
+use cl_lang::checked::{Kind, Record, Report};
 
 use crate::base::error::{Error, ErrorKind, Fault};
-use crate::program::Reading;
+use crate::program::Planned;
+use crate::sched::Witness;
 
 /// What a kernel was kept from doing in [`Kernel::run`](crate::Kernel::run).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,33 +58,50 @@ impl Error {
     }
 }
 
-impl KernelFault {
-    pub(super) fn new(
-        kernel: &str,
-        report: Report,
-        reading: &Reading,
-        axes: usize,
-        launched_at: &'static Location<'static>,
-    ) -> Self {
+/// All that a fault's report says of the launch. Launches that agree in it share a record.
+#[derive(PartialEq)]
+pub(super) struct Caller {
+    pub launched_at: &'static Location<'static>,
+    pub axes: usize,
+    /// The positions of the arguments that are null.
+    pub nulls: Vec<usize>,
+}
+
+pub(super) struct Reporter {
+    pub planned: Arc<Planned>,
+    pub caller: Caller,
+}
+
+impl Witness for Reporter {
+    fn kernel(&self) -> &str {
+        &self.planned.kernel
+    }
+
+    fn describe(&self, record: &Record) -> Option<Fault> {
+        let (
+            Planned {
+                kernel, reading, ..
+            },
+            caller,
+        ) = (&*self.planned, &self.caller);
+        let report =
+            (reading.module).report(kernel, record, |index| caller.nulls.contains(&index))?;
         let (line, excerpt) = reading.locate(report.at);
-        Self {
-            kernel: kernel.into(),
+        let ids = &report.work_item[..caller.axes];
+        let fault = KernelFault {
+            kernel: kernel.clone(),
             file: line.file.into(),
             line: line.number,
             excerpt,
-            work_item: report.work_item[..axes]
-                .iter()
-                .map(|id| *id as usize)
-                .collect(),
-            launched_at,
+            work_item: ids.iter().map(|id| *id as usize).collect(),
+            launched_at: caller.launched_at,
             report,
-        }
+        };
+        Some(Fault::new(ErrorKind::KernelFault, fault.to_string()).with_detail(fault))
     }
+}
 
-    pub(super) fn into_fault(self) -> Fault {
-        Fault::new(ErrorKind::KernelFault, self.to_string()).with_detail(self)
-    }
-
+impl KernelFault {
     /// What went wrong.
     pub fn kind(&self) -> KernelFaultKind {
         match self.report.kind {

@@ -79,7 +79,12 @@ impl Queue {
         if self.state.held.load(Relaxed) > 0 {
             self.unscoped().mark()?.complete()?;
         }
-        let suspects = self.state.ledger.suspects();
+        let suspects = {
+            let ledger = &self.state.ledger;
+            let _locked =
+                (ledger.has_batch().then(|| self.state.context.scheduler())).transpose()?;
+            ledger.suspects()
+        };
         self.state.finish()?;
         Ok(self.after_blocking(Role::Host, &suspects)?)
     }

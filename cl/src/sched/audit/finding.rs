@@ -4,27 +4,27 @@ use std::io::Write;
 use std::sync::Arc;
 
 use crate::base::error::Res;
-use crate::base::sync::Wrappers;
+use crate::base::sync::{Wrappers, unique};
 use crate::sched::Failure;
 
 /// For the end of the process, which drops nothing.
 static FINDINGS: Wrappers<Finding> = Wrappers::new();
 
 pub(super) struct Finding {
-    /// The identity of its audit.
-    pub launch: usize,
+    /// The identity of its audit, and its place among the faults of that.
+    pub age: (usize, usize),
     kernel: String,
     failure: Arc<Failure>,
 }
 
 impl Finding {
-    pub(super) fn new(launch: usize, kernel: String, failure: Arc<Failure>) -> Arc<Self> {
+    pub(super) fn new(age: (usize, usize), kernel: String, failure: Arc<Failure>) -> Arc<Self> {
         let finding = Self {
-            launch,
+            age,
             kernel,
             failure,
         };
-        FINDINGS.insert(launch, &Arc::new(finding))
+        FINDINGS.insert(unique(), &Arc::new(finding))
     }
 
     pub(super) fn is_heard(&self) -> bool {

@@ -2,13 +2,16 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
-use cl_sys::cl_mem;
+use cl_sys::cl_event;
 
-use super::{Audit, Readback, Suspects, Trail, finding};
+use super::batch::{Batch, Readback};
+use super::{Audit, Suspects, Ticket, Trail, Witness, finding};
+use crate::base::error::Res;
 use crate::base::sync::{Wrappers, lock};
-use crate::ffi::{Owned, exit};
+use crate::ffi::exit;
+use crate::sched::QueueState;
 
 /// With more launches open than this, those that have ended are settled, though nobody waits for them.
 const BACKLOG: usize = 64;
@@ -18,8 +21,9 @@ static LEDGERS: Wrappers<Ledger> = Wrappers::new();
 
 #[derive(Default)]
 pub(crate) struct Ledger {
-    /// The fault record of an in-order queue, whose launches take turns with it.
-    pub record: OnceLock<Arc<Owned<cl_mem>>>,
+    batch: Mutex<Batch>,
+    /// Whether `batch` has a launch.
+    has_batch: AtomicBool,
     /// False while `entries` is empty, which spares other commands the lock.
     is_in_use: AtomicBool,
     entries: Mutex<Entries>,
@@ -38,9 +42,69 @@ struct Entries {
 }
 
 impl Ledger {
-    /// The launches that a wait for the whole queue, begun now, waits for.
+    /// Adds the launch that `enqueue` makes to the batch of `queue`, whose ledger this is. The scheduler's lock
+    /// is held.
+    #[inline]
+    pub(crate) fn add(
+        self: &Arc<Self>,
+        queue: &QueueState,
+        witness: &Arc<dyn Witness>,
+        enqueue: impl FnOnce(Ticket) -> Res<()>,
+    ) -> Res<()> {
+        let batch = &mut *lock(&self.batch);
+        if batch.is_new() {
+            LEDGERS.insert(Arc::as_ptr(self).addr(), self);
+            exit::at_end(announce_at_exit);
+        }
+        if batch.is_full() {
+            self.audit(batch);
+        }
+        batch.add(queue, witness, enqueue)?;
+        self.has_batch.store(true, Relaxed);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn has_batch(&self) -> bool {
+        self.has_batch.load(Relaxed)
+    }
+
+    /// Ends the batch with a read of its records, which every later command follows.
+    #[inline]
+    pub(in crate::sched) fn seal(&self) {
+        if self.has_batch() {
+            self.audit(&mut lock(&self.batch));
+        }
+    }
+
+    /// Only an in-order queue leaves a batch open, so the read needs no wait list.
+    fn audit(&self, batch: &mut Batch) {
+        // SAFETY: there is no event.
+        if let Some(readback) = unsafe { batch.read(std::ptr::null_mut()) } {
+            self.enter(
+                Suspects::default(),
+                (true, false),
+                readback.queue,
+                Some(readback),
+            );
+        }
+        self.has_batch.store(false, Relaxed);
+    }
+
+    /// Ends the batch, if the command that has just been enqueued has begun one. The caller enters it.
+    ///
+    /// # Safety
+    /// `event` is that command's live event, or null.
+    pub(in crate::sched) unsafe fn read_records(&self, event: cl_event) -> Option<Readback> {
+        // SAFETY: the caller's promise is passed on.
+        (self.has_batch.swap(false, Relaxed)).then(|| unsafe { lock(&self.batch).read(event) })?
+    }
+
+    /// The launches that a wait for the whole queue, begun now, waits for. If it [has a batch](Self::has_batch),
+    /// the scheduler's lock is held.
     #[inline]
     pub(crate) fn suspects(&self) -> Suspects {
+        self.seal();
         if !self.is_in_use.load(Relaxed) {
             return Suspects::default();
         }
@@ -72,7 +136,7 @@ impl Ledger {
 
     /// Enters a command that waits for `follows` and is on `strand`, and gives its event's trail.
     pub(in crate::sched) fn enter(
-        self: &Arc<Self>,
+        &self,
         mut follows: Suspects,
         (follows_queue, is_barrier): (bool, bool),
         strand: usize,
@@ -80,10 +144,6 @@ impl Ledger {
     ) -> Trail {
         if readback.is_none() && follows.0.is_empty() && !self.is_in_use.load(Relaxed) {
             return Trail::default();
-        }
-        if readback.is_some() && !self.is_in_use.load(Relaxed) {
-            LEDGERS.insert(Arc::as_ptr(self).addr(), self);
-            exit::at_end(announce_at_exit);
         }
         let entries = &mut *lock(&self.entries);
         self.is_in_use.store(true, Relaxed);
@@ -122,7 +182,9 @@ impl Ledger {
 
     /// Settles every launch of a queue that has finished.
     pub(in crate::sched) fn close(&self) {
+        self.seal();
         self.settle_while(0, |_| true);
+        lock(&self.batch).release();
     }
 
     fn settle_while(&self, kept: usize, has_ended: impl Fn(&Audit) -> bool) {

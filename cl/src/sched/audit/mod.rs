@@ -1,36 +1,30 @@
 //! Who has to hear of a checked kernel's fault: the first blocking call that waits for its launch.
 //!
-//! A checked launch is followed by a read of its fault record, and the two make an [`Audit`]. Every later
-//! command notes the audits that it follows, by queue, memory or wait list, as its [`Suspects`]. Whoever has
-//! waited for a command then knows that all of those have run, and looks at their records.
+//! The checked launches of a queue leave their faults in its records. Those that have been enqueued since the
+//! last read of the records are a batch, and a batch and its read make an [`Audit`]. Every later command notes
+//! the audits that it follows, by queue, memory or wait list, as its [`Suspects`]. Whoever has waited for a
+//! command then knows that all of those have run, and looks at their records.
 
+mod batch;
 mod finding;
 mod ledger;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use self::batch::Readback;
+pub(crate) use self::batch::{Ticket, Witness};
 use self::finding::Finding;
 pub(crate) use self::ledger::Ledger;
-use super::{Failure, RawEvent};
-use crate::base::error::{Fault, Res};
+use super::Failure;
+use crate::base::error::Res;
 use crate::base::sync::{lock, unique};
 use crate::base::worker;
 
 /// How many unheard faults a launch passes on. A loop may have one in each of a million launches.
 const MOST_FINDINGS: usize = 16;
 
-/// The read of a launch's fault record.
-pub(crate) struct Readback {
-    /// The kernel's name.
-    pub subject: String,
-    /// The read's event, or why the driver refused it.
-    pub event: Res<RawEvent>,
-    /// Looks at the record. It owns the host memory, so it is called or dropped only after the read.
-    pub judge: Box<dyn FnOnce() -> Option<Fault> + Send>,
-}
-
-/// One checked launch.
+/// One batch, which is a single launch if that has an event.
 struct Audit {
     /// Greater for a later one.
     id: usize,
@@ -67,10 +61,8 @@ impl Audit {
     }
 
     fn is_read(&self) -> bool {
-        let event = lock(&self.open)
-            .as_ref()
-            .map(|(read, _)| read.event.clone());
-        event.is_none_or(|event| event.map_or(true, |event| event.is_over()))
+        let event = (lock(&self.open).as_ref()).and_then(|(read, _)| read.event());
+        event.is_none_or(|event| event.is_over())
     }
 
     /// Its outcome. The launch has ended, and so have those before it, so this waits only for small reads.
@@ -95,26 +87,13 @@ impl Audit {
     }
 }
 
-fn conclude(
-    id: usize,
-    Readback {
-        subject,
-        event,
-        judge,
-    }: Readback,
-    follows: &Suspects,
-) -> Outcome {
-    let fault = match event.and_then(|event| event.wait(|| ())) {
-        Ok(()) => judge(),
-        Err(fault) => Some(fault.about(format_args!(
-            "the fault record of kernel `{subject}` was not read"
-        ))),
-    };
-    let (own, mut findings) = (fault.map(Failure::new), follows.unheard());
-    findings.extend(
-        own.clone()
-            .map(|failure| Finding::new(id, subject, failure)),
-    );
+fn conclude(id: usize, readback: Readback, follows: &Suspects) -> Outcome {
+    let (mut own, mut findings) = (None, follows.unheard());
+    for (index, (kernel, fault)) in readback.faults().into_iter().enumerate() {
+        let failure = Failure::new(fault);
+        own.get_or_insert_with(|| Arc::clone(&failure));
+        findings.push(Finding::new((id, index), kernel, failure));
+    }
     if findings.len() > MOST_FINDINGS {
         let last = findings.len() - 1;
         findings
@@ -151,7 +130,7 @@ impl Suspects {
         let findings = outcomes
             .flat_map(|outcome| &outcome.findings)
             .filter(|one| !one.is_heard());
-        let by_age = BTreeMap::from_iter(findings.map(|one| (one.launch, Arc::clone(one))));
+        let by_age = BTreeMap::from_iter(findings.map(|one| (one.age, Arc::clone(one))));
         by_age.into_values().collect()
     }
 

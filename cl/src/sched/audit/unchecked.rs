@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Failure;
 use crate::base::error::Res;
 
-pub(crate) enum Readback {}
+pub(super) enum Readback {}
 
 #[derive(Clone, Default)]
 pub(crate) struct Suspects(());
@@ -41,6 +41,18 @@ pub(crate) struct Ledger(());
 impl Ledger {
     pub(crate) fn suspects(&self) -> Suspects {
         Suspects::default()
+    }
+
+    pub(crate) fn has_batch(&self) -> bool {
+        false
+    }
+
+    pub(super) fn seal(&self) {}
+
+    /// # Safety
+    /// None.
+    pub(super) unsafe fn read_records(&self, _: cl_sys::cl_event) -> Option<Readback> {
+        None
     }
 
     pub(super) fn inherit(&self, _: &Suspects) {}

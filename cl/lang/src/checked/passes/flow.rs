@@ -21,6 +21,8 @@ pub(in crate::checked) struct Flow {
     /// The variables on which an address, a divisor or a jump table depends. If one is loaded from memory
     /// that others write, the driver must not load it a second time after the check.
     pub steering: HashSet<VariableId>,
+    /// The functions of whose results that is true.
+    pub steering_results: HashSet<FunctionId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -104,18 +106,19 @@ pub(super) fn trace(
         Node::Control(site) => Some(site),
         _ => None,
     });
-    let steering = tracer
-        .graph
-        .upstream(tracer.guarded)
-        .into_iter()
-        .filter_map(|node| match node {
-            Node::Variable(variable) => Some(variable),
-            _ => None,
-        });
+    let (mut steering, mut steering_results) = (HashSet::new(), HashSet::new());
+    for node in tracer.graph.upstream(tracer.guarded) {
+        match node {
+            Node::Variable(variable) => steering.insert(variable),
+            Node::Result(function) => steering_results.insert(function),
+            _ => false,
+        };
+    }
     Flow {
         doubtful: doubtful.into_iter().map(|(site, _)| site).collect(),
         relied_on: controls.collect(),
-        steering: steering.collect(),
+        steering,
+        steering_results,
     }
 }
 
@@ -200,16 +203,8 @@ impl Tracer<'_> {
                 {
                     self.guarded.extend(&values);
                 }
-                let outputs = arguments.iter().filter_map(|argument| match argument {
-                    Argument::Output(variable) => Some(*variable),
-                    _ => None,
-                });
                 let stored = holder.filter(|_| into.is_none());
-                outputs
-                    .chain(*into)
-                    .map(Node::Variable)
-                    .chain(stored)
-                    .collect()
+                Vec::from_iter(statement.targets().map(Node::Variable).chain(stored))
             }
             Statement::Call {
                 into,

@@ -13,6 +13,8 @@ pub(in crate::checked) struct Origins {
     /// The pointer variables through whose value something may be read, and written.
     pub read: HashSet<VariableId>,
     pub written: HashSet<VariableId>,
+    /// The pointer variables that may point to a variable, or to an argument that the kernel writes.
+    pub changing: HashSet<VariableId>,
     /// The variables whose address is taken, and those among them whose address is passed on.
     pub addressed: HashSet<VariableId>,
     pub escaped: HashSet<VariableId>,
@@ -35,6 +37,13 @@ fn node(pointer: &Expr) -> Option<Node> {
         Op::AddressOf(variable) => Some(Node::Storage(*variable)),
         _ => None,
     }
+}
+
+fn pointers(nodes: HashSet<Node>) -> HashSet<VariableId> {
+    HashSet::from_iter(nodes.into_iter().filter_map(|node| match node {
+        Node::Pointer(variable) => Some(variable),
+        _ => None,
+    }))
 }
 
 pub(super) fn trace(tree: &Tree, calls: &Calls<'_>) -> Result<Origins, Problem> {
@@ -129,7 +138,7 @@ pub(super) fn trace(tree: &Tree, calls: &Calls<'_>) -> Result<Origins, Problem> 
         .last()
         .map(|(id, _)| tree.parameters(*id))
         .unwrap_or_default();
-    let read_only_parameters = kernel.filter(|parameter| {
+    let read_only_parameters = kernel.clone().filter(|parameter| {
         let to = tree.variables[*parameter].object.ty.pointee();
         to.is_some_and(|to| {
             to.space == Address::Constant || (to.is_const && to.space == Address::Global)
@@ -156,15 +165,15 @@ pub(super) fn trace(tree: &Tree, calls: &Calls<'_>) -> Result<Origins, Problem> 
 
     let used_unless = |other: Purpose| {
         let roots = accesses.iter().filter(|access| access.purpose != other);
-        let sources = graph.upstream(roots.filter_map(|access| node(&access.pointer)));
-        HashSet::from_iter(sources.into_iter().filter_map(|source| match source {
-            Node::Pointer(variable) => Some(variable),
-            _ => None,
-        }))
+        pointers(graph.upstream(roots.filter_map(|access| node(&access.pointer))))
     };
+    let written = used_unless(Purpose::Read);
+    let changed = kernel.filter(|parameter| written.contains(parameter));
+    let changed = (changed.map(Node::Pointer)).chain(addressed.iter().copied().map(Node::Storage));
     Ok(Origins {
         read: used_unless(Purpose::Write),
-        written: used_unless(Purpose::Read),
+        changing: pointers(graph.downstream(changed)),
+        written,
         addressed,
         escaped,
         has_generic,

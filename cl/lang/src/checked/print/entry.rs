@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use super::{Printer, emit};
 use crate::Address;
+use crate::checked::prove::Claim;
 use crate::checked::tree::{Body, FunctionId, Number, Type, space_prefix};
 
 impl Printer<'_> {
@@ -12,7 +13,7 @@ impl Printer<'_> {
         let (tree, function) = (self.tree, &self.tree.functions[id]);
         let (mut parameters, mut extents, mut arguments) =
             (String::new(), String::new(), String::new());
-        if self.findings.collectives.functions.contains(&id) {
+        if self.takes_skip(id) {
             arguments += ", 0";
         }
         // The address and the length of each piece of local memory.
@@ -31,6 +32,11 @@ impl Printer<'_> {
             let (space, extent) = (space_prefix(to.space), format!("__cl_e{variable}"));
             let _ = match to.space {
                 Address::Local => write!(parameters, "local {aligned} *{own}, "),
+                _ if self.is_proved(Claim::Exclusive)
+                    && !self.findings.origins.written.contains(&variable) =>
+                {
+                    write!(parameters, "const {space}uchar *restrict {own}, ")
+                }
                 _ if to.is_const => write!(parameters, "const {space}uchar *{own}, "),
                 _ => write!(parameters, "{space}uchar *{own}, "),
             };
@@ -42,17 +48,25 @@ impl Printer<'_> {
                 ", ({name}){{{base}, 0, {extent}.y, {}, {skew}}}",
                 variable + 1
             );
-            locals.extend((to.space == Address::Local).then(|| (base, format!("{extent}.y"))));
+            locals.extend(
+                (to.space == Address::Local).then(|| (variable, base, format!("{extent}.y"))),
+            );
         }
 
         for (name, values) in &function.attributes {
             let values = Vec::from_iter(values.iter().map(u64::to_string));
             emit!(self, "__attribute__(({name}({})))", values.join(", "));
         }
+        parameters += &extents;
+        parameters.extend(
+            self.has_checks
+                .then_some("global ulong *__cl_records, ulong4 __cl_ticket"),
+        );
         emit!(
             self,
-            "kernel void {}({parameters}{extents}global ulong *__cl_record, ulong __cl_launch) {{",
-            function.name
+            "kernel void {}({}) {{",
+            function.name,
+            parameters.trim_end_matches(", ")
         );
         for variable in self.local_variables(body) {
             let (size, align) = (
@@ -65,13 +79,18 @@ impl Printer<'_> {
                 size.div_ceil(4)
             );
             let _ = write!(arguments, ", (local uchar *)v{variable}");
-            locals.push((format!("(local uchar *)v{variable}"), size.to_string()));
+            locals.push((
+                variable,
+                format!("(local uchar *)v{variable}"),
+                size.to_string(),
+            ));
         }
         let has_votes = self.has_votes;
         if has_votes {
             self.line("local uint ballot[1];");
         }
-        for (address, length) in &locals {
+        locals.retain(|(variable, ..)| !self.is_proved(Claim::Filled(*variable)));
+        for (_, address, length) in &locals {
             emit!(self, "__cl_clear({address}, {length});");
         }
         if !locals.is_empty() {
@@ -84,7 +103,9 @@ impl Printer<'_> {
             "__cl_f{id}(&faults, {}{arguments});",
             if has_votes { "ballot" } else { "0" }
         );
-        self.line("__cl_report(&faults, __cl_record, __cl_launch);");
+        if self.has_checks {
+            self.line("__cl_report(&faults, __cl_records, __cl_ticket);");
+        }
         self.line("}");
     }
 }

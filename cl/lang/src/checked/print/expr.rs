@@ -1,6 +1,7 @@
 //! Expressions. Each is printed with its exact type, and in a form that is defined for all values.
 
 use super::Printer;
+use crate::checked::prove::Claim;
 use crate::checked::tree::{Expr, Number, Op, Type, space_prefix};
 use crate::{Address, Scalar};
 
@@ -35,7 +36,8 @@ impl Printer<'_> {
             };
         }
         let operands = Vec::from_iter(expr.operands.iter().map(|operand| self.expr(operand)));
-        let may_overflow = !ty.scalar.is_float() && !self.is_folded;
+        let may_overflow =
+            !ty.scalar.is_float() && !self.is_folded && !self.is_proved(Claim::fits(expr));
         match (&expr.op, &operands[..]) {
             (Op::Int(value), _) => integer(*value, ty),
             (Op::Literal(name), _) if name.starts_with("memory_") => name.to_string(),

@@ -12,10 +12,56 @@
 //! ```
 
 use super::{Jumps, Printer, emit};
+use crate::checked::passes::{Collectives, Findings};
 use crate::checked::tree::{Expr, Hazard, SiteId, Statement, Together, Type};
 
 /// The `skip` of a work-item that has returned, or came idle into the function.
 pub(super) const RETURNED: usize = 1;
+
+/// Whether the whole group reaches each barrier, under nothing but loops that are left only by their test.
+/// Every driver compiles that, and those for CPUs do better without `skip`.
+pub(super) fn is_needless(findings: &Findings<'_>) -> bool {
+    let mut bodies = findings.calls.functions.iter();
+    findings.flow.doubtful.is_empty()
+        && bodies.all(|(_, body)| is_straight(&body.statements, &findings.collectives))
+}
+
+/// Whether no jump leads past a barrier in `block`, and no branch has one.
+fn is_straight(block: &[Statement], collectives: &Collectives) -> bool {
+    let end = block
+        .iter()
+        .rposition(|statement| collectives.is_in(statement));
+    block[..end.map_or(0, |last| last + 1)]
+        .iter()
+        .all(|statement| match statement {
+            Statement::Agree { .. } => false,
+            Statement::Collective { .. } | Statement::Call { .. } => true,
+            Statement::Loop { body, step, .. } if collectives.is_in(statement) => {
+                let is_test =
+                    |first: &Statement| matches!(first.blocks(), [[], [Statement::Break]]);
+                let rest = &body[usize::from(body.first().is_some_and(is_test))..];
+                [rest, step]
+                    .iter()
+                    .all(|part| !leaves(part, true) && is_straight(part, collectives))
+            }
+            _ => !collectives.is_in(statement) && !leaves(std::slice::from_ref(statement), false),
+        })
+}
+
+/// Whether `block` has a `Return` or, if it `is_round` of a loop, another jump out of itself.
+fn leaves(block: &[Statement], is_round: bool) -> bool {
+    block.iter().any(|statement| match statement {
+        Statement::Return(_) => true,
+        Statement::Break | Statement::Continue => is_round,
+        _ => {
+            let is_round = is_round && !matches!(statement, Statement::Loop { .. });
+            statement
+                .blocks()
+                .iter()
+                .any(|inner| leaves(inner, is_round))
+        }
+    })
+}
 
 impl Printer<'_> {
     /// A number that no other label or place has.
@@ -65,23 +111,13 @@ impl Printer<'_> {
     fn collective(&mut self, statement: &Statement, jumps: Jumps) {
         let is_doubtful = |site: &SiteId| self.findings.flow.doubtful.contains(site);
         match statement {
-            Statement::Collective {
-                into,
-                name,
-                arguments,
-                among,
-                site,
-            } => {
+            Statement::Collective { among, site, .. } => {
                 let needs_all = matches!(self.tree.sites[*site].hazard, Hazard::Divergence { .. });
                 if needs_all && is_doubtful(site) {
-                    emit!(
-                        self,
-                        "if ({} != !skip) __cl_fault(faults, {site}, 0, 0, 0);",
-                        self.first("!skip", *among)
-                    );
+                    let first = self.first("!skip", *among);
+                    self.fault_if(&format!("{first} != !skip"), *site, "0, 0, 0");
                 }
-                let arguments = Vec::from_iter(arguments.iter().map(|value| self.expr(value)));
-                self.call(*into, format!("{name}({})", arguments.join(", ")));
+                self.statement(statement, jumps);
             }
             Statement::Agree {
                 into,
@@ -94,10 +130,7 @@ impl Printer<'_> {
                     "v{into} = {};",
                     self.first(&format!("v{value}"), *among)
                 );
-                emit!(
-                    self,
-                    "if (!skip && v{into} != v{value}) __cl_fault(faults, {site}, 0, 0, 0);"
-                );
+                self.fault_if(&format!("!skip && v{into} != v{value}"), *site, "0, 0, 0");
             }
             Statement::Call {
                 into,

@@ -4,27 +4,14 @@ use super::expr::Pointer;
 use super::types::widened;
 use super::{Printer, emit};
 use crate::Address;
+use crate::checked::prove::Claim;
 use crate::checked::tree::{Argument, Expr, MemoryAccess, Op, Type, VariableId, space_prefix};
 
 impl Printer<'_> {
-    /// Whether it is at a fixed place of a variable, where it fits.
-    pub(super) fn is_inside(&self, access: &MemoryAccess) -> bool {
-        let (mut pointer, mut offset) = (&access.pointer, 0);
-        while let (Op::Offset, [base, bytes]) = (&pointer.op, &pointer.operands[..])
-            && let Some(bytes) = bytes.as_int()
-        {
-            (pointer, offset) = (base, offset + bytes);
-        }
-        let Op::AddressOf(variable) = pointer.op else {
-            return false;
-        };
-        let size = self.tree.variables[variable].object.ty.size();
-        u64::try_from(offset).is_ok_and(|offset| {
-            offset.is_multiple_of(access.align)
-                && size
-                    .checked_sub(offset)
-                    .is_some_and(|room| room >= access.size)
-        })
+    pub(super) fn is_checked(&self, access: &MemoryAccess) -> bool {
+        let claims = [Claim::Inside(access.site), Claim::Aligned(access.site)];
+        access.fixed_place(self.tree).is_none()
+            && !claims.into_iter().all(|claim| self.is_proved(claim))
     }
 
     /// Prints what `touch` prints for the address, if the access is allowed. Otherwise `into` is zero.
@@ -41,12 +28,18 @@ impl Printer<'_> {
             origin,
             skew,
         } = self.pointer(&access.pointer);
-        if self.is_inside(access) {
+        if !self.is_checked(access) {
             return touch(self, &format!("({base} + {offset})"));
         }
         let MemoryAccess {
             size, align, site, ..
         } = access;
+        let align = if self.is_proved(Claim::Aligned(*site)) {
+            1
+        } else {
+            *align
+        };
+        self.has_checks = true;
         emit!(self, "at = {offset};");
         emit!(
             self,
@@ -72,7 +65,9 @@ impl Printer<'_> {
             (Some(Address::Private), None) => findings.origins.has_generic,
             _ => true,
         };
-        is_shared && into.is_some_and(|into| findings.flow.steering.contains(&into))
+        let is_fixed = self.is_proved(Claim::Exclusive)
+            && matches!(access.pointer.root().op, Op::Variable(pointer) if !findings.origins.changing.contains(&pointer));
+        is_shared && !is_fixed && into.is_some_and(|into| findings.flow.steering.contains(&into))
     }
 
     /// The objects that make up a value of `ty` at `address`: one, or each lane of a vector that is not

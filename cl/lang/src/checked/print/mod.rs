@@ -10,12 +10,13 @@ mod memory;
 mod statement;
 mod types;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Write;
 
 use super::passes::Findings;
-use super::sampler;
+use super::prove::Claim;
 use super::tree::{Body, Expr, FunctionId, SiteId, Statement, Tree, Type, VariableId, walk};
+use super::{Form, sampler};
 use crate::Address;
 
 /// Those that add a type or a function which the parser knows.
@@ -35,6 +36,11 @@ use emit;
 struct Printer<'a> {
     tree: &'a Tree,
     findings: &'a Findings<'a>,
+    /// What is true of every launch of this form. With none it is the fully checked one.
+    claims: HashSet<Claim>,
+    /// Whether the code around barriers is printed in `lockstep`.
+    is_in_lockstep: bool,
+    has_checks: bool,
     text: String,
     indent: usize,
     /// What the text needs to have declared before it, one declaration each.
@@ -63,10 +69,13 @@ struct Jumps {
     resume_after_continue: Option<usize>,
 }
 
-pub(super) fn kernel(tree: &Tree, findings: &Findings<'_>) -> String {
+pub(super) fn kernel(tree: &Tree, findings: &Findings<'_>, claims: HashSet<Claim>) -> Form {
     let mut printer = Printer {
         tree,
         findings,
+        is_in_lockstep: claims.is_empty() || !lockstep::is_needless(findings),
+        claims,
+        has_checks: false,
         text: String::new(),
         indent: 0,
         declarations: BTreeSet::new(),
@@ -108,7 +117,10 @@ pub(super) fn kernel(tree: &Tree, findings: &Findings<'_>) -> String {
             sampler::spell(bits)
         );
     }
-    head + &printer.text
+    Form {
+        source: head + &printer.text,
+        has_record: printer.has_checks,
+    }
 }
 
 impl Printer<'_> {
@@ -117,6 +129,23 @@ impl Printer<'_> {
         // Deeper indentation would make the text grow faster than the source.
         let _ = writeln!(self.text, "{:1$}{text}", "", 2 * self.indent.min(12));
         self.indent += usize::from(text.ends_with('{'));
+    }
+
+    fn is_proved(&self, claim: Claim) -> bool {
+        self.claims.contains(&claim)
+    }
+
+    /// Prints the record of a fault at `site` if `condition` holds. `values` are its three numbers.
+    fn fault_if(&mut self, condition: &str, site: SiteId, values: &str) {
+        self.has_checks = true;
+        emit!(
+            self,
+            "if ({condition}) __cl_fault(faults, {site}, {values});"
+        );
+    }
+
+    fn takes_skip(&self, function: FunctionId) -> bool {
+        self.is_in_lockstep && self.findings.collectives.functions.contains(&function)
     }
 
     fn space(&self, variable: VariableId) -> Address {
@@ -136,7 +165,7 @@ impl Printer<'_> {
 
     fn function(&mut self, id: FunctionId, body: &Body) {
         let (tree, mut list) = (self.tree, String::new());
-        let is_in_lockstep = self.findings.collectives.functions.contains(&id);
+        let is_in_lockstep = self.takes_skip(id);
         if is_in_lockstep {
             list += ", uint skip";
         }

@@ -22,9 +22,15 @@ __cl_inline void __cl_fault(private __cl_faults *faults, uint site, ulong a, ulo
     faults->count += faults->count < __cl_too_many;
 }
 
-// The record is never cleared: the first work-item to put this launch's number in it fills in the rest.
-__cl_inline void __cl_report(private __cl_faults *faults, global ulong *record, ulong launch) {
+// A record is never cleared. The first work-item to put this launch's number in it fills in the rest, unless
+// it has a fault that the host has yet to read.
+__cl_inline void __cl_report(private __cl_faults *faults, global ulong *records, ulong4 ticket) {
+    ulong first_unread = ticket.y, launch = ticket.z;
+    global ulong *record = records + ticket.x * 10;
     if (faults->count != 0 && atomic_xchg((volatile global uint *)record, (uint)launch) != (uint)launch) {
+        record[9] = launch;
+        if (record[1] >= first_unread)
+            return;
         record[1] = launch;
         record[2] = faults->site;
         record[3] = faults->a;

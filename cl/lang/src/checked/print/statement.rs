@@ -1,7 +1,8 @@
-//! Statements that have no barrier in them.
+//! Statements as the source has them.
 
 use super::lockstep::RETURNED;
 use super::{Jumps, Printer, emit};
+use crate::checked::prove::Claim;
 use crate::checked::tree::{SiteId, Statement, Unroll, VariableId, walk};
 
 impl Printer<'_> {
@@ -22,7 +23,7 @@ impl Printer<'_> {
         }
     }
 
-    fn statement(&mut self, statement: &Statement, jumps: Jumps) {
+    pub(super) fn statement(&mut self, statement: &Statement, jumps: Jumps) {
         match statement {
             Statement::Assign(variable, value) => {
                 let value = self.expr(value);
@@ -30,6 +31,7 @@ impl Printer<'_> {
             }
             Statement::Load(into, access) => self.load(*into, access),
             Statement::Store(access, value) => self.store(access, value),
+            Statement::Check { site, .. } if self.is_proved(Claim::Holds(*site)) => {}
             Statement::Check {
                 holds,
                 site,
@@ -37,12 +39,8 @@ impl Printer<'_> {
             } => {
                 let mut values = Vec::from_iter(values.iter().map(|value| self.expr(value)));
                 values.resize(3, "0".into());
-                emit!(
-                    self,
-                    "if (!{}) __cl_fault(faults, {site}, {});",
-                    self.expr(holds),
-                    values.join(", ")
-                );
+                let fails = format!("!{}", self.expr(holds));
+                self.fault_if(&fails, *site, &values.join(", "));
             }
             Statement::Call {
                 into,
@@ -128,9 +126,16 @@ impl Printer<'_> {
                 }
                 emit!(self, "goto label{number};");
             }
-            Statement::Collective { .. } | Statement::Agree { .. } => {
-                unreachable!("it is printed in lockstep")
+            Statement::Collective {
+                into,
+                name,
+                arguments,
+                ..
+            } => {
+                let arguments = Vec::from_iter(arguments.iter().map(|value| self.expr(value)));
+                self.call(*into, format!("{name}({})", arguments.join(", ")));
             }
+            Statement::Agree { .. } => unreachable!("it is printed in lockstep"),
         }
     }
 
@@ -143,7 +148,7 @@ impl Printer<'_> {
     }
 
     /// A compiler may take a loop that cannot end for code that is never reached, and drop the checks that
-    /// lead to it. So each counts its rounds, and ends after 2^64.
+    /// lead to it. So each that is not proved to end counts its rounds, and ends after 2^64.
     pub(super) fn loop_head(&mut self, site: SiteId, unroll: Option<Unroll>, head: &str) {
         emit!(self, "rounds{site} = 0;");
         match unroll {
@@ -164,10 +169,11 @@ impl Printer<'_> {
         let mut may_fault = false;
         for block in [body, step] {
             walk(block, &mut |statement| {
-                may_fault |= statement
-                    .access()
-                    .is_some_and(|access| !self.is_inside(access))
-                    || matches!(statement, Statement::Check { .. } | Statement::Call { .. });
+                may_fault |= match statement {
+                    Statement::Check { site, .. } => !self.is_proved(Claim::Holds(*site)),
+                    Statement::Call { .. } => true,
+                    _ => (statement.access()).is_some_and(|access| self.is_checked(access)),
+                };
             });
         }
         let inside = Jumps {
@@ -179,7 +185,9 @@ impl Printer<'_> {
         self.block(body, inside);
         emit!(self, "step{site}:;");
         self.block(step, inside);
-        emit!(self, "if (++rounds{site} == 0) break;");
+        if !self.is_proved(Claim::Ends(site)) {
+            emit!(self, "if (++rounds{site} == 0) break;");
+        }
         if may_fault && unroll.is_none() && !self.findings.flow.relied_on.contains(&site) {
             self.line("if (faults->count == __cl_too_many) break;");
         }

@@ -76,13 +76,7 @@ impl Expr {
             };
             return Expr::int(value, Number::of(scalar)).to(ty);
         }
-        let unused = 128 - 8 * ty.size() as u32;
-        let high = value.into() << unused;
-        let wrapped = match ty.scalar.is_signed() {
-            true => high >> unused,
-            false => (high as u128 >> unused) as i128,
-        };
-        Expr::new(ty, Op::Int(wrapped), Vec::new())
+        Expr::new(ty, Op::Int(ty.scalar.wrap(value.into())), Vec::new())
     }
 
     pub fn zero(ty: Type) -> Expr {

@@ -274,6 +274,19 @@ impl Statement {
         }
     }
 
+    /// That variable, and any that a built-in function sets.
+    pub fn targets(&self) -> impl Iterator<Item = VariableId> {
+        let arguments = match self {
+            Statement::Builtin { arguments, .. } => &arguments[..],
+            _ => &[],
+        };
+        let outputs = arguments.iter().filter_map(|argument| match argument {
+            Argument::Output(variable) => Some(*variable),
+            _ => None,
+        });
+        outputs.chain(self.target())
+    }
+
     pub fn access(&self) -> Option<&MemoryAccess> {
         match self {
             Statement::Load(_, access) | Statement::Store(access, _) => Some(access),
@@ -323,6 +336,22 @@ pub fn walk<'a>(block: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
 }
 
 impl MemoryAccess {
+    /// The variable and the offset, if it is at a fixed place where it fits. Then no form checks it.
+    pub fn fixed_place(&self, tree: &Tree) -> Option<(VariableId, u64)> {
+        let (mut pointer, mut offset) = (&self.pointer, 0);
+        while let (Op::Offset, [base, bytes]) = (&pointer.op, &pointer.operands[..])
+            && let Some(bytes) = bytes.as_int()
+        {
+            (pointer, offset) = (base, offset + bytes);
+        }
+        let Op::AddressOf(variable) = pointer.op else {
+            return None;
+        };
+        let offset = u64::try_from(offset).ok()?;
+        let room = (tree.variables[variable].object.ty.size()).checked_sub(offset)?;
+        (offset.is_multiple_of(self.align) && room >= self.size).then_some((variable, offset))
+    }
+
     /// The variable that it is in, if that is plain from its pointer.
     pub fn variable(&self) -> Option<VariableId> {
         match self.pointer.root().op {

@@ -169,3 +169,59 @@ fn a_scalar_query_and_a_blocking_transfer_are_one_call_each() {
         }
     });
 }
+
+/// The cost of `count` runs of a kernel that has run before, and of the wait for them.
+fn runs(body: &str, count: usize, n: impl Fn(usize) -> i32) -> [Cost; 2] {
+    let queue = cl_tests::queue();
+    let source = format!("kernel void k(global int *x, int n) {{ {body} }}");
+    let program = Program::from_source(&queue.context().unwrap(), &source).unwrap();
+    let (k, mut x) = (
+        program.kernel("k").unwrap(),
+        Buffer::<i32>::zeros(&queue, 64).unwrap(),
+    );
+    let mut round = || {
+        let launches = cost(|| (0..count).try_for_each(|i| k.run(&queue, 1, (&mut x, n(i)))));
+        [launches, cost(|| queue.finish())]
+    };
+    round();
+    round()
+}
+
+fn count(cost: &Cost, call: &str) -> usize {
+    cost.calls.iter().filter(|own| **own == call).count()
+}
+
+#[test]
+fn a_repeated_run_with_no_check_left_costs_what_a_launch_does() {
+    on_shim(Quirks::NONE, || {
+        require!(has_threads(), "taking turns in the driver allocates");
+        let [launches, wait] = runs("x[n] = 1;", 3, |_| 5);
+        assert_eq!(launches.calls, ["clEnqueueNDRangeKernel"; 3]);
+        assert_eq!((launches.events, launches.allocations), (0, 0));
+        assert_eq!(wait.calls, ["clFinish"]);
+    });
+}
+
+#[test]
+fn a_fault_record_is_read_once_at_a_wait() {
+    on_shim(Quirks::NONE, || {
+        let [launches, wait] = runs("x[x[n]] = 0;", 50, |_| 5);
+        assert_eq!(
+            (count(&launches, "clEnqueueReadBuffer"), launches.events),
+            (0, 0)
+        );
+        assert_eq!(count(&wait, "clEnqueueReadBuffer"), 1);
+    });
+}
+
+#[test]
+fn new_values_build_no_form_again() {
+    on_shim(Quirks::NONE, || {
+        let [few, many] = [1, 64].map(|values| {
+            let before = crate::calls("clBuildProgram");
+            runs("x[n] = 1;", values, |i| i as i32);
+            crate::calls("clBuildProgram") - before
+        });
+        assert_eq!(many, few);
+    });
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 
-use cl_lang::checked::{Claims, Dialect, Module, Plan, Question, Unit};
+use cl_lang::checked::{Claims, Dialect, Form, Module, Plan, Question, Unit};
 use cl_lang::source::{Inputs, Line, Piece};
 use cl_lang::{Position, Problem};
 
@@ -84,20 +84,20 @@ pub(crate) struct Planned {
 }
 
 impl Planned {
-    /// The form that rests on `claims` as a program of its own, and whether it has a fault record.
-    pub(crate) fn build(&self, claims: &Claims) -> Res<(Program, bool)> {
+    /// The form that rests on `claims` as a program of its own.
+    pub(crate) fn build(&self, claims: &Claims) -> Res<(Program, Form)> {
         let Self {
             kernel, reading, ..
         } = self;
-        let form = (reading.module.form(kernel, &self.plan, claims))
+        let mut form = (reading.module.form(kernel, &self.plan, claims))
             .map_err(|problem| reading.refusal(kernel, problem))?;
         let program = (reading.recipes[self.plan.at.unit as usize].build_beside(
-            form.source,
+            std::mem::take(&mut form.source),
             &self.options,
             &self.device,
         ))
         .map_err(|fault| unbuilt(kernel, fault))?;
-        Ok((program, form.has_record))
+        Ok((program, form))
     }
 }
 

@@ -7,12 +7,15 @@ mod examples;
 mod generator;
 mod hazards;
 mod images;
+mod indices;
 mod language;
 mod mazes;
+mod proofs;
 mod random;
 mod real;
 mod refusals;
 mod reports;
+mod soundness;
 
 use cl::{
     Buffer, BuildFlag, ErrorKind, Kernel, KernelFault, Language, Program, ProgramBuilder, Queue,

@@ -93,9 +93,11 @@ pub struct Plan {
 /// One of a kernel's checked forms.
 #[derive(Clone, Debug)]
 pub struct Form {
-    /// A program with one kernel of the same name. After the user's parameters it has a `ulong2` for each
-    /// pointer: the byte at which its memory starts, and the length in bytes.
+    /// A program with one kernel of the same name.
     pub source: String,
+    /// The positions of some pointers. After the user's parameters it has a `ulong2` for each: the byte at which
+    /// its memory starts, and the length in bytes.
+    pub extents: Vec<usize>,
     /// Whether it has any check. Then two more parameters follow: a buffer of [`Record`]s, and a `ulong4` with
     /// the index of the one to use, the number of the first launch since they were read, and that of this launch.
     /// The numbers are odd, and rise.

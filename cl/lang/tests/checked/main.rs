@@ -45,6 +45,7 @@ fn fast_form(module: &Module, name: &str) -> Result<Form, Problem> {
     let given = |parameter: &Parameter| match parameter {
         Parameter::Value { size: 4, .. } => Given::Value(&EIGHT),
         _ => Given::Memory {
+            start: 0,
             length: 1 << 20,
             align: 128,
         },

@@ -24,6 +24,8 @@ const MOST_FAST_FORMS: usize = 4;
 
 pub(super) struct Form {
     pub kernel: Kernel,
+    /// The positions of the arguments whose [`extent`] it takes.
+    pub extents: Vec<usize>,
     pub has_record: bool,
 }
 
@@ -121,11 +123,13 @@ impl Forms {
             Ok(match arg.kind {
                 Kind::Value(bytes, _) if self.has_host_order => Given::Value(bytes),
                 Kind::Span(window, _) => Given::Memory {
+                    start: window.start_as_argument() as u64,
                     length: window.size() as u64,
                     align: window.align_as_argument(self.buffer_align)?,
                 },
                 // The form declares it with the largest alignment that it needs.
                 Kind::Local(size, _) => Given::Memory {
+                    start: 0,
                     length: size as u64,
                     align: 128,
                 },
@@ -189,19 +193,23 @@ impl Forms {
     }
 
     fn build(&self, claims: &Claims) -> Res<Form> {
-        let (program, has_record) = self.planned.build(claims)?;
-        let (kernel, own) = (program.kernel(&self.name)?, self.parameters());
-        let pointers = own
-            .iter()
-            .filter(|parameter| matches!(parameter, Parameter::Pointer { .. }));
-        if kernel.0.ports.len() != own.len() + pointers.count() + 2 * usize::from(has_record) {
+        let (program, form) = self.planned.build(claims)?;
+        let (kernel, extents, has_record) =
+            (program.kernel(&self.name)?, form.extents, form.has_record);
+        if kernel.0.ports.len()
+            != self.parameters().len() + extents.len() + 2 * usize::from(has_record)
+        {
             return Err(fault!(
                 Driver,
                 "the driver miscounts the parameters of {}",
                 kernel.subject()
             ));
         }
-        Ok(Form { kernel, has_record })
+        Ok(Form {
+            kernel,
+            extents,
+            has_record,
+        })
     }
 
     pub(super) fn witness(&self, caller: Caller) -> Arc<dyn Witness> {

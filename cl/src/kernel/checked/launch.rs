@@ -55,7 +55,11 @@ impl Prepared {
         };
         Ok(Self {
             witness: form.has_record.then(|| forms.witness(caller())),
-            extents: args.iter().filter_map(extent).collect(),
+            extents: Vec::from_iter(
+                form.extents
+                    .iter()
+                    .map(|index| extent(&args[*index]).unwrap_or_default()),
+            ),
             forms,
             form,
             range,

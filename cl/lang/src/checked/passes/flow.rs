@@ -10,7 +10,7 @@ use super::graph::Graph;
 use super::{Calls, Collectives, Origins};
 use crate::Address;
 use crate::checked::tree::{
-    Argument, Expr, FunctionId, MemoryAccess, Op, SiteId, Statement, Tree, VariableId,
+    Expr, FunctionId, MemoryAccess, Op, SiteId, Statement, Tree, VariableId,
 };
 
 pub(in crate::checked) struct Flow {
@@ -199,7 +199,7 @@ impl Tracer<'_> {
                 inputs.extend([Node::WorkItem].into_iter().chain(holder));
                 if arguments
                     .iter()
-                    .any(|argument| matches!(argument, Argument::Sampler(_)))
+                    .any(|argument| argument.sampler().is_some())
                 {
                     self.guarded.extend(&values);
                 }

@@ -22,6 +22,17 @@ pub(in crate::checked) struct Origins {
     pub has_generic: bool,
     /// The largest alignment that an access needs.
     pub largest_align: u64,
+    graph: Graph<Node>,
+}
+
+impl Origins {
+    /// The pointer variables from which any of these may get its value, and these themselves.
+    pub fn sources(&self, variables: impl IntoIterator<Item = VariableId>) -> HashSet<VariableId> {
+        pointers(
+            self.graph
+                .upstream(variables.into_iter().map(Node::Pointer)),
+        )
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -182,5 +193,6 @@ pub(super) fn trace(tree: &Tree, calls: &Calls<'_>) -> Result<Origins, Problem> 
             .map(|access| access.align)
             .max()
             .unwrap_or(1),
+        graph,
     })
 }

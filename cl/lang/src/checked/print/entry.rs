@@ -6,58 +6,62 @@ use std::fmt::Write;
 use super::{Printer, emit};
 use crate::Address;
 use crate::checked::prove::Claim;
-use crate::checked::tree::{Body, FunctionId, Number, Type, space_prefix};
+use crate::checked::tree::{Body, FunctionId, Number, Qualified, Type, VariableId, space_prefix};
 
 impl Printer<'_> {
-    pub(super) fn entry(&mut self, id: FunctionId, body: &Body) {
+    /// Gives the positions of the pointers that get an extent.
+    pub(super) fn entry(&mut self, id: FunctionId, body: &Body) -> Vec<usize> {
         let (tree, function) = (self.tree, &self.tree.functions[id]);
         let (mut parameters, mut extents, mut arguments) =
-            (String::new(), String::new(), String::new());
+            (String::new(), Vec::new(), String::new());
         if self.takes_skip(id) {
             arguments += ", 0";
         }
-        // The address and the length of each piece of local memory.
+        // Each piece of local memory, with its address and its length.
         let mut locals = Vec::new();
-        // A driver aligns an argument in local memory as its type asks.
-        let align = self.findings.origins.largest_align.clamp(8, 128);
-        let aligned = Number::ULONG.with_lanes((align / 8) as u8);
-        for variable in tree.parameters(id) {
+        let measured = self.findings.origins.sources(self.measured.iter().copied());
+        for (position, variable) in tree.parameters(id).enumerate() {
             let ty = &tree.variables[variable].object.ty;
-            let (own, name) = (format!("__cl_a{variable}"), self.type_name(ty));
+            let (own, name) = (format!("__cl_a{position}"), self.type_name(ty));
             let Type::Pointer(to) = ty else {
                 let _ = write!(parameters, "{name} {own}, ");
                 let _ = write!(arguments, ", {own}");
                 continue;
             };
-            let (space, extent) = (space_prefix(to.space), format!("__cl_e{variable}"));
-            let _ = match to.space {
-                Address::Local => write!(parameters, "local {aligned} *{own}, "),
-                _ if self.is_proved(Claim::Exclusive)
-                    && !self.findings.origins.written.contains(&variable) =>
-                {
-                    write!(parameters, "const {space}uchar *restrict {own}, ")
-                }
-                _ if to.is_const => write!(parameters, "const {space}uchar *{own}, "),
-                _ => write!(parameters, "{space}uchar *{own}, "),
-            };
-            let _ = write!(extents, "ulong2 {extent}, ");
-            let base = format!("({space}uchar *){own} + {extent}.x");
+            let _ = write!(
+                parameters,
+                "{} {own}, ",
+                self.pointer_parameter(variable, to)
+            );
+            let is_cleared = to.space == Address::Local && !self.is_proved(Claim::Filled(variable));
+            let is_unshifted = self.is_proved(Claim::Unshifted);
+            let (mut base, mut length) = (
+                format!("({}uchar *){own}", space_prefix(to.space)),
+                "0".to_owned(),
+            );
+            if is_cleared || !is_unshifted || measured.contains(&variable) {
+                extents.push(position);
+                length = format!("__cl_e{position}.y");
+                base.extend((!is_unshifted).then(|| format!(" + __cl_e{position}.x")));
+            }
             let skew = format!("(uint)(size_t)({base}) & 127");
             let _ = write!(
                 arguments,
-                ", ({name}){{{base}, 0, {extent}.y, {}, {skew}}}",
+                ", ({name}){{{base}, 0, {length}, {}, {skew}}}",
                 variable + 1
             );
-            locals.extend(
-                (to.space == Address::Local).then(|| (variable, base, format!("{extent}.y"))),
-            );
+            locals.extend((to.space == Address::Local).then_some((variable, base, length)));
         }
 
         for (name, values) in &function.attributes {
             let values = Vec::from_iter(values.iter().map(u64::to_string));
             emit!(self, "__attribute__(({name}({})))", values.join(", "));
         }
-        parameters += &extents;
+        parameters.extend(
+            extents
+                .iter()
+                .map(|position| format!("ulong2 __cl_e{position}, ")),
+        );
         parameters.extend(
             self.has_checks
                 .then_some("global ulong *__cl_records, ulong4 __cl_ticket"),
@@ -107,5 +111,20 @@ impl Printer<'_> {
             self.line("__cl_report(&faults, __cl_records, __cl_ticket);");
         }
         self.line("}");
+        extents
+    }
+
+    fn pointer_parameter(&self, variable: VariableId, to: &Qualified) -> String {
+        let (origins, space) = (&self.findings.origins, space_prefix(to.space));
+        // A driver aligns an argument in local memory as its type asks.
+        let aligned = Number::ULONG.with_lanes((origins.largest_align.clamp(8, 128) / 8) as u8);
+        match to.space {
+            Address::Local => format!("local {aligned} *"),
+            _ if self.is_proved(Claim::Exclusive) && !origins.written.contains(&variable) => {
+                format!("const {space}uchar *restrict")
+            }
+            _ if to.is_const => format!("const {space}uchar *"),
+            _ => format!("{space}uchar *"),
+        }
     }
 }

@@ -21,37 +21,34 @@ impl Printer<'_> {
         into: Option<VariableId>,
         touch: impl FnOnce(&mut Self, &str),
     ) {
+        if !self.is_checked(access) {
+            let address = self.address(access);
+            return touch(self, &address);
+        }
+        let (test, address) = self.test(access);
+        emit!(self, "if (__builtin_expect({test}, 1)) {{");
+        touch(self, &address);
+        self.line("} else {");
         let Pointer {
-            base,
             offset,
             length,
             origin,
-            skew,
+            ..
         } = self.pointer(&access.pointer);
-        if !self.is_checked(access) {
-            return touch(self, &format!("({base} + {offset})"));
-        }
-        let MemoryAccess {
-            size, align, site, ..
-        } = access;
-        let align = if self.is_proved(Claim::Aligned(*site)) {
-            1
-        } else {
-            *align
-        };
-        self.has_checks = true;
-        emit!(self, "at = {offset};");
         emit!(
             self,
-            "if (__cl_allows(faults, {site}, at, {length}, {origin}, {skew}, {size}, {align})) {{"
+            "__cl_fault(faults, {}, {offset}, {length}, {origin});",
+            access.site
         );
-        touch(self, &format!("({base} + at)"));
         if let Some(into) = into {
-            self.line("} else {");
             let zero = self.expr(&Expr::zero(self.tree.variables[into].object.ty.clone()));
             self.assign(into, zero);
         }
         self.line("}");
+        self.has_checks = true;
+        if let Op::Variable(root) = access.pointer.root().op {
+            self.measured.push(root);
+        }
     }
 
     /// Whether a load `into` a variable must happen exactly once.
@@ -164,10 +161,7 @@ impl Printer<'_> {
                         .map_or("", |to| space_prefix(to.space));
                     format!("({space}{ty} *){address}")
                 }
-                Argument::Sampler(bits) => {
-                    this.samplers.insert(*bits);
-                    format!("__cl_sampler_{bits}")
-                }
+                Argument::Sampler(bits) => format!("sampler{bits}"),
                 Argument::Text(bytes) => quoted(bytes),
             }));
             this.call(into, format!("{name}({})", arguments.join(", ")));

@@ -3,6 +3,7 @@
 //! No name of the user's is printed but the kernel's, and no type: an array or a record is a block of
 //! words, and its parts are reached by offset. So there is no padding to be left undefined.
 
+mod address;
 mod entry;
 mod expr;
 mod lockstep;
@@ -15,7 +16,9 @@ use std::fmt::Write;
 
 use super::passes::Findings;
 use super::prove::Claim;
-use super::tree::{Body, Expr, FunctionId, SiteId, Statement, Tree, Type, VariableId, walk};
+use super::tree::{
+    Argument, Body, Expr, FunctionId, SiteId, Statement, Tree, Type, VariableId, walk,
+};
 use super::{Form, sampler};
 use crate::Address;
 
@@ -41,6 +44,8 @@ struct Printer<'a> {
     /// Whether the code around barriers is printed in `lockstep`.
     is_in_lockstep: bool,
     has_checks: bool,
+    /// The pointer variables whose length is looked at.
+    measured: Vec<VariableId>,
     text: String,
     indent: usize,
     /// What the text needs to have declared before it, one declaration each.
@@ -76,6 +81,7 @@ pub(super) fn kernel(tree: &Tree, findings: &Findings<'_>, claims: HashSet<Claim
         is_in_lockstep: claims.is_empty() || !lockstep::is_needless(findings),
         claims,
         has_checks: false,
+        measured: Vec::new(),
         text: String::new(),
         indent: 0,
         declarations: BTreeSet::new(),
@@ -96,9 +102,8 @@ pub(super) fn kernel(tree: &Tree, findings: &Findings<'_>, claims: HashSet<Claim
     for &(id, body) in &findings.calls.functions {
         printer.function(id, body);
     }
-    if let Some(&(id, body)) = findings.calls.functions.last() {
-        printer.entry(id, body);
-    }
+    let kernel = findings.calls.functions.last();
+    let extents = kernel.map(|&(id, body)| printer.entry(id, body));
 
     let mut head = String::new();
     for name in EXTENSIONS.split(' ') {
@@ -119,6 +124,7 @@ pub(super) fn kernel(tree: &Tree, findings: &Findings<'_>, claims: HashSet<Claim
     }
     Form {
         source: head + &printer.text,
+        extents: extents.unwrap_or_default(),
         has_record: printer.has_checks,
     }
 }
@@ -205,11 +211,19 @@ impl Printer<'_> {
             }
         }
         self.line("ulong at = 0, jumps = 0;");
-        walk(&body.statements, &mut |statement| {
-            if let Statement::Loop { site, .. } = statement {
-                emit!(self, "ulong rounds{site} = 0;");
+        let mut samplers = BTreeSet::new();
+        walk(&body.statements, &mut |statement| match statement {
+            Statement::Loop { site, .. } => emit!(self, "ulong rounds{site} = 0;"),
+            Statement::Builtin { arguments, .. } => {
+                samplers.extend(arguments.iter().filter_map(Argument::sampler))
             }
+            _ => {}
         });
+        // Clang makes each use of a constant sampler a call. PoCL crashes if two such are merged from two branches.
+        for bits in &samplers {
+            emit!(self, "sampler_t sampler{bits} = __cl_sampler_{bits};");
+        }
+        self.samplers.append(&mut samplers);
         self.labels.clear();
         self.fallback = match &function.result {
             Type::Void => String::new(),

@@ -51,13 +51,19 @@ __cl_pointer(__cl_local, local)
 __cl_pointer(__cl_private, )
 
 // Only integers are compared, so no address outside an allocation is ever formed.
-__cl_inline int __cl_allows(private __cl_faults *faults, uint site, ulong offset, ulong length, uint origin,
-                            uint skew, ulong size, uint align) {
+__cl_inline int __cl_allows(ulong offset, ulong length, uint skew, ulong size, uint align) {
     ulong end = length < size ? 0 : length - size + 1;
-    int is_allowed = (offset < end) & ((((uint)offset + skew) & (align - 1)) == 0);
-    if (!is_allowed)
-        __cl_fault(faults, site, offset, length, origin);
-    return is_allowed;
+    return (offset < end) & ((((uint)offset + skew) & (align - 1)) == 0);
+}
+
+// How many accesses fit that are `stride` apart, from `offset` on. No number is as large as 2^31.
+__cl_inline uint __cl_room(uint offset, uint length, uint size, uint stride) {
+    return length - offset < size ? 0 : (length - offset - size) / stride + 1;
+}
+
+// The same test as `__cl_allows` for a subscript that may be negative. One that is too low wraps past 2^31.
+__cl_inline int __cl_reaches(int index, uint offset, uint length, uint size, uint stride) {
+    return (uint)index + offset / stride < __cl_room(offset % stride, length, size, stride);
 }
 
 __cl_inline size_t __cl_local_id(void) {

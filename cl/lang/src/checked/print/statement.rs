@@ -188,7 +188,11 @@ impl Printer<'_> {
         if !self.is_proved(Claim::Ends(site)) {
             emit!(self, "if (++rounds{site} == 0) break;");
         }
-        if may_fault && unroll.is_none() && !self.findings.flow.relied_on.contains(&site) {
+        if may_fault
+            && !self.is_proved(Claim::Counted(site))
+            && unroll.is_none()
+            && !self.findings.flow.relied_on.contains(&site)
+        {
             self.line("if (faults->count == __cl_too_many) break;");
         }
         self.line("}");

@@ -23,18 +23,26 @@ pub(super) enum Claim {
     /// An access stays in its allocation.
     Inside(SiteId),
     Aligned(SiteId),
+    /// So does each pointer from which its own is derived.
+    Stepwise(SiteId),
+    /// The second subscript of an array of arrays stays in its row.
+    InRow(SiteId),
     /// A `Check` passes.
     Holds(SiteId),
     /// A loop ends.
     Ends(SiteId),
+    /// It does so after a number of rounds that no data can raise.
+    Counted(SiteId),
     /// The signed arithmetic at this address in the tree does not overflow.
     Fits(usize),
     /// The work-group writes all of this local memory that it reads.
     Filled(VariableId),
     /// What the kernel writes is passed for no other parameter.
     Exclusive,
-    /// No argument has 2^31 bytes.
+    /// No argument or variable has 2^31 bytes.
     Small,
+    /// Each argument starts where the memory that is passed for it does.
+    Unshifted,
 }
 
 impl Claim {
@@ -88,6 +96,7 @@ struct Duty {
     reason: Reason,
 }
 
+#[derive(PartialEq)]
 enum Test {
     Inside(Place),
     Aligned(Place),
@@ -98,6 +107,7 @@ enum Test {
     Filled(Place, Vec<usize>),
     Exclusive,
     Small,
+    Unshifted,
     Never,
 }
 
@@ -137,6 +147,8 @@ pub enum Given<'a> {
     Value(&'a [u8]),
     /// In bytes.
     Memory {
+        /// Where it starts in what is passed.
+        start: u64,
         /// Its size.
         length: u64,
         /// A power of two that divides its address.

@@ -183,6 +183,15 @@ pub enum Argument {
     Text(Vec<u8>),
 }
 
+impl Argument {
+    pub fn sampler(&self) -> Option<u32> {
+        match self {
+            Argument::Sampler(bits) => Some(*bits),
+            _ => None,
+        }
+    }
+}
+
 /// The bytes at a pointer. They are touched only if all are inside its allocation.
 #[derive(Debug)]
 pub struct MemoryAccess {

@@ -174,6 +174,7 @@ impl Planner<'_> {
         });
         self.state.path = self.terms.extend(self.state.path, Passage::Head(id));
         self.require(Claim::Ends(site), Test::Ends(id));
+        self.require(Claim::Counted(site), Test::Ends(id));
 
         let mut head = self.copy();
         let outer = (self.jumps.breaks.take(), self.jumps.continues.take());

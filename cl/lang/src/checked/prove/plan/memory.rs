@@ -88,26 +88,59 @@ impl Planner<'_> {
         let MemoryAccess {
             size, align, site, ..
         } = *access;
-        let pointer = self.lanes(&access.pointer, true)[0];
-        let place = pointer.and_then(|to| {
-            Some(Place {
-                memory: to.memory?,
-                offset: to.term,
-                size,
-                align,
-            })
-        });
+        let place = self.place(&access.pointer, size, align);
         self.follow_local_memory(statement, access, place);
         if let Some((variable, offset)) = access.fixed_place(self.tree) {
             let is_argument = self.fixed.contains(&variable);
             return is_argument.then(|| (variable - self.parameters.start, offset as usize));
         }
+        self.require_steps(access);
+        self.require_row(access);
         self.require(Claim::Inside(site), place.map_or(Test::Never, Test::Inside));
         self.require(
             Claim::Aligned(site),
             place.map_or(Test::Never, Test::Aligned),
         );
         None
+    }
+
+    fn require_steps(&mut self, access: &MemoryAccess) {
+        let (claim, mut pointer) = (Claim::Stepwise(access.site), &access.pointer);
+        self.claim(claim);
+        while let (Op::Offset | Op::Convert, [inner, ..]) = (&pointer.op, &pointer.operands[..]) {
+            pointer = inner;
+            match self.place(pointer, 0, 1) {
+                Some(place) if self.terms.as_int(place.offset) == Some(0) => {}
+                place => self.require(claim, place.map_or(Test::Never, Test::Inside)),
+            }
+        }
+    }
+
+    fn require_row(&mut self, access: &MemoryAccess) {
+        if let Some(variable) = access.variable()
+            && let Some((row, _, size)) = access.pointer.as_subscript()
+            && let Some((_, _, pitch)) = row.as_subscript()
+            && pitch % size == 0
+            && let Some(bytes) = self.lanes(&access.pointer.operands[1], true)[0]
+        {
+            let place = Place {
+                memory: Memory::Variable(variable, pitch),
+                offset: bytes.term,
+                size,
+                align: 1,
+            };
+            self.require(Claim::InRow(access.site), Test::Inside(place));
+        }
+    }
+
+    fn place(&mut self, pointer: &Expr, size: u64, align: u64) -> Option<Place> {
+        let to = self.lanes(pointer, true)[0]?;
+        Some(Place {
+            memory: to.memory?,
+            offset: to.term,
+            size,
+            align,
+        })
     }
 
     fn follow_local_memory(

@@ -129,7 +129,15 @@ impl<'a> Planner<'a> {
             }
         }
         self.require(Claim::Exclusive, Test::Exclusive);
-        self.require(Claim::Small, Test::Small);
+        let are_small = (self.findings.calls.functions.iter())
+            .flat_map(|(_, body)| body.variables.clone())
+            .chain(self.findings.origins.addressed.iter().copied())
+            .all(|id| self.tree.variables[id].object.ty.size() >> 31 == 0);
+        self.require(
+            Claim::Small,
+            if are_small { Test::Small } else { Test::Never },
+        );
+        self.require(Claim::Unshifted, Test::Unshifted);
         self.locals = self.local_memory();
         for (variable, _) in self.locals.clone() {
             self.claim(Claim::Filled(variable));
@@ -150,7 +158,13 @@ impl<'a> Planner<'a> {
             test,
             reason: Reason::Range,
         };
-        self.duties.push(duty);
+        // The parts of a pointer are walked once for each step.
+        let mut recent = self.duties.iter().rev().take(32);
+        if !recent.any(|known| {
+            (known.claim, known.path, &known.test) == (duty.claim, duty.path, &duty.test)
+        }) {
+            self.duties.push(duty);
+        }
     }
 
     fn steers(&self, variable: VariableId) -> bool {

@@ -48,7 +48,9 @@ impl Test {
             }
             Test::Holds(test) => vec![test],
             Test::Fits(_, a, b) => vec![a, b],
-            Test::Ends(_) | Test::Exclusive | Test::Small | Test::Never => Vec::new(),
+            Test::Ends(_) | Test::Exclusive | Test::Small | Test::Unshifted | Test::Never => {
+                Vec::new()
+            }
         }
     }
 }

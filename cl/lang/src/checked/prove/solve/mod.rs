@@ -83,17 +83,17 @@ impl Duties {
                 is_reached = is_reached && solver.pass(steps[path].passes);
                 taken.push((path, scope, is_reached));
             }
-            if !is_reached {
-                proof.idle[duty.claim] |= duty.reason > Reason::Range;
-            } else if !solver.holds(&duty.test, &tiles) {
-                let is_alignment = matches!(self.claims[duty.claim], Claim::Aligned(_));
-                let reason = if is_alignment {
-                    Reason::Alignment
-                } else {
-                    duty.reason
-                };
-                proof.failures[duty.claim] = proof.failures[duty.claim].max(Some(reason));
-            }
+            let reason = match self.claims[duty.claim] {
+                _ if !is_reached => {
+                    proof.idle[duty.claim] |= duty.reason > Reason::Range;
+                    continue;
+                }
+                Claim::Counted(_) if duty.reason == Reason::Data => Reason::Data,
+                _ if solver.holds(&duty.test, &tiles) => continue,
+                Claim::Aligned(_) => Reason::Alignment,
+                _ => duty.reason,
+            };
+            proof.failures[duty.claim] = proof.failures[duty.claim].max(Some(reason));
         }
         proof
     }
@@ -150,7 +150,7 @@ impl Solver<'_> {
             // The printer aligns it for any access that fits inside it.
             Memory::Variable(_, size) => (size, u64::MAX),
             Memory::Argument(parameter) => match self.launch.arguments[parameter] {
-                Given::Memory { length, align } => (length, align),
+                Given::Memory { length, align, .. } => (length, align),
                 Given::Value(_) | Given::Other => (0, 1),
             },
         }
@@ -184,6 +184,8 @@ impl Solver<'_> {
             Test::Exclusive => self.launch.is_exclusive,
             Test::Small => (self.launch.arguments.iter())
                 .all(|given| !matches!(given, Given::Memory { length, .. } if length >> 31 != 0)),
+            Test::Unshifted => (self.launch.arguments.iter())
+                .all(|given| !matches!(given, Given::Memory { start: 1.., .. })),
             Test::Never => false,
         }
     }

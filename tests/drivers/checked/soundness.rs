@@ -33,6 +33,12 @@ fn scalar(random: &mut Random) -> i64 {
     }
 }
 
+/// `run` refuses ids past 2^31 on Intel's CPU driver.
+fn has_large_ids() -> bool {
+    let platform = cl::Device::auto().unwrap().platform().unwrap();
+    !platform.name().unwrap().contains("Intel")
+}
+
 impl Launch {
     /// A kernel has one group size, as PoCL compiles it anew for each.
     fn random(random: &mut Random, seed: u64, which: usize) -> Self {
@@ -47,8 +53,8 @@ impl Launch {
         };
         let global = [local[0] * groups[0], local[1] * groups[1]];
         let first = match random.below(10) {
-            0 => (1 << 31) - global[0] + random.below(2),
-            1 => (1 << 32) - 1 - global[0],
+            0 => (1 << 31) - global[0] + random.below(2) * usize::from(has_large_ids()),
+            1 if has_large_ids() => (1 << 32) - 1 - global[0],
             2 | 3 => random.below(300),
             _ => 0,
         };

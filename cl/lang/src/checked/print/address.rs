@@ -8,6 +8,10 @@ use super::{Printer, emit};
 use crate::checked::prove::Claim;
 use crate::checked::tree::{Expr, MemoryAccess, space_prefix};
 
+fn space(pointer: &Expr) -> &'static str {
+    pointer.ty.pointee().map_or("", |to| space_prefix(to.space))
+}
+
 impl Printer<'_> {
     /// Of an access that is inside its allocation.
     pub(super) fn address(&mut self, access: &MemoryAccess) -> String {
@@ -15,14 +19,23 @@ impl Printer<'_> {
         if !self.is_proved(Claim::Stepwise(access.site)) {
             return self.sum(pointer);
         }
-        if self.is_proved(Claim::InRow(access.site))
-            && let Some((row, x, stride)) = pointer.as_subscript()
-            && let Some((table, y, pitch)) = row.as_subscript()
-        {
-            let table = self.array(table, &format!("[{}][{stride}]", pitch / stride));
-            return format!("{table}[{}][{}]", self.expr(y), self.expr(x));
+        let (start, subscripts) = pointer.as_element();
+        if subscripts.is_empty() || !self.is_proved(Claim::InArrays(access.site)) {
+            return self.steps(pointer);
         }
-        self.steps(pointer)
+        // LLVM turns a subscript of a mere pointer into a sum of bytes, and keeps that of an array.
+        let shape = String::from_iter(subscripts.iter().map(|own| format!("[{}]", own.count)));
+        let indices = String::from_iter(
+            subscripts
+                .iter()
+                .map(|own| format!("[{}]", self.expr(own.index))),
+        );
+        let size = subscripts[subscripts.len() - 1].stride;
+        format!(
+            "(*({}uchar (*){shape}[{size}]){}){indices}",
+            space(start),
+            self.steps(start)
+        )
     }
 
     fn sum(&mut self, pointer: &Expr) -> String {
@@ -35,16 +48,10 @@ impl Printer<'_> {
             None => self.sum(pointer),
             Some((inner, bytes, 1)) => format!("({} + {})", self.steps(inner), self.expr(bytes)),
             Some((inner, index, stride)) => {
-                let array = self.array(inner, &format!("[{stride}]"));
-                format!("{array}[{}]", self.expr(index))
+                let (start, index) = (self.steps(inner), self.expr(index));
+                format!("(({}uchar (*)[{stride}]){start})[{index}]", space(inner))
             }
         }
-    }
-
-    /// An array of elements with this `shape`. LLVM turns a subscript of a mere pointer into a sum of bytes.
-    fn array(&mut self, start: &Expr, shape: &str) -> String {
-        let space = start.ty.pointee().map_or("", |to| space_prefix(to.space));
-        format!("(*({space}uchar (*)[]{shape}){})", self.steps(start))
     }
 
     /// The condition under which an access is allowed, and its address then.

@@ -25,8 +25,8 @@ pub(super) enum Claim {
     Aligned(SiteId),
     /// So does each pointer from which its own is derived.
     Stepwise(SiteId),
-    /// The second subscript of an array of arrays stays in its row.
-    InRow(SiteId),
+    /// Each of its subscripts stays in the array of `Expr::as_element`.
+    InArrays(SiteId),
     /// A `Check` passes.
     Holds(SiteId),
     /// A loop ends.
@@ -101,6 +101,8 @@ enum Test {
     Inside(Place),
     Aligned(Place),
     Holds(TermId),
+    /// It is at least 0, and less than this.
+    Below(TermId, u64),
     Ends(LoopId),
     Fits(Operator, TermId, TermId),
     /// All work-items have stored to these [`Duties::patches`], and met at a barrier since.

@@ -66,22 +66,6 @@ impl Expr {
         }
     }
 
-    /// A pointer with an offset as the pointer before it, an index and a stride in bytes.
-    pub fn as_subscript(&self) -> Option<(&Expr, &Expr, u64)> {
-        let (Op::Offset, [pointer, bytes]) = (&self.op, &self.operands[..]) else {
-            return None;
-        };
-        if let (Op::Binary("*"), [index, stride]) = (&bytes.op, &bytes.operands[..])
-            && let Some(stride @ 1..=0xFFFF) = stride.as_int()
-            && let (Op::Convert, [narrow]) = (&index.op, &index.operands[..])
-            && narrow.number().size() <= 4
-            && !narrow.number().scalar.is_float()
-        {
-            return Some((pointer, narrow, stride as u64));
-        }
-        Some((pointer, bytes, 1))
-    }
-
     /// `value` as a number of any type.
     pub fn int(value: impl Into<i128>, ty: Number) -> Expr {
         if ty.lanes > 1 || ty.scalar.is_float() {

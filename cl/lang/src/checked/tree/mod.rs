@@ -5,6 +5,7 @@
 //! write, a jump past an initialiser, or a pointer to a variable whose block has ended.
 
 mod expr;
+mod subscripts;
 mod types;
 
 use std::collections::BTreeMap;

@@ -95,7 +95,7 @@ impl Planner<'_> {
             return is_argument.then(|| (variable - self.parameters.start, offset as usize));
         }
         self.require_steps(access);
-        self.require_row(access);
+        self.require_arrays(access);
         self.require(Claim::Inside(site), place.map_or(Test::Never, Test::Inside));
         self.require(
             Claim::Aligned(site),
@@ -116,20 +116,13 @@ impl Planner<'_> {
         }
     }
 
-    fn require_row(&mut self, access: &MemoryAccess) {
-        if let Some(variable) = access.variable()
-            && let Some((row, _, size)) = access.pointer.as_subscript()
-            && let Some((_, _, pitch)) = row.as_subscript()
-            && pitch % size == 0
-            && let Some(bytes) = self.lanes(&access.pointer.operands[1], true)[0]
-        {
-            let place = Place {
-                memory: Memory::Variable(variable, pitch),
-                offset: bytes.term,
-                size,
-                align: 1,
+    fn require_arrays(&mut self, access: &MemoryAccess) {
+        for subscript in access.pointer.as_element().1 {
+            let test = match self.lanes(subscript.index, true)[0] {
+                Some(index) => Test::Below(index.term, subscript.count),
+                None => Test::Never,
             };
-            self.require(Claim::InRow(access.site), Test::Inside(place));
+            self.require(Claim::InArrays(access.site), test);
         }
     }
 

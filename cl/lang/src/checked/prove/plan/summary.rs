@@ -46,7 +46,7 @@ impl Test {
             Test::Inside(place) | Test::Aligned(place) | Test::Filled(place, _) => {
                 vec![place.offset]
             }
-            Test::Holds(test) => vec![test],
+            Test::Holds(term) | Test::Below(term, _) => vec![term],
             Test::Fits(_, a, b) => vec![a, b],
             Test::Ends(_) | Test::Exclusive | Test::Small | Test::Unshifted | Test::Never => {
                 Vec::new()

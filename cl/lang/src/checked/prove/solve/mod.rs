@@ -175,6 +175,11 @@ impl Solver<'_> {
             Test::Inside(place) => self.is_inside(place),
             Test::Aligned(place) => self.is_aligned(place),
             Test::Holds(test) => !self.aside(|this| this.assume(*test, false)),
+            &Test::Below(index, count) => {
+                let index = self.exact(index);
+                self.facts
+                    .is_within(&index, Span::new(0, i128::from(count) - 1))
+            }
             Test::Ends(id) => self.ends[*id],
             &Test::Fits(operator, a, b) => self.fits(operator, a, b),
             Test::Filled(place, patches) => {

@@ -12,7 +12,7 @@ use crate::base::error::Res;
 use crate::base::sync::{lock, unique};
 use crate::base::worker;
 use crate::device::{Device, Support};
-use crate::ffi::{Owned, call, exit};
+use crate::ffi::{Owned, call, create, exit};
 use crate::types::version::Version;
 
 /// Hears the name and the event of each command that the driver is given.
@@ -116,6 +116,40 @@ impl QueueState {
                 .about("an earlier command on this queue failed")),
             None => Ok(()),
         }
+    }
+}
+
+/// The driver's queue alone, unknown to the scheduler. `device` is one of the context's.
+pub(crate) fn create_queue(
+    context: &ContextState,
+    device: &Device,
+    flags: cl_command_queue_properties,
+    priority: Option<cl_queue_priority_khr>,
+) -> Res<Owned<cl_command_queue>> {
+    let (support, context, device) = (device.support(), context.raw.raw(), device.as_raw());
+    if support.version < Version::V2_0 {
+        // SAFETY: the context and its device are live.
+        #[allow(deprecated)]
+        return unsafe { create!(clCreateCommandQueue(context, device, flags)) };
+    }
+    let mut properties: Vec<cl_queue_properties> = Vec::new();
+    if flags != 0 {
+        properties.extend([CL_QUEUE_PROPERTIES.into(), flags]);
+    }
+    if let Some(priority) = priority.filter(|_| support.has("cl_khr_priority_hints")) {
+        properties.extend([
+            CL_QUEUE_PRIORITY_KHR as cl_queue_properties,
+            priority.into(),
+        ]);
+    }
+    properties.push(0);
+    // SAFETY: the context and its device are live and have the call, and the list ends in 0.
+    unsafe {
+        create!(clCreateCommandQueueWithProperties(
+            context,
+            device,
+            properties.as_ptr()
+        ))
     }
 }
 

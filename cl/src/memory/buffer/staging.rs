@@ -11,13 +11,13 @@ use std::sync::{Arc, Mutex};
 
 use super::commands::{read_op, write_op};
 use super::host::{in_parallel, threads};
-use super::pinned::{Block, is_pinned};
+use super::pinned::is_pinned;
 use crate::base::error::Res;
 use crate::base::sync::lock;
 use crate::base::worker;
 use crate::memory::Window;
 use crate::runtime::{Context, Queue, StagingLimit};
-use crate::sched::{EventState, Role, Suspects};
+use crate::sched::{Block, EventState, Role, Suspects};
 
 const BLOCK: usize = 2 << 20;
 const DEFAULT_LIMIT: usize = 64 << 20;
@@ -193,7 +193,8 @@ impl Staging {
             }
             blocks.count += 1;
         }
-        Block::new(context, BLOCK)
+        (context.state().pinner())
+            .and_then(|pinner| pinner.block(BLOCK))
             .inspect_err(|_| lock(&self.blocks).count -= 1)
             .ok()
     }

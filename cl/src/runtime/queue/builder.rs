@@ -5,10 +5,10 @@ use cl_sys::*;
 use super::Queue;
 use crate::base::error::{Res, Result, fault};
 use crate::device::Device;
-use crate::ffi::{Owned, create};
+use crate::ffi::Owned;
 use crate::flags::CommandQueueProperties;
 use crate::runtime::{Context, timeline};
-use crate::types::version::Version;
+use crate::sched::create_queue;
 
 /// How a queue's commands rank against those of other queues on the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -108,38 +108,17 @@ impl QueueBuilder {
         )?)
     }
 
-    /// The driver's queue alone, unknown to the scheduler.
-    pub(crate) fn create(&self) -> Res<Owned<cl_command_queue>> {
-        let (context, device) = (self.context.as_raw(), self.device.as_raw());
-        let support = self.device.support();
-        if support.version < Version::V2_0 {
-            // SAFETY: the context and its device are live.
-            #[allow(deprecated)]
-            return unsafe { create!(clCreateCommandQueue(context, device, self.flags.bits())) };
-        }
-        let mut properties: Vec<cl_queue_properties> = Vec::new();
-        if !self.flags.is_empty() {
-            properties.extend([CL_QUEUE_PROPERTIES.into(), self.flags.bits()]);
-        }
-        if let Some(priority) = self
-            .priority
-            .filter(|_| support.has("cl_khr_priority_hints"))
-        {
-            let value = match priority {
-                Priority::Low => CL_QUEUE_PRIORITY_LOW_KHR,
-                Priority::Medium => CL_QUEUE_PRIORITY_MED_KHR,
-                Priority::High => CL_QUEUE_PRIORITY_HIGH_KHR,
-            };
-            properties.extend([CL_QUEUE_PRIORITY_KHR as cl_queue_properties, value.into()]);
-        }
-        properties.push(0);
-        // SAFETY: the context and its device are live and have the call, and the list ends in 0.
-        unsafe {
-            create!(clCreateCommandQueueWithProperties(
-                context,
-                device,
-                properties.as_ptr()
-            ))
-        }
+    fn create(&self) -> Res<Owned<cl_command_queue>> {
+        let priority = self.priority.map(|priority| match priority {
+            Priority::Low => CL_QUEUE_PRIORITY_LOW_KHR,
+            Priority::Medium => CL_QUEUE_PRIORITY_MED_KHR,
+            Priority::High => CL_QUEUE_PRIORITY_HIGH_KHR,
+        });
+        create_queue(
+            self.context.state(),
+            &self.device,
+            self.flags.bits(),
+            priority,
+        )
     }
 }

@@ -1,18 +1,20 @@
 //! The checked launches of one queue whose fault records have yet to be read, and that read.
 
-use std::ptr::{self, NonNull};
+use std::ptr;
 use std::sync::Arc;
 
 use cl_lang::checked::Record;
 use cl_sys::*;
 
+use super::shelf::{self, Piece, Shelf};
 use crate::base::error::{Fault, Res, fault};
 use crate::base::sync::unique;
 use crate::ffi::{Owned, call, create};
+use crate::sched::pinning::Pinner;
 use crate::sched::{QueueState, RawEvent};
 
 /// The records of an in-order queue. A batch ends early if it needs more.
-const RECORDS: usize = 256;
+const RECORDS: usize = shelf::RECORDS / 4;
 
 /// Puts a record into words. The launches that have the same one share a record.
 pub(crate) trait Witness: Send + Sync {
@@ -37,6 +39,8 @@ struct Records {
     queue_id: usize,
     in_order: bool,
     polled: bool,
+    shelf: Arc<Shelf>,
+    pinner: Arc<Pinner>,
 }
 
 #[derive(Default)]
@@ -107,36 +111,12 @@ impl Batch {
             .filter(|_| !self.witnesses.is_empty())?;
         // The next launch of an out-of-order queue may run beside this read.
         self.records.take_if(|records| !records.in_order);
-        let copy = HostRecords::new(self.witnesses.len());
-        let (count, waits) = match records.in_order || after.is_null() {
-            true => (0, ptr::null()),
-            false => (1, &raw const after),
-        };
-        let (queue, mut event) = (records.queue.raw(), ptr::null_mut());
-        // SAFETY: the queue, the buffer and `after` are live, and the buffer has as many records as `copy`, which
-        // the result owns until the read has ended. The read gives us a reference to its event.
-        let event = unsafe {
-            let (size, host) = (copy.0.len() * size_of::<Record>(), copy.0.as_ptr().cast());
-            call!(clEnqueueReadBuffer(
-                queue,
-                records.buffer.raw(),
-                CL_FALSE,
-                0,
-                size,
-                host,
-                count,
-                waits,
-                &mut event
-            ))
-            .and_then(|()| {
-                Owned::adopt_checked(event).inspect_err(|_| drop(call!(clFinish(queue))))
-            })
-        };
+        let witnesses = Vec::from_iter(self.witnesses.drain(..));
         Some(Readback {
             queue: records.queue_id,
-            event: event.map(|event| RawEvent::new(event, records.polled)),
-            copy,
-            witnesses: self.witnesses.drain(..).collect(),
+            // SAFETY: the caller's promise is passed on, and the result keeps the piece until the read has ended.
+            read: unsafe { records.read(witnesses.len(), after) },
+            witnesses,
             first: number(std::mem::replace(&mut self.earlier, self.launches)),
             _records: records,
         })
@@ -167,7 +147,31 @@ impl Records {
             queue_id: queue.id,
             in_order: queue.in_order,
             polled: queue.polled,
+            shelf: queue.context.locals.get(),
+            pinner: queue.context.pinner()?,
         }))
+    }
+
+    /// Enqueues a read of the first `count` records, which the buffer has.
+    ///
+    /// # Safety
+    /// `after` is null or live, and the piece is kept until the event has ended.
+    unsafe fn read(&self, count: usize, after: cl_event) -> Res<(RawEvent, Piece)> {
+        let piece = self.shelf.take(&self.pinner, count)?;
+        let (wait_count, waits) = match self.in_order || after.is_null() {
+            true => (0, ptr::null()),
+            false => (1, &raw const after),
+        };
+        let (queue, buffer, mut event) = (self.queue.raw(), self.buffer.raw(), ptr::null_mut());
+        let (size, host) = (count * size_of::<Record>(), piece.start().cast());
+        // SAFETY: the handles are live, and the piece has room. The read gives us a reference to its event.
+        let event = unsafe {
+            call!(clEnqueueReadBuffer(
+                queue, buffer, CL_FALSE, 0, size, host, wait_count, waits, &mut event
+            ))?;
+            Owned::adopt_checked(event).inspect_err(|_| drop(call!(clFinish(queue))))?
+        };
+        Ok((RawEvent::new(event, self.polled), piece))
     }
 }
 
@@ -175,9 +179,8 @@ impl Records {
 pub(in crate::sched) struct Readback {
     /// The identity of the queue.
     pub(super) queue: usize,
-    /// The read's event, or why the driver refused it.
-    event: Res<RawEvent>,
-    copy: HostRecords,
+    /// The read's event and where it goes, or why the driver refused it.
+    read: Res<(RawEvent, Piece)>,
     witnesses: Vec<Arc<dyn Witness>>,
     /// The number of the batch's first launch.
     first: u64,
@@ -186,21 +189,23 @@ pub(in crate::sched) struct Readback {
 
 impl Readback {
     pub(super) fn event(&self) -> Option<RawEvent> {
-        self.event.clone().ok()
+        self.read.as_ref().ok().map(|(event, _)| event.clone())
     }
 
     /// Waits for the read. Gives each fault with its kernel's name, oldest first.
     pub(super) fn faults(self) -> Vec<(String, Fault)> {
-        if let Err(fault) = self.event.and_then(|event| event.wait(|| ())) {
-            let kernel = self.witnesses[0].kernel();
-            let fault = fault.about(format_args!(
-                "the fault record of kernel `{kernel}` was not read"
-            ));
-            return vec![(kernel.into(), fault)];
-        }
-        // SAFETY: they are allocated and initialised, and the read has ended.
-        let (records, mut found) = (unsafe { self.copy.0.as_ref() }, Vec::new());
-        for (record, witness) in records.iter().zip(&self.witnesses) {
+        let piece = match (self.read).and_then(|(event, piece)| event.wait(|| ()).map(|()| piece)) {
+            Ok(piece) => piece,
+            Err(fault) => {
+                let kernel = self.witnesses[0].kernel();
+                let what = format_args!("the fault record of kernel `{kernel}` was not read");
+                return vec![(kernel.into(), fault.about(what))];
+            }
+        };
+        let mut found = Vec::new();
+        for (index, witness) in self.witnesses.iter().enumerate() {
+            // SAFETY: the piece has a record for each witness, and the read that filled it has ended.
+            let record = &unsafe { piece.start().add(index).read_unaligned() };
             let kernel = witness.kernel();
             if record.launch >= self.first {
                 found.extend(
@@ -225,26 +230,5 @@ impl Readback {
                 .into_iter()
                 .map(|(_, kernel, fault)| (kernel.into(), fault)),
         )
-    }
-}
-
-/// Where records are read to. Not a `Box`, as moving one asserts that nothing else points into it.
-struct HostRecords(NonNull<[Record]>);
-
-// SAFETY: it owns plain numbers.
-unsafe impl Send for HostRecords {}
-
-impl HostRecords {
-    fn new(count: usize) -> Self {
-        Self(NonNull::from(Box::leak(
-            vec![Record::default(); count].into(),
-        )))
-    }
-}
-
-impl Drop for HostRecords {
-    fn drop(&mut self) {
-        // SAFETY: it came from a box, and a `Readback` is dropped only after its read.
-        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
     }
 }

@@ -8,6 +8,7 @@
 mod batch;
 mod finding;
 mod ledger;
+mod shelf;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};

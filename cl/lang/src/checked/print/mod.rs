@@ -50,7 +50,6 @@ struct Printer<'a> {
     indent: usize,
     /// What the text needs to have declared before it, one declaration each.
     declarations: BTreeSet<String>,
-    samplers: BTreeSet<u32>,
     has_votes: bool,
     /// Whether a constant's value is being printed. The compiler works that out, and allows no call in it.
     is_folded: bool,
@@ -85,7 +84,6 @@ pub(super) fn kernel(tree: &Tree, findings: &Findings<'_>, claims: HashSet<Claim
         text: String::new(),
         indent: 0,
         declarations: BTreeSet::new(),
-        samplers: BTreeSet::new(),
         has_votes: false,
         is_folded: false,
         places: 0,
@@ -115,13 +113,6 @@ pub(super) fn kernel(tree: &Tree, findings: &Findings<'_>, claims: HashSet<Claim
     head += include_str!("prelude.cl");
     head.extend(printer.has_votes.then_some(include_str!("votes.cl")));
     head.extend(printer.declarations);
-    for bits in printer.samplers {
-        let _ = writeln!(
-            head,
-            "constant sampler_t __cl_sampler_{bits} = {};",
-            sampler::spell(bits)
-        );
-    }
     Form {
         source: head + &printer.text,
         extents: extents.unwrap_or_default(),
@@ -220,10 +211,9 @@ impl Printer<'_> {
             _ => {}
         });
         // Clang makes each use of a constant sampler a call. PoCL crashes if two such are merged from two branches.
-        for bits in &samplers {
-            emit!(self, "sampler_t sampler{bits} = __cl_sampler_{bits};");
+        for bits in samplers {
+            emit!(self, "sampler_t sampler{bits} = {};", sampler::spell(bits));
         }
-        self.samplers.append(&mut samplers);
         self.labels.clear();
         self.fallback = match &function.result {
             Type::Void => String::new(),

@@ -97,7 +97,24 @@ fn checked(field: &mut Field) -> cl::Result<()> {
 
 fn stub(field: &mut Field) -> cl::Result<()> {
     const COUNT: usize = 20_000;
+    // The checked form is built by the real driver.
+    field.ours.is_checked = true;
+    field.ours.launch(1, false);
     for (title, alternate) in LAUNCHES {
+        race(
+            &format!("stubbed run, {title}"),
+            &["C", "launch", "run"],
+            101,
+            COUNT,
+            |who| {
+                field.ours.is_checked = who == 2;
+                plain_stub(field.plain, 1);
+                let (time, _) = timed(|| field.get(who.min(1)).launch(COUNT, alternate));
+                plain_stub(field.plain, 0);
+                field.ours.is_checked = false;
+                time
+            },
+        );
         let mut counts = [const { String::new() }; 4];
         race(
             &format!("stubbed launch, {title}"),

@@ -1,6 +1,13 @@
 //! Source past a limit is refused, and source that is large but within them is not.
 
-use crate::{assert_refused, form, kernel};
+use crate::{assemble, assert_refused, form, kernel, read};
+
+fn private_bytes(source: &str) -> u64 {
+    read(&assemble(source).unwrap())
+        .plan("k")
+        .unwrap()
+        .private_bytes
+}
 
 fn repeated(count: usize, piece: impl Fn(usize) -> String) -> String {
     (0..count).map(piece).collect()
@@ -80,12 +87,10 @@ fn values_that_wait_at_a_barrier_count_as_private_memory() {
     let bytes = |inside: &str| {
         let sum = format!("{}g(){}", "(p[n] + ".repeat(40), ")".repeat(40));
         let helper = format!("ulong16 g(void) {{ {inside} return 1; }}");
-        form(&kernel(
+        private_bytes(&kernel(
             &helper,
             &format!("local ulong16 p[2]; p[0] = {sum};"),
         ))
-        .unwrap()
-        .private_bytes
     };
     assert!(bytes("") < 512 && bytes("barrier(CLK_LOCAL_MEM_FENCE);") > 40 * 128);
 }
@@ -120,8 +125,8 @@ fn size_and_private_memory_are_limited() {
         &kernel("", "int v[1 << 20]; *x = v[n];"),
         "the limit is 256 KiB",
     );
-    let fits = form(&kernel("", "int v[1 << 15]; *x = v[n];")).unwrap();
-    assert!((1 << 17..1 << 18).contains(&fits.private_bytes));
+    let fits = private_bytes(&kernel("", "int v[1 << 15]; *x = v[n];"));
+    assert!((1 << 17..1 << 18).contains(&fits));
 }
 
 #[test]

@@ -33,9 +33,10 @@ fn read(map: &SourceMap) -> Module {
     Module::read(&[unit]).ok().unwrap()
 }
 
-/// The fully checked form of the kernel `k`.
+/// The fully checked form of the kernel `k`, which has to have a fast one too.
 fn form(source: &str) -> Result<Form, Problem> {
     let module = read(&assemble(source).unwrap());
+    fast_form(&module, "k")?;
     module.form("k", &module.plan("k")?, &Claims::default())
 }
 

@@ -9,7 +9,7 @@ use cl_sys::*;
 
 use super::fault::Caller;
 use super::forms::{Form, Forms, extent};
-use crate::base::error::Res;
+use crate::base::error::{Fault, Res};
 use crate::ffi::ask;
 use crate::kernel::NdRange;
 use crate::kernel::arg::{ArgRef, KeptArg, Kind};
@@ -66,6 +66,72 @@ impl Prepared {
             samplers,
         })
     }
+
+    /// The checker knows what the kernel writes, so the rest is only read, however it is declared or passed.
+    #[inline(always)]
+    pub(super) fn touch<'a>(&self, index: usize, arg: &ArgRef<'a>) -> Option<Touch<'a>> {
+        ArgRef::new(arg.kind, false).touch(match self.forms.parameters()[index] {
+            Parameter::Pointer { is_written, .. } => !is_written,
+            Parameter::Image { access, .. } => access == Access::ReadOnly,
+            Parameter::Value { .. } | Parameter::Sampler => true,
+        })
+    }
+
+    /// # Safety
+    /// `arg` is like the one that this was prepared with. Its memory has been prepared under the scheduler's lock,
+    /// which is still held.
+    #[inline(always)]
+    pub(super) unsafe fn set(&self, index: usize, arg: &ArgRef<'_>) -> Res<()> {
+        let (raw, bindings) = (self.form.kernel.handle(), &self.form.kernel.0.bindings);
+        let sampler = match arg.kind {
+            Kind::Object(_) => self.samplers.iter().find(|sampler| sampler.0 == index),
+            _ => None,
+        };
+        // SAFETY: the form takes a sampler as its bits, and all else as the kernel does.
+        unsafe {
+            match sampler {
+                Some((_, bits)) => bindings.set_one(raw, index, &value(bytemuck::bytes_of(bits))),
+                None => bindings.set_one(raw, index, arg),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Op::enqueue`], and every argument has been [set](Self::set) under the lock that is held.
+    #[inline]
+    pub(super) unsafe fn enqueue(&self, at: &EnqueueArgs<'_>) -> Res<()> {
+        let (kernel, first) = (&self.form.kernel, self.forms.parameters().len());
+        let (raw, bindings, last) = (
+            kernel.handle(),
+            &kernel.0.bindings,
+            first + self.extents.len(),
+        );
+        // SAFETY: these are the further parameters that `cl_lang::checked::Form` describes. With these numbers the
+        // form stays inside the memory of its arguments.
+        unsafe {
+            for (extent, index) in self.extents.iter().zip(first..) {
+                bindings.set_one(raw, index, &value(bytemuck::bytes_of(extent)))?;
+            }
+            let Some(witness) = &self.witness else {
+                return kernel.enqueue_bound(at, &self.range);
+            };
+            at.state.ledger.add(at.state, witness, |ticket: Ticket| {
+                bindings.set_buffer(raw, last, ticket.records, ticket.id)?;
+                bindings.set_one(raw, last + 1, &value(bytemuck::bytes_of(&ticket.numbers)))?;
+                kernel.enqueue_bound(at, &self.range)
+            })
+        }
+    }
+
+    #[cold]
+    pub(super) fn explain(&self, fault: Fault, queue: &QueueState, args: &[ArgRef<'_>]) -> Fault {
+        (self.form.kernel).explain_launch(fault, &queue.device, &self.range, args)
+    }
+}
+
+#[inline(always)]
+fn value(bytes: &[u8]) -> ArgRef<'_> {
+    ArgRef::new(Kind::Value(bytes, RustType::of::<u8>()), false)
 }
 
 /// `args` are like those that it was `prepared` with.
@@ -74,71 +140,9 @@ pub(super) struct CheckedLaunch<'a> {
     pub args: &'a [ArgRef<'a>],
 }
 
-#[inline(always)]
-fn value(bytes: &[u8]) -> ArgRef<'_> {
-    ArgRef::new(Kind::Value(bytes, RustType::of::<u8>()), false)
-}
-
 impl<'a> CheckedLaunch<'a> {
-    /// The checker knows what the kernel writes, so the rest is only read, however it is declared or passed.
-    #[inline]
     pub(super) fn touches(&self) -> impl Iterator<Item = Touch<'a>> + Clone {
-        let pairs = self.args.iter().zip(self.prepared.forms.parameters());
-        pairs.filter_map(|(arg, parameter)| {
-            ArgRef::new(arg.kind, false).touch(match *parameter {
-                Parameter::Pointer { is_written, .. } => !is_written,
-                Parameter::Image { access, .. } => access == Access::ReadOnly,
-                Parameter::Value { .. } | Parameter::Sampler => true,
-            })
-        })
-    }
-
-    /// # Safety
-    /// As for [`Op::enqueue`].
-    #[inline]
-    unsafe fn launch(&self, at: &EnqueueArgs<'_>) -> Res<()> {
-        let Prepared {
-            form,
-            range,
-            samplers,
-            extents,
-            witness,
-            ..
-        } = &**self.prepared;
-        let (kernel, bindings) = (&form.kernel, &form.kernel.0.bindings);
-        let (raw, last) = (kernel.handle(), self.args.len() + extents.len());
-        // SAFETY: these are the parameters that `cl_lang::checked::Form` describes, and the caller holds the lock
-        // and has prepared the memory. The form stays inside that memory with these numbers.
-        unsafe {
-            fetch_views(at, self.args)?;
-            for (index, arg) in self.args.iter().enumerate() {
-                match samplers.iter().find(|sampler| sampler.0 == index) {
-                    Some((_, bits)) => {
-                        bindings.set_one(raw, index, &value(bytemuck::bytes_of(bits)))?
-                    }
-                    None => bindings.set_one(raw, index, arg)?,
-                }
-            }
-            for (extent, index) in extents.iter().zip(self.args.len()..) {
-                bindings.set_one(raw, index, &value(bytemuck::bytes_of(extent)))?;
-            }
-            let Some(witness) = witness else {
-                return kernel.enqueue_bound(at, range);
-            };
-            at.state.ledger.add(
-                at.state,
-                witness,
-                |Ticket {
-                     records,
-                     id,
-                     numbers,
-                 }| {
-                    bindings.set_buffer(raw, last, records, id)?;
-                    bindings.set_one(raw, last + 1, &value(bytemuck::bytes_of(&numbers)))?;
-                    kernel.enqueue_bound(at, range)
-                },
-            )
-        }
+        (self.args.iter().enumerate()).filter_map(|(index, arg)| self.prepared.touch(index, arg))
     }
 }
 
@@ -147,14 +151,15 @@ impl Op for CheckedLaunch<'_> {
         self.prepared.form.kernel.name()
     }
 
-    #[inline]
     unsafe fn enqueue(&self, at: &EnqueueArgs<'_>) -> Res<()> {
-        let Prepared { form, range, .. } = &**self.prepared;
-        // SAFETY: the caller's promises are passed on.
-        unsafe { self.launch(at) }.map_err(|fault| {
-            form.kernel
-                .explain_launch(fault, &at.state.device, range, self.args)
-        })
+        let Self { prepared, args } = self;
+        // SAFETY: the caller holds the lock, and has prepared the memory.
+        let launch = || unsafe {
+            fetch_views(at, args)?;
+            (args.iter().enumerate()).try_for_each(|(index, arg)| prepared.set(index, arg))?;
+            prepared.enqueue(at)
+        };
+        launch().map_err(|fault| prepared.explain(fault, at.state, args))
     }
 
     fn has_fault_record(&self) -> bool {

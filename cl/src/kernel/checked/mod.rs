@@ -65,6 +65,9 @@ impl Kernel {
     #[track_caller]
     pub fn run(&self, queue: &Queue, range: impl Into<NdRange>, args: impl Args) -> Result<()> {
         let (range, location) = (range.into(), Location::caller());
+        if let Some(result) = self.0.recent_runs.repeat(queue, &range, &args, location) {
+            return Ok(result?);
+        }
         Ok(args.with(|args| {
             self.require_initialised(args)?;
             self.run_erased(queue, &range, args, location)

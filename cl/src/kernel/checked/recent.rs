@@ -8,11 +8,13 @@ use cl_lang::checked::Parameter;
 
 use super::forms::extent;
 use super::launch::Prepared;
+use crate::base::error::Res;
 use crate::base::sync::lock;
 use crate::flags::MemFlags;
 use crate::kernel::NdRange;
-use crate::kernel::arg::{ArgRef, Kind};
-use crate::sched::QueueState;
+use crate::kernel::arg::{ArgRef, Args, Kind};
+use crate::runtime::Queue;
+use crate::sched::{EnqueueArgs, QueueState};
 
 /// A step of a simulation may launch one kernel on each level of a grid, and from several places.
 const MOST: usize = 32;
@@ -59,8 +61,72 @@ impl Shape {
     }
 }
 
+impl Run {
+    #[inline(always)]
+    fn is_of(
+        &self,
+        queue: &QueueState,
+        range: &NdRange,
+        count: usize,
+        location: &'static Location<'static>,
+    ) -> bool {
+        self.queue == queue.id
+            && std::ptr::eq(self.location, location)
+            && self.range == *range
+            && self.args.len() == count
+    }
+
+    #[inline(always)]
+    fn has(&self, index: usize, arg: &ArgRef<'_>) -> bool {
+        match (arg.kind, &self.args[index]) {
+            (Kind::Value(bytes, _), (_, Some(value))) if bytes != value => false,
+            (_, (shape, _)) => Shape::of(arg) == *shape,
+        }
+    }
+}
+
 impl Recent {
-    #[inline]
+    /// What `Kernel::relaunch` is to a launch: it is compiled into the caller, and gives `None` unless there is
+    /// nothing to order and nothing to refuse.
+    #[inline(always)]
+    pub(super) fn repeat(
+        &self,
+        queue: &Queue,
+        range: &NdRange,
+        args: &impl Args,
+        location: &'static Location<'static>,
+    ) -> Option<Res<()>> {
+        let (state, mut scheduler) = (queue.state(), queue.lock_if_unordered()?);
+        let runs = lock(&self.0);
+        let Run { prepared, .. } = runs.iter().find(|run| {
+            run.is_of(state, range, args.count(), location)
+                && args.all(
+                    #[inline(always)]
+                    |index, arg: ArgRef<'_>| arg.is_initialised && run.has(index, &arg),
+                )
+        })?;
+        let all_set = args.all(
+            #[inline(always)]
+            |index, arg: ArgRef<'_>| {
+                if let Some(touch) = prepared.touch(index, &arg) {
+                    if !queue.can_use(&touch)
+                        || matches!(arg.kind, Kind::Span(window, _) if window.needs_sub_buffer())
+                    {
+                        return false;
+                    }
+                    touch.prepare(&mut scheduler);
+                }
+                // SAFETY: it is like the argument that was prepared for, its memory is prepared, and the lock is held.
+                unsafe { prepared.set(index, &arg) }.is_ok()
+            },
+        );
+        all_set.then(|| {
+            // SAFETY: the arguments are set, and borrowed until this returns.
+            let result = unsafe { prepared.enqueue(&EnqueueArgs::bare(state, false)) };
+            result.map_err(|fault| args.with(|args| prepared.explain(fault, state, args)))
+        })
+    }
+
     pub(super) fn find(
         &self,
         queue: &QueueState,
@@ -68,19 +134,10 @@ impl Recent {
         args: &[ArgRef<'_>],
         location: &'static Location<'static>,
     ) -> Option<Arc<Prepared>> {
-        let is_like = |(arg, (shape, value)): (&ArgRef<'_>, &(Shape, Option<Vec<u8>>))| match (
-            arg.kind, value,
-        ) {
-            (Kind::Value(bytes, _), Some(value)) if bytes != value => false,
-            _ => Shape::of(arg) == *shape,
-        };
         let runs = lock(&self.0);
         let run = runs.iter().find(|run| {
-            run.queue == queue.id
-                && std::ptr::eq(run.location, location)
-                && run.range == *range
-                && run.args.len() == args.len()
-                && args.iter().zip(&run.args).all(is_like)
+            run.is_of(queue, range, args.len(), location)
+                && (args.iter().enumerate()).all(|(index, arg)| run.has(index, arg))
         });
         run.map(|run| Arc::clone(&run.prepared))
     }

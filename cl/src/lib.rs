@@ -23,7 +23,7 @@
 //! | To | See |
 //! |---|---|
 //! | choose a device | [`Device::auto`], [`DeviceFilter`], [`Context`] |
-//! | build and run code | [`Program`], [`Kernel::run`], [`Arg`], [`KernelFault`]; unchecked, [`Kernel::launch`] |
+//! | build and run code | [`Program`], [`Kernel::run`], [`Arg`], [`KernelFault`], [`Proof`]; unchecked, [`Kernel::launch`] |
 //! | hold data | [`Buffer`] and its commands on [`BufferSlice`], [`Svm`], [`Pinned`], [`BufferPool`] |
 //! | work on pixels | [`Image`], [`ImageFormat`], [`Sampler`] |
 //! | connect kernels, or run Rust among them | [`Pipe`], [`DeviceQueue`], [`Queue::launch_native`] |

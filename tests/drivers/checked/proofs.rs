@@ -60,6 +60,15 @@ fn a_check_that_stays_has_its_reason() {
 }
 
 #[test]
+fn the_manuals_advice_removes_a_check() {
+    assert_eq!(reasons("x[clamp(x[0], 0, 1)] = 1;"), [Fallback; 0]);
+    assert_eq!(
+        reasons("uint at = x[0]; if (at < 2) x[at << 0] = 1;"),
+        [Fallback; 0]
+    );
+}
+
+#[test]
 fn a_proof_prints_the_line_of_each_check_that_stays() {
     let queue = cl_tests::queue();
     let k = kernel(

@@ -84,6 +84,15 @@ fn a_launchs_own_event_has_its_fault_and_then_the_queue_does_not() {
 }
 
 #[test]
+fn thousands_of_launches_in_flight_each_keep_their_own_fault() {
+    let mut rig = Rig::new();
+    let events = Vec::from_iter((2..2500).map(|at| (at, rig.poke_event(at))));
+    for (at, event) in events {
+        assert_eq!(fault_of(event.wait()).index(), [i64::from(at)]);
+    }
+}
+
+#[test]
 fn a_fault_follows_the_data_and_the_wait_lists_to_other_queues_and_nothing_else() {
     let mut rig = Rig::new();
     let [second, third] = [(); 2].map(|()| rig.another_queue());

@@ -33,10 +33,15 @@ fn scalar(random: &mut Random) -> i64 {
     }
 }
 
-/// `run` refuses ids past 2^31 on Intel's CPU driver.
+/// On some drivers `run` refuses ids past 2^31.
 fn has_large_ids() -> bool {
-    let platform = cl::Device::auto().unwrap().platform().unwrap();
-    !platform.name().unwrap().contains("Intel")
+    static ANSWER: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        let queue = cl_tests::queue();
+        let idle = kernel(&queue, "kernel void k(int unused) {}");
+        idle.prove(&queue, NdRange::new(1).offset(1 << 31), (0,))
+            .is_ok()
+    });
+    *ANSWER
 }
 
 impl Launch {

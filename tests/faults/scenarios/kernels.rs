@@ -27,8 +27,10 @@ pub fn launches(setup: &Setup) -> Result<()> {
 
 /// The program is its own, so that the sweep takes in the building of the checked form.
 pub fn checked_launches(setup: &Setup) -> Result<()> {
-    let queue = setup.queue()?;
-    let scale = Program::from_source(&setup.context, super::SOURCE)?.kernel("scale")?;
+    // A context keeps the memory that fault records are read to.
+    let context = cl::Context::new(&setup.device)?;
+    let queue = cl::Queue::new(&context)?;
+    let scale = Program::from_source(&context, super::SOURCE)?.kernel("scale")?;
     let mut x = Buffer::from_slice(&queue, &[1, 2, 3, 4])?;
     scale.run(&queue, 2, (10, &mut x.slice_mut(1..3)?))?;
     assert_eq!(x.to_vec(&queue)?, [1, 20, 30, 4]);

@@ -112,6 +112,11 @@ kernel void gather(PARAMETERS) {
     out[i] = in[at[n + 1 + i]];
 }
 
+// With the parameters of its checked form, and no check.
+kernel void wider_gather(PARAMETERS, ulong2 extent, global ulong *records, ulong4 ticket) {
+    gather(n, in, at, out, counts);
+}
+
 // Each node of the frontier marks its neighbours.
 kernel void bfs(PARAMETERS) {
     int node = get_global_id(0);

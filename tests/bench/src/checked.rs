@@ -184,7 +184,54 @@ pub fn run(device: &Device) -> cl::Result<()> {
             many.saturating_sub(few)
         );
     }
+    further_parameters(&program, &mut data)?;
     rewriting(&context, &jobs);
+    Ok(())
+}
+
+/// What the driver takes for the parameters that a form with a check has more, one of which is new each time.
+fn further_parameters(program: &Program, data: &mut Data) -> cl::Result<()> {
+    let (plain, wider) = (program.kernel("gather")?, program.kernel("wider_gather")?);
+    let (job, mut records) = (
+        ("gather", 256, NdRange::new(256)),
+        Buffer::<u64>::zeros(&data.queue, 10)?,
+    );
+    race(
+        "host time, by parameters",
+        &["launch", "run", "wider launch"],
+        41,
+        1000,
+        |who| {
+            if who < 2 {
+                return data.turn(who, &plain, job, 1000);
+            }
+            let Data {
+                queue,
+                input,
+                at,
+                out,
+                counts,
+            } = &mut *data;
+            timed(|| {
+                for round in 0..1000u64 {
+                    let args = (
+                        256,
+                        &*input,
+                        &*at,
+                        &mut *out,
+                        &mut *counts,
+                        [0u64; 2],
+                        &mut records,
+                        [round; 4],
+                    );
+                    // SAFETY: it does what `gather` does, in which `run` reports no fault.
+                    unsafe { wider.launch(queue, 256, args) }.unwrap();
+                }
+                queue.finish().unwrap();
+            })
+            .0
+        },
+    );
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use crate::runtime::Queue;
 /// 2 of 3 checks are proved needless
 /// kernels/gather.cl:3:14: stays, as it depends on data
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Proof {
     proved: usize,
     remaining: Vec<Check>,
@@ -71,7 +71,13 @@ impl Kernel {
         range: impl Into<NdRange>,
         args: impl Args,
     ) -> Result<Proof> {
-        let (range, mut proof) = (range.into(), Proof::default());
+        let (range, mut proof) = (
+            range.into(),
+            Proof {
+                proved: 0,
+                remaining: Vec::new(),
+            },
+        );
         Ok(args.with(|args| -> Res<Proof> {
             self.require_initialised(args)?;
             let Some((forms, range)) = self.check_run(queue.state(), &range, args)? else {

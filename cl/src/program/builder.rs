@@ -64,7 +64,7 @@ impl ProgramBuilder {
         self
     }
 
-    /// Adds a source file in UTF-8, Latin-1, or UTF-16 with a byte-order mark.
+    /// Adds a source file in UTF-8, a legacy code page, or UTF-16 with a byte-order mark.
     pub fn file(mut self, path: impl AsRef<Path>) -> Self {
         self.inputs
             .pieces

@@ -20,14 +20,6 @@ pub fn other_ways(xml: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("CR", xml.replace('\n', "\r").into()),
         ("UTF-16 LE", utf16(&marked, u16::to_le_bytes)),
         ("UTF-16 BE", utf16(&marked, u16::to_be_bytes)),
-        ("UTF-16 with no mark", utf16(xml, u16::to_le_bytes)),
-        (
-            "UTF-32",
-            marked
-                .chars()
-                .flat_map(|c| u32::from(c).to_le_bytes())
-                .collect(),
-        ),
         (
             "Latin-1",
             xml.chars()
@@ -69,6 +61,19 @@ fn encodings_and_layouts_make_no_difference() {
             (&expected.files, &expected.todos),
             "{way}"
         );
+    }
+}
+
+#[test]
+fn wide_text_that_cannot_be_told_from_binary_data_is_refused_with_the_cure() {
+    let (rules, marked) = (Case::small().rules().unwrap(), format!("\u{FEFF}{SMALL}"));
+    for bytes in [
+        Vec::from_iter(SMALL.encode_utf16().flat_map(u16::to_le_bytes)),
+        Vec::from_iter(marked.chars().flat_map(|c| u32::from(c).to_le_bytes())),
+        Vec::from_iter(marked.chars().flat_map(|c| u32::from(c).to_be_bytes())),
+    ] {
+        let message = generate(&bytes, &rules).err().unwrap().to_string();
+        assert!(message.ends_with("save it as UTF-8"), "{message}");
     }
 }
 

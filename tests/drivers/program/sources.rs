@@ -51,6 +51,19 @@ fn files_build_however_they_were_saved() {
 }
 
 #[test]
+fn a_comment_in_shift_jis_does_not_swallow_the_next_line() {
+    // "A table that holds the values", whose last character is 95 5C.
+    let comment = b"// \x92\x6C\x82\xF0\x95\xDB\x91\xB6\x82\xB7\x82\xE9\x95\x5C\n";
+    let (context, folder) = (cl_tests::context(), Folder::new());
+    let rest = format!(
+        "#define V 2\n#ifndef V\n#define V 0\n#endif\n{}",
+        storing("V")
+    );
+    let path = folder.write("k.cl", [comment, rest.as_bytes()].concat());
+    assert_eq!(result(&Program::from_file(&context, path).unwrap()), 2);
+}
+
+#[test]
 fn empty_source_is_a_program_without_kernels() {
     let program = builder().source("").build().unwrap();
     assert_eq!(program.kernels().unwrap().len(), 0);

@@ -1,12 +1,17 @@
 //! Turns source files, as editors save them, into the one form that every compiler accepts.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+
 /// The most source text that one build takes. It stops a file that never ends, and includes that
 /// multiply.
 pub(super) const LIMIT: usize = 256 << 20;
+
+const SPIR_V: [u8; 4] = 0x0723_0203_u32.to_le_bytes();
 
 /// Reads, decodes and cleans a file. An error completes the sentence "the file ...".
 pub(super) fn read(path: &Path) -> Result<String, String> {
@@ -20,29 +25,13 @@ pub(super) fn read(path: &Path) -> Result<String, String> {
     clean(&decode(&bytes)?)
 }
 
-fn decode(bytes: &[u8]) -> Result<String, String> {
-    match bytes {
-        [0x03, 0x02, 0x23, 0x07, ..] => Err("is SPIR-V, not source text".into()),
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => {
-            // Bytes that are not UTF-8 belong in comments, where any reading of them will do.
-            let mut text = String::with_capacity(bytes.len());
-            for chunk in bytes.utf8_chunks() {
-                text.push_str(chunk.valid());
-                text.extend(chunk.invalid().iter().copied().map(char::from));
-            }
-            Ok(text)
-        }
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, String> {
+    if bytes.starts_with(&SPIR_V) {
+        return Err("is SPIR-V, not source text".into());
     }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, []) = bytes.as_chunks() else {
-        return Err("is UTF-16 that ends in the middle of a character".into());
-    };
-    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-    Ok(String::from_utf16_lossy(&units))
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
+    detector.feed(bytes, true);
+    Ok(detector.guess(None, Utf8Detection::Allow).decode(bytes).0)
 }
 
 /// Drops the byte-order mark and any end-of-file marks, and ends every line with `\n` alone.
@@ -62,8 +51,8 @@ pub(super) fn clean(text: &str) -> Result<String, String> {
     if let Some(at) = text.find('\0') {
         let line = text[..at].matches('\n').count() + 1;
         return Err(format!(
-            "has a NUL character on line {line}; source text must be UTF-8, Latin-1, or UTF-16 \
-             with a byte-order mark"
+            "has a NUL character on line {line}; save it as UTF-8, or as UTF-16 with a \
+             byte-order mark"
         ));
     }
     if !text.ends_with('\n') {
@@ -123,6 +112,21 @@ mod tests {
     }
 
     #[test]
+    fn a_character_that_ends_in_the_byte_of_a_backslash_joins_no_lines() {
+        for (encoding, comment) in [
+            (encoding_rs::SHIFT_JIS, "値を保存するための表"),
+            (encoding_rs::BIG5, "計算已經成功"),
+            (encoding_rs::GBK, "计算结果已经保存，请保持忠誠"),
+            (encoding_rs::ISO_2022_JP, "値を二倍"),
+        ] {
+            let text = format!("// {comment}\nint a;\n");
+            let bytes = encoding.encode(&text).0;
+            assert!(bytes.contains(&b'\\'), "{}", encoding.name());
+            assert_eq!(load(&bytes).unwrap(), text);
+        }
+    }
+
+    #[test]
     fn invisible_spaces_become_plain_ones_except_in_strings() {
         let text = clean("a\u{A0}\"\\\"\u{A0}\"\u{202F}b // \"\n\u{FEFF}c\n").unwrap();
         assert_eq!(text, "a \"\\\"\u{A0}\" b // \"\n c\n");
@@ -135,7 +139,6 @@ mod tests {
                 .unwrap_err()
                 .contains("NUL character on line 2")
         );
-        assert!(load(b"\xFF\xFEa").unwrap_err().contains("UTF-16"));
         assert!(
             load(b"\x03\x02\x23\x07\0\0\x01\0")
                 .unwrap_err()

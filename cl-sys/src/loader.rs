@@ -1,7 +1,7 @@
 //! Finds the OpenCL library when the program runs, and says what to install if it cannot.
 
 use std::error::Error;
-use std::ffi::{CStr, OsStr, OsString, c_void};
+use std::ffi::{CStr, OsStr, OsString, c_char, c_void};
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::path::Path;
@@ -35,6 +35,7 @@ const SYSTEM: (&[&str], &str) = if cfg!(windows) {
         &[
             "libOpenCL.so",
             "libOpenCL-pixel.so",
+            "libOpenCL-car.so",
             "libGLES_mali.so",
             "libPVROCL.so",
             "/vendor/lib64/libOpenCL.so",
@@ -80,7 +81,7 @@ fn load_default() -> Result<&'static Api, LoadError> {
     }
     if let Some(name) = std::env::var_os(VARIABLE).filter(|name| !name.is_empty()) {
         // SAFETY: whoever sets the variable vouches for the library, as with `LD_PRELOAD`.
-        return unsafe { open(&name, &mut loaded) }.map_err(|cause| {
+        return unsafe { open(&name, Library::new(&name), &mut loaded) }.map_err(|cause| {
             LoadError::new(format!(
                 "cannot load the OpenCL library that {VARIABLE} names: {cause}\n  \
                  correct {VARIABLE}, or unset it to use the system's library"
@@ -91,7 +92,7 @@ fn load_default() -> Result<&'static Api, LoadError> {
     let mut message = format!("no OpenCL library was found: {advice}");
     for name in names {
         // SAFETY: the system vouches for what it installs under these names.
-        match unsafe { open(name.as_ref(), &mut loaded) } {
+        match unsafe { open(name.as_ref(), system_library(name), &mut loaded) } {
             Ok(api) => return Ok(api),
             Err(cause) => message += &format!("\n  tried {cause}"),
         }
@@ -118,27 +119,57 @@ pub unsafe fn load_from(path: impl AsRef<Path>) -> Result<&'static Api, LoadErro
             name.display()
         )),
         // SAFETY: the caller vouches for the library.
-        (_, None) => unsafe { open(path.as_os_str(), &mut loaded) },
+        (_, None) => unsafe { open(path.as_os_str(), Library::new(path), &mut loaded) },
     };
     outcome.map_err(|cause| LoadError::new(format!("cannot load the OpenCL library {cause}")))
 }
 
 /// # Safety
-/// The library is safe to load, and its OpenCL functions have the registry's signatures.
-unsafe fn open(name: &OsStr, loaded: &mut Option<OsString>) -> Result<&'static Api, String> {
-    let shown = name.display().to_string();
+/// The library is safe to load.
+unsafe fn system_library(name: &str) -> Result<Library, libloading::Error> {
+    // With no flags Windows would go on to the current folder and `PATH`, where anyone may have left a file.
+    #[cfg(windows)]
     // SAFETY: the caller vouches for the library.
-    let library = unsafe { Library::new(name) }.map_err(|error| {
+    unsafe {
+        use libloading::os::windows;
+        windows::Library::load_with_flags(name, windows::LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
+            .map(Library::from)
+    }
+    #[cfg(not(windows))]
+    // SAFETY: the caller vouches for the library.
+    unsafe {
+        Library::new(name)
+    }
+}
+
+/// # Safety
+/// The library's OpenCL functions have the registry's signatures.
+unsafe fn open(
+    name: &OsStr,
+    library: Result<Library, libloading::Error>,
+    loaded: &mut Option<OsString>,
+) -> Result<&'static Api, String> {
+    let shown = name.display().to_string();
+    let library = library.map_err(|error| {
         let cause = error.source().unwrap_or(&error).to_string();
         let cause = cause.strip_prefix(&format!("{shown}: ")).unwrap_or(&cause);
         format!("{shown}: {cause}")
     })?;
     // Drivers start threads and register exit handlers, which would outlive their code.
     let library = ManuallyDrop::new(library);
-    let find = |symbol: &CStr| {
-        // SAFETY: the address is only read here, as an untyped pointer.
-        let address = unsafe { library.get::<*mut c_void>(symbol) };
-        address.map_or(null_mut(), |address| *address)
+    // The library of a Pixel phone exports these two in place of OpenCL's functions.
+    // SAFETY: that is how it declares them.
+    let pixel = unsafe {
+        let enable = library.get::<extern "C" fn()>(c"enableOpenCL");
+        enable.into_iter().for_each(|enable| enable());
+        library.get::<unsafe extern "C" fn(*const c_char) -> *mut c_void>(c"loadOpenCLPointer")
+    };
+    // SAFETY: the name ends in NUL, and the address is only read here, as an untyped pointer.
+    let find = |symbol: &CStr| unsafe {
+        match &pixel {
+            Ok(load) => load(symbol.as_ptr()),
+            Err(_) => (library.get::<*mut c_void>(symbol)).map_or(null_mut(), |address| *address),
+        }
     };
     if find(c"clGetPlatformIDs").is_null() {
         return Err(format!(

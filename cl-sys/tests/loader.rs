@@ -111,6 +111,23 @@ fn a_library_that_is_not_opencl_is_refused() {
 }
 
 #[test]
+fn a_pixel_phones_library_is_enabled_and_asked_for_each_function() {
+    let source = r#"
+        static mut ENABLED: bool = false;
+        extern "system" fn platforms() -> i32 { -1001 }
+        #[no_mangle] unsafe extern "C" fn enableOpenCL() { ENABLED = true }
+        #[no_mangle] unsafe extern "C" fn loadOpenCLPointer(name: *const std::ffi::c_char) -> usize {
+            if ENABLED && std::ffi::CStr::from_ptr(name) == c"clGetPlatformIDs" { platforms as usize } else { 0 }
+        }
+    "#;
+    if in_fresh_process(Some(&library(source))) {
+        // SAFETY: the function above reads no argument.
+        let code = unsafe { load().unwrap().clGetPlatformIDs(0, null_mut(), null_mut()) };
+        assert_eq!(code, Ok(CL_PLATFORM_NOT_FOUND_KHR));
+    }
+}
+
+#[test]
 fn a_missing_function_is_an_error_that_says_what_brings_it() {
     if !in_fresh_process(Some(&library(TINY))) {
         return;

@@ -18,6 +18,8 @@ mod ecosystem;
 mod events;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod exit;
+#[cfg(target_os = "linux")]
+mod fork;
 mod images;
 mod launches;
 mod native_kernels;
@@ -31,6 +33,7 @@ mod raw_handles;
 mod svm;
 mod timeline;
 mod typed;
+mod typedefs;
 mod views;
 
 use pollster::block_on;

@@ -1,6 +1,8 @@
 //! The work-items of a launch, and what is said when they do not fit.
 
-use cl::{Buffer, ErrorKind, Local, NdRange};
+use cl::{Buffer, ErrorKind, Kernel, Local, NdRange, Program, Queue};
+use cl_tests::isolate::isolated;
+use cl_tests::require;
 
 use crate::launches::{refused, setup};
 
@@ -85,6 +87,100 @@ fn a_range_that_does_not_fit_gives_the_sizes() {
         ErrorKind::WorkSize,
         message,
     );
+}
+
+fn kernel_of(source: &str) -> (Queue, Kernel) {
+    let queue = cl_tests::queue();
+    let program = Program::from_source(&queue.context().unwrap(), source).unwrap();
+    (queue, program.kernel("k").unwrap())
+}
+
+#[test]
+fn a_required_group_size_is_used_when_none_is_given() {
+    let (queue, k) = kernel_of(
+        "kernel __attribute__((reqd_work_group_size(4, 1, 1))) void k(global int *x) {
+            x[get_global_id(0)] += get_local_size(0);
+        }",
+    );
+    let mut x = Buffer::<i32>::zeros(&queue, 16).unwrap();
+    // The second and third would take the short way.
+    for range in [
+        NdRange::new(16),
+        NdRange::new(16).local(4),
+        NdRange::new(16),
+    ] {
+        launch!(k, &queue, range, (&mut x,)).unwrap();
+    }
+    assert_eq!(x.to_vec(&queue).unwrap(), [12; 16]);
+}
+
+#[test]
+fn large_private_arrays_get_a_group_that_fits_also_from_a_binary() {
+    require!(!crate::is_oclgrind(), "a driver that is fast enough");
+    // The second cannot be checked, and the checker cannot even parse the third.
+    let extras = [
+        "",
+        "if (x[0] < 0) *(global int *)(size_t)x[0] = 0;",
+        "__typeof__(id) other = id;",
+    ];
+    isolated(
+        |child| child,
+        || {
+            for extra in extras {
+                let (queue, k) = kernel_of(&format!(
+                    "kernel void k(global int *x) {{
+                        int t[1024], id = get_global_id(0);
+                        for (int i = 0; i < 1024; i++) t[i] = x[id] + i;
+                        barrier(CLK_LOCAL_MEM_FENCE);
+                        x[id] = t[(x[id] + id) % 1024]; {extra}
+                    }}"
+                ));
+                let binaries = k.program().unwrap().binaries().unwrap();
+                // SAFETY: they have just come from this device.
+                let loaded =
+                    unsafe { Program::from_binaries(&queue.context().unwrap(), &binaries) };
+                for k in [k, loaded.unwrap().kernel("k").unwrap()] {
+                    let mut x = Buffer::<i32>::zeros(&queue, 1 << 15).unwrap();
+                    launch!(k, &queue, x.len(), (&mut x,)).unwrap();
+                    assert!(
+                        x.to_vec(&queue)
+                            .unwrap()
+                            .into_iter()
+                            .eq((0..1 << 15).map(|id| id % 1024))
+                    );
+                }
+            }
+        },
+    );
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn a_range_past_a_drivers_limit_is_right_or_refused() {
+    let (queue, k) = kernel_of(
+        "kernel void k(global int *x, ulong last) { if (get_global_id(0) == last) *x += 1; }",
+    );
+    let mut x = Buffer::<i32>::zeros(&queue, 1).unwrap();
+    let start = 10_000_000_000;
+    match launch!(
+        k,
+        &queue,
+        NdRange::new(1024).offset(start),
+        (&mut x, start + 1023)
+    ) {
+        Ok(()) => assert_eq!(x.to_vec(&queue).unwrap(), [1]),
+        Err(error) => assert!(error.message().contains("only ids below 2^31"), "{error}"),
+    }
+    let platform = queue.device().unwrap().platform().unwrap().name().unwrap();
+    let (range, limit) = match platform {
+        _ if platform.contains("Portable") => (NdRange::new(1 << 32).local(1), "2^"),
+        _ if platform.contains("Intel") => (NdRange::new(start), "2^31"),
+        _ => return,
+    };
+    launch!(k, &queue, 1, (&mut x, start)).unwrap();
+    let error = launch!(k, &queue, range, (&mut x, start)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::WorkSize);
+    assert!(error.message().contains(limit), "{error}");
 }
 
 #[test]

@@ -148,7 +148,7 @@ fn the_handle_of_a_held_command_ends_with_it() {
 
 #[test]
 fn a_read_behind_other_codes_user_event_holds_up_no_other_thread() {
-    let is_forced = std::env::var("CL_QUIRKS").is_ok_and(|quirks| quirks == "+all");
+    let is_forced = std::env::var("CL_QUIRKS").is_ok_and(|quirks| quirks.starts_with("+all"));
     cl_tests::require!(
         !crate::is_oclgrind() && !is_forced,
         "threads take turns in the driver"

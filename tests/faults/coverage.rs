@@ -9,10 +9,16 @@ use std::path::Path;
 use crate::scenarios::ALL;
 
 /// Commands that no driver of ours lets a scenario reach, with the reason.
-const OUT_OF_REACH: &[(&str, &str)] = &[(
-    "clCreateProgramWithBuiltInKernels",
-    "the CPU drivers have no built-in kernel in common",
-)];
+const OUT_OF_REACH: &[(&str, &str)] = &[
+    (
+        "clCreateProgramWithBuiltInKernels",
+        "the CPU drivers have no built-in kernel in common",
+    ),
+    (
+        "clGetKernelSubGroupInfoKHR",
+        "it is for OpenCL 2.0, which `vendors.rs` imitates",
+    ),
+];
 
 /// The words of the code under `folder`, leaving out comments, strings and tests.
 fn words(folder: &Path, found: &mut BTreeSet<String>) {

@@ -13,6 +13,7 @@ mod shim;
 mod start_up;
 mod sub_buffers;
 mod sweep;
+mod vendors;
 
 use std::process::Command;
 use std::time::{Duration, Instant};

@@ -102,7 +102,7 @@ isolated! {
     fn a_read_behind_a_native_kernel_holds_up_no_other_thread() {
         let queue = cl_tests::queue();
         require!(has_native_kernels(&queue)?, "no native kernels");
-        let is_forced = std::env::var("CL_QUIRKS").is_ok_and(|quirks| quirks == "+all");
+        let is_forced = std::env::var("CL_QUIRKS").is_ok_and(|quirks| quirks.starts_with("+all"));
         require!(!is_simulated(&queue.context()?)? && !is_forced, "threads take turns in the driver");
         let mut counts = Buffer::<u32>::zeros(&queue, 4)?;
         let commands = CommandBuffer::record(&queue, |queue| counts.fill(queue, 1).and(counts.fill(queue, 2)))?;

@@ -4,6 +4,7 @@
 mod compile_fail;
 mod darktable;
 mod packages;
+mod plugin;
 mod rebuilds;
 mod refusals;
 mod scratch;

@@ -33,7 +33,9 @@ impl Driver {
             // PoCL with every work-around on, which runs the code for drivers that are not here.
             "quirks" => {
                 let mut driver = Driver::install("pocl")?;
-                driver.variables.push(("CL_QUIRKS", "+all".into()));
+                // That one would make the times wrong.
+                let all = "+all,-timer_counts_ticks";
+                driver.variables.push(("CL_QUIRKS", all.into()));
                 return Ok(Driver {
                     name: name.into(),
                     ..driver

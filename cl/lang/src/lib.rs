@@ -15,8 +15,10 @@ mod preprocess;
 mod problem;
 pub mod signatures;
 pub mod source;
+mod stack;
 mod words;
 
+pub use preprocess::{Answers, Question};
 pub use problem::{Cause, Position, Problem};
 pub use words::{Access, Address, Scalar};
 

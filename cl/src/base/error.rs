@@ -341,13 +341,57 @@ impl<T> std::error::Error for Rejected<T> {}
 /// Prints a byte count in the largest binary unit that divides it, so that no figure is rounded.
 pub(crate) struct Bytes(pub u64);
 
+impl Bytes {
+    const UNITS: [&str; 4] = ["bytes", "KiB", "MiB", "GiB"];
+
+    /// An index of [`Self::UNITS`].
+    fn unit(count: u64) -> u32 {
+        if count == 0 {
+            0
+        } else {
+            (count.trailing_zeros() / 10).min(3)
+        }
+    }
+
+    fn show(count: u64, unit: u32) -> String {
+        format!("{} {}", count >> (10 * unit), Self::UNITS[unit as usize])
+    }
+
+    /// A size and the limit that it exceeds, in one unit unless the size's larger one makes that plain.
+    pub(crate) fn over_limit(size: u64, limit: u64) -> [String; 2] {
+        let common = Self::unit(size).min(Self::unit(limit));
+        let own = if common == 0 { 0 } else { Self::unit(size) };
+        [Self::show(size, own), Self::show(limit, common)]
+    }
+}
+
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (shift, unit) in [(30, "GiB"), (20, "MiB"), (10, "KiB")] {
-            if self.0 != 0 && self.0.trailing_zeros() >= shift {
-                return write!(f, "{} {unit}", self.0 >> shift);
-            }
+        f.write_str(&Self::show(self.0, Self::unit(self.0)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Bytes;
+
+    #[test]
+    fn a_size_and_its_limit_can_be_compared_at_a_glance() {
+        for (size, limit, shown) in [
+            (
+                (2 << 30) + 4,
+                2 << 30,
+                ["2147483652 bytes", "2147483648 bytes"],
+            ),
+            (
+                2 << 30,
+                2_000_000_004,
+                ["2147483648 bytes", "2000000004 bytes"],
+            ),
+            (4_000_000_000, 2 << 30, ["3906250 KiB", "2097152 KiB"]),
+            (1 << 30, 48 << 10, ["1 GiB", "48 KiB"]),
+        ] {
+            assert_eq!(Bytes::over_limit(size, limit), shown);
         }
-        write!(f, "{} bytes", self.0)
     }
 }

@@ -11,6 +11,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::base::error::{Fault, Res, fault};
+use crate::base::fork;
 use crate::base::sync::lock;
 
 /// How long a job may hold up those behind it.
@@ -33,8 +34,11 @@ static POOL: Mutex<Pool> = Mutex::new(Pool {
 });
 static WAKE: Condvar = Condvar::new();
 
-/// Runs `job` soon on one of this crate's threads. A panic in it is contained.
+/// Runs `job` soon on one of this crate's threads, or never in a forked child. A panic in it is contained.
 pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) {
+    if fork::is_child() {
+        return std::mem::forget(job);
+    }
     let mut pool = lock(&POOL);
     pool.jobs.push_back(Box::new(job));
     pool.keep_one_spare();
@@ -113,9 +117,9 @@ pub(crate) fn contain_in_driver(job: impl FnOnce()) -> bool {
     returned
 }
 
-/// Refuses what would make a native kernel wait for itself.
+/// Refuses a wait that could never end: a native kernel's for itself, or a forked child's for its parent's threads.
 #[inline]
-pub(crate) fn refuse_in_driver() -> Res<()> {
+pub(crate) fn require_may_wait() -> Res<()> {
     #[cold]
     fn refusal() -> Fault {
         fault!(
@@ -126,13 +130,17 @@ pub(crate) fn refuse_in_driver() -> Res<()> {
     if IN_DRIVER.get() {
         Err(refusal())
     } else {
-        Ok(())
+        fork::refuse_child()
     }
 }
 
 /// Runs clean-up that may wait for a device: at once, unless that is unsafe on this thread.
 pub(crate) fn outside_driver(job: impl FnOnce() + Send + 'static) {
-    if IN_DRIVER.get() { spawn(job) } else { job() }
+    if IN_DRIVER.get() || fork::is_child() {
+        spawn(job)
+    } else {
+        job()
+    }
 }
 
 /// A closure that a driver calls once, through [`run_once`].

@@ -40,6 +40,23 @@ impl Identity<'_> {
         self.platform.starts_with("Intel") && self.is_cpu
     }
 
+    fn pocl_or_intel_gpu(&self) -> bool {
+        self.pocl() || (self.platform.starts_with("Intel") && !self.is_cpu)
+    }
+
+    fn apple(&self) -> bool {
+        self.platform == "Apple"
+    }
+
+    /// A Mac's other devices are named for AMD, Intel or NVIDIA.
+    fn apple_silicon(&self) -> bool {
+        self.apple() && self.device.starts_with("Apple")
+    }
+
+    fn clvk(&self) -> bool {
+        self.platform == "clvk"
+    }
+
     /// The vendor's name does not tell, as PoCL drives NVIDIA's cards too.
     fn nvidia(&self) -> bool {
         (self.extensions.iter()).any(|name| name == "cl_nv_compiler_options")
@@ -108,12 +125,16 @@ quirks! {
     replayed_fill_leaks: intel_cpu,
     /// It traps on 2^32 work-groups.
     many_groups_crash: pocl,
-    /// Past 2^31 work-items it reports success, but leaves some out.
+    /// It cuts ids of 2^31 and more short, and reports success.
     many_work_items_skipped: intel_cpu,
+    /// It picks a local size at which the private variables overflow its stack.
+    picks_groups_too_large: pocl,
+    /// A kernel or a parameter that is called like a built-in function is renamed.
+    built_in_names_prefixed: pocl,
     /// Its optimiser makes instructions that it cannot run.
     optimised_code_fails: oclgrind,
     /// A value of the wrong size is accepted as an argument.
-    argument_sizes_unchecked: pocl,
+    argument_sizes_unchecked: pocl_or_intel_gpu,
     /// An image or a sampler is known only by its type's name, and crashes behind a typedef.
     typedef_of_object_crashes: pocl,
     /// The quotes around an include folder are taken for part of its name.
@@ -132,6 +153,16 @@ quirks! {
     link_pairs_devices_by_position: pocl_3,
     /// Built-in kernels have to be built, though the specification has no such step.
     built_in_kernels_need_a_build: pocl,
+    /// Its threads start when its devices are listed, and not with the first context.
+    threads_start_with_discovery: pocl,
+    /// A report quotes the line of the whole text that has the number of the line in the file.
+    reports_quote_whole_text: oclgrind,
+    /// A fill that is asked for no event may not happen.
+    fill_needs_event: apple,
+    /// Profiling counts ticks of 125/3 ns.
+    timer_counts_ticks: apple_silicon,
+    /// A null buffer is refused as an argument.
+    null_buffer_refused: clvk,
 }
 
 impl Quirks {
@@ -191,6 +222,16 @@ mod tests {
             ("Intel CPU", quirks("Intel(R) OpenCL", "cpu", "2026.2", "")),
             ("Oclgrind", quirks("Oclgrind", "Oclgrind Simulator", "", "")),
             ("NVIDIA", nvidia),
+            (
+                "Intel GPU",
+                quirks("Intel(R) OpenCL Graphics", "Arc A770", "24.35", ""),
+            ),
+            (
+                "Intel Macs",
+                quirks("Apple", "AMD Radeon Pro 560", "1.2", ""),
+            ),
+            ("Apple silicon", quirks("Apple", "Apple M1", "1.2 1.0", "")),
+            ("clvk", quirks("clvk", "Adreno 740", "3.0", "")),
         ];
         let row = |name| {
             let affected = drivers
@@ -222,18 +263,25 @@ mod tests {
             "3614.0",
             "",
         );
-        let arc = quirks("Intel(R) OpenCL Graphics", "Arc A770", "24.35", "");
-        assert_eq!(names(amd.union(arc)), [""; 0]);
+        let rusticl = quirks("rusticl", "Apple M1 (G13G B1)", "26.1", "");
+        assert_eq!(names(amd.union(rusticl)), [""; 0]);
     }
 
     #[test]
     fn changes_apply_from_left_to_right() {
         let oclgrind = quirks("Oclgrind", "Oclgrind Simulator", "", "");
         let amended = |changes| names(oclgrind.amended(changes).unwrap());
-        assert_eq!(amended(""), ["not_thread_safe", "optimised_code_fails"]);
+        assert_eq!(
+            amended(""),
+            [
+                "not_thread_safe",
+                "optimised_code_fails",
+                "reports_quote_whole_text"
+            ]
+        );
         assert_eq!(
             amended("+svm_fill_leaks, -not_thread_safe,-optimised_code_fails,"),
-            ["svm_fill_leaks"]
+            ["svm_fill_leaks", "reports_quote_whole_text"]
         );
         assert_eq!(amended("+all,-all,+svm_fill_leaks"), ["svm_fill_leaks"]);
     }

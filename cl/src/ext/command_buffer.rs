@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::mem::take;
-use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
@@ -20,8 +19,16 @@ use crate::sched::{
 use crate::types::version::Version;
 
 const EXTENSION: &str = "cl_khr_command_buffer";
-/// The revisions whose functions have the registry's signatures: 0.9.5 added a parameter to each.
-const REVISIONS: Range<Version> = Version::new(0, 9, 5)..Version::new(2, 0, 0);
+/// The revisions whose functions are known to have the registry's signatures. The extension is experimental, and
+/// 0.9.5 added a parameter to each. The specification's history vouches for those up to 0.9.8, and Intel's CPU
+/// driver has run 1.0.0.
+const REVISIONS: [Version; 5] = [
+    Version::new(0, 9, 5),
+    Version::new(0, 9, 6),
+    Version::new(0, 9, 7),
+    Version::new(0, 9, 8),
+    Version::new(1, 0, 0),
+];
 /// From here on a replay may follow one that is still running, without a flag.
 const QUEUES_UP: Version = Version::new(0, 9, 8);
 
@@ -247,7 +254,7 @@ impl Native {
         let Some(revision) = revision.filter(|revision| REVISIONS.contains(revision)) else {
             return Err(fault!(
                 Unsupported,
-                "the driver's revision of {EXTENSION} has other signatures"
+                "the driver's revision of {EXTENSION} may have other signatures"
             ));
         };
         if state.device.quirks().replayed_fill_leaks && !steps().all(|step| step.op.is_launch()) {

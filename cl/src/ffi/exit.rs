@@ -5,7 +5,7 @@
 //! before those destructors stops other threads at their next call, and waits for the calls and the
 //! commands that are under way.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use cl_sys::cl_command_queue;
 
 use crate::base::sync::Wrappers;
-use crate::base::worker;
+use crate::base::{fork, worker};
 use crate::ffi::{Owned, call, gate};
 
 /// How long the end of the process may be put off.
@@ -21,8 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_millis(1);
 
 static QUEUES: Wrappers<Owned<cl_command_queue>> = Wrappers::new();
-/// The process that used the driver. A forked child has none of its threads to wait for.
-static PROCESS: AtomicU32 = AtomicU32::new(0);
+static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
 
 /// What to do when the queues have finished.
 static AT_END: OnceLock<fn()> = OnceLock::new();
@@ -58,8 +57,7 @@ pub(crate) fn register() {
     }
     // Windows ends the other threads by itself, and does so before a library's handlers run.
     if cfg!(unix) {
-        let _ =
-            PROCESS.compare_exchange(0, std::process::id(), Ordering::Relaxed, Ordering::Relaxed);
+        IS_REGISTERED.store(true, Ordering::Relaxed);
         // SAFETY: C gives `atexit` this signature, and the handler does not unwind.
         unsafe { atexit(on_exit) };
     }
@@ -77,7 +75,7 @@ mod main_thread {
 
     impl Drop for AtEnd {
         fn drop(&mut self) {
-            if super::PROCESS.load(Relaxed) != 0 {
+            if super::IS_REGISTERED.load(Relaxed) {
                 super::register();
             }
         }
@@ -96,12 +94,13 @@ mod main_thread {
 }
 
 extern "C" fn on_exit() {
-    if PROCESS.load(Ordering::Relaxed) != std::process::id() || gate::is_closed() {
+    // A forked child has none of the threads to wait for.
+    if fork::is_child() || gate::is_closed() {
         return;
     }
     let deadline = Instant::now() + PATIENCE;
     gate::close(deadline + PATIENCE);
-    if worker::refuse_in_driver().is_err() {
+    if worker::require_may_wait().is_err() {
         return;
     }
     let wait_until = |done: &dyn Fn() -> bool| {

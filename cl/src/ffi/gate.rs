@@ -6,14 +6,16 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering, compiler_fe
 use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::Instant;
 
+use crate::base::error::Res;
 use crate::base::sync::lock;
-use crate::base::worker;
+use crate::base::{fork, worker};
 use crate::ffi::exit;
 
 /// 0 while threads pass freely.
 static RULES: AtomicU8 = AtomicU8::new(0);
 const CLOSED: u8 = 1;
 const ONE_AT_A_TIME: u8 = 2;
+const FORKED: u8 = 4;
 
 /// When threads pass a closed gate after all, in case an exit handler waits for one of them.
 static REOPENS: OnceLock<Instant> = OnceLock::new();
@@ -85,7 +87,7 @@ type Turn = Box<MutexGuard<'static, ()>>;
 
 impl Inside {
     #[inline(always)]
-    pub(crate) fn enter() -> Self {
+    pub(crate) fn enter(call: &'static str) -> Res<Self> {
         let seat = SEAT.get().or_else(take_seat);
         shift(seat, 1);
         // The exit handler must see this thread inside, or this thread must see the gate closed. A full
@@ -94,12 +96,12 @@ impl Inside {
         compiler_fence(Ordering::SeqCst);
         let turn = match RULES.load(Ordering::Relaxed) {
             0 => None,
-            rules => obey(rules, seat),
+            rules => obey(rules, seat, call)?,
         };
-        Self {
+        Ok(Self {
             seat,
             turn: ManuallyDrop::new(turn),
-        }
+        })
     }
 }
 
@@ -134,18 +136,26 @@ fn take_seat() -> Option<&'static Seat> {
 }
 
 #[cold]
-fn obey(rules: u8, seat: Option<&Seat>) -> Option<Turn> {
+fn obey(rules: u8, seat: Option<&Seat>, call: &str) -> Res<Option<Turn>> {
+    // What a driver knows of its devices needs none of its threads.
+    if rules & FORKED != 0
+        && !["clGetDevice", "clGetPlatform"]
+            .iter()
+            .any(|start| call.starts_with(start))
+    {
+        fork::refuse_child().inspect_err(|_| shift(seat, -1))?;
+    }
     // A native kernel is inside already, and others may be waiting for it to end.
     let is_nested = seat.is_some_and(|seat| seat.depth.load(Ordering::Relaxed) > 1);
-    if is_nested || IS_EXEMPT.get() || worker::refuse_in_driver().is_err() {
-        return None;
+    if is_nested || IS_EXEMPT.get() || worker::require_may_wait().is_err() {
+        return Ok(None);
     }
     if rules & CLOSED != 0 {
         shift(seat, -1);
         std::thread::sleep(REOPENS.wait().saturating_duration_since(Instant::now()));
         shift(seat, 1);
     }
-    (rules & ONE_AT_A_TIME != 0).then(|| Box::new(lock(&TURN)))
+    Ok((rules & ONE_AT_A_TIME != 0).then(|| Box::new(lock(&TURN))))
 }
 
 /// From now on admits one thread at a time, for a driver that is not thread-safe.
@@ -153,6 +163,11 @@ fn obey(rules: u8, seat: Option<&Seat>) -> Option<Turn> {
 /// Even a program with one thread needs that, as this crate has threads of its own.
 pub(crate) fn admit_one_at_a_time() {
     RULES.fetch_or(ONE_AT_A_TIME, Ordering::SeqCst);
+}
+
+#[cfg(unix)]
+pub(super) fn note_fork() {
+    RULES.fetch_or(FORKED, Ordering::SeqCst);
 }
 
 /// Stops all threads but this one at their next call, until `reopens`.

@@ -3,6 +3,7 @@
 pub(crate) mod exit;
 pub(crate) mod gate;
 mod handle;
+pub(crate) mod process;
 
 use cl_sys::*;
 
@@ -54,10 +55,12 @@ macro_rules! invoke {
             Err(fault) => Err(fault),
         }
     };
-    ($table:expr => $name:ident($($argument:expr),* $(,)?)) => {{
-        let _inside = $crate::ffi::gate::Inside::enter();
-        $crate::ffi::present(stringify!($name), $table.$name($($argument),*))
-    }};
+    ($table:expr => $name:ident($($argument:expr),* $(,)?)) => {
+        match $crate::ffi::gate::Inside::enter(stringify!($name)) {
+            Ok(_inside) => $crate::ffi::present(stringify!($name), $table.$name($($argument),*)),
+            Err(fault) => Err(fault),
+        }
+    };
 }
 
 /// Calls a function that returns a status.

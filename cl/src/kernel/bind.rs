@@ -189,7 +189,10 @@ impl Bindings {
             Kind::Span(window, _) => {
                 let id = window.memory.tracking.id;
                 match window.pass()? {
-                    Passed::Object(raw) => object(raw.cast(), if raw.is_null() { 0 } else { id }),
+                    Passed::Object(raw) => object(raw.cast(), id),
+                    Passed::Empty(raw) => {
+                        (Bound::object(0, raw.addr()), Setting::Handle(raw.cast()))
+                    }
                     Passed::SubBuffer(sub) => object(sub.raw.raw().cast(), sub.id),
                     Passed::Pointer(start) => (
                         Bound::object(id, window.bytes.start),

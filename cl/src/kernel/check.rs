@@ -1,13 +1,13 @@
 //! Whether an argument fits a parameter.
 //!
 //! Drivers check little: PoCL takes an `int` for a `float` and crashes on a `ulong` for a pointer. A
-//! type name that is not built in may be a typedef of anything, so only its size decides a refusal.
+//! type name that is not built in is looked up in the source; if it is no number, only its size decides a refusal.
 
 use super::arg::{ArgRef, Kind};
 use crate::enums::{KernelArgAccessQualifier as Access, KernelArgAddressQualifier as Address};
 use crate::flags::MemFlags;
 use crate::memory::argument::{Class, Object};
-use crate::program::Parameter;
+use crate::program::{Parameter, Program};
 use crate::types::names::{Numeric, RustType};
 
 /// An argument as the user wrote it.
@@ -27,15 +27,14 @@ pub(super) fn describe(arg: &ArgRef<'_>) -> String {
     }
 }
 
-/// `Err` says what is wrong. `size_of` gives the size of a type that is not built in, if it can.
+/// `Err` says what is wrong.
 pub(super) fn check(
     parameter: &Parameter,
     arg: &ArgRef<'_>,
-    size_of: impl FnOnce() -> Option<usize>,
+    program: &Program,
 ) -> Result<(), String> {
-    let name = parameter.type_name.as_str();
-    let opaque =
-        parameter.is_image() || parameter.is_pipe() || ["sampler_t", "queue_t"].contains(&name);
+    let (name, opaque) = (parameter.type_name.as_str(), parameter.is_opaque());
+    let signs = program.has_exact_signs();
     let refuse = |hint: &str| {
         Err(format!(
             "expects `{}`, got {}{hint}",
@@ -50,14 +49,24 @@ pub(super) fn check(
     };
     match (arg.kind, space) {
         (Kind::Value(_, rust), Some(Address::PRIVATE)) => {
-            let wanted = Numeric::parse(name);
-            if let (Some(wanted), Some(given), true) = (wanted, rust.numeric(), arg.strict)
-                && (wanted.scalar != given.scalar
+            let (built_in, given) = (Numeric::parse(name), rust.numeric().filter(|_| arg.strict));
+            if let (Some(wanted), Some(given)) = (built_in, given)
+                && (!wanted.has_component_of(given, signs)
                     || (wanted.size != given.size && wanted.lanes != given.lanes))
             {
                 return refuse("");
             }
-            match wanted.map(|wanted| wanted.size).or_else(size_of) {
+            let is_unchecked = program.owner().quirks().argument_sizes_unchecked;
+            let matters = given.is_some() || is_unchecked;
+            let wanted = built_in.or_else(|| matters.then(|| program.number_behind(name))?);
+            if let (None, Some(wanted), Some(given)) = (built_in, wanted, given)
+                && !fits_typedef(wanted, given)
+            {
+                return refuse(&format!("; `{name}` is `{wanted}`"));
+            }
+            // Finding another size out costs a build, so that is left to drivers that do it.
+            let size = wanted.map(|wanted| wanted.size);
+            match size.or_else(|| is_unchecked.then(|| program.size_of_type(name))?) {
                 Some(size) if size != rust.size => Err(format!(
                     "expects `{name}` ({size} bytes), got `{}` ({} bytes)",
                     rust.name(),
@@ -68,10 +77,16 @@ pub(super) fn check(
         }
         (Kind::Span(_, rust), Some(Address::GLOBAL | Address::CONSTANT))
         | (Kind::Local(_, rust), Some(Address::LOCAL)) => {
-            match parameter.pointee().and_then(Numeric::parse) {
-                Some(wanted) if arg.strict && !elements_fit(wanted, rust) => {
-                    refuse("; if that is meant, wrap it in `Reinterpret`")
-                }
+            const HINT: &str = "; if that is meant, wrap it in `Reinterpret`";
+            let name = parameter.pointee().unwrap_or(name);
+            match (Numeric::parse(name), rust.numeric().filter(|_| arg.strict)) {
+                (Some(wanted), Some(_)) if !elements_fit(wanted, rust, signs) => refuse(HINT),
+                (None, Some(given)) if name != "void" => match program.number_behind(name) {
+                    Some(wanted) if !fits_typedef(wanted, given) => {
+                        refuse(&format!("; `{name}` is made of `{}`{HINT}", wanted.scalar))
+                    }
+                    _ => Ok(()),
+                },
                 _ => Ok(()),
             }
         }
@@ -83,7 +98,8 @@ pub(super) fn check(
                 Class::Image(own) => own == name || (typedef && parameter.access != Access::NONE),
                 Class::Pipe(rust) => {
                     let fits = |wanted: Numeric| {
-                        wanted.size == rust.size && (!arg.strict || elements_fit(wanted, rust))
+                        wanted.size == rust.size
+                            && (!arg.strict || elements_fit(wanted, rust, signs))
                     };
                     parameter.is_pipe() && Numeric::parse(name).is_none_or(fits)
                 }
@@ -110,7 +126,7 @@ pub(super) fn check(
 pub(super) fn wrong_stride(
     parameter: &Parameter,
     arg: &ArgRef<'_>,
-    size_of: impl FnOnce(&str) -> Option<usize>,
+    program: &Program,
 ) -> Option<String> {
     let (Kind::Span(_, rust) | Kind::Local(_, rust)) = arg.kind else {
         return None;
@@ -122,7 +138,7 @@ pub(super) fn wrong_stride(
     let built_in = Numeric::parse(name);
     let size = built_in
         .map(|wanted| wanted.size)
-        .or_else(|| size_of(name))?;
+        .or_else(|| program.size_of_type(name))?;
     // One may be several of the other, where it is a mere array or the kernel may see only numbers.
     let may_be_numbers = size.is_power_of_two() && size < rust.size && !name.starts_with("struct ");
     let may_group = built_in.is_some() || may_be_numbers || rust.name().starts_with('[');
@@ -158,12 +174,19 @@ pub(super) fn hidden_object(parameter: &Parameter, arg: &ArgRef<'_>) -> Option<S
     })
 }
 
-fn elements_fit(wanted: Numeric, rust: &RustType) -> bool {
+/// Typedefs are often given numbers of the other signedness, or stand for raw bytes on either side.
+fn fits_typedef(wanted: Numeric, given: Numeric) -> bool {
+    let is_byte = |number: Numeric| number.scalar.ends_with("char");
+    let is_stored_half = wanted.scalar == "half" && given.scalar.ends_with("short");
+    wanted.has_component_of(given, false) || is_byte(wanted) || is_byte(given) || is_stored_half
+}
+
+fn elements_fit(wanted: Numeric, rust: &RustType, signs: bool) -> bool {
     let Some(given) = rust.numeric() else {
         return true;
     };
     // Text is `u8` in Rust and `char` in C, and `half` has long been stored as `u16`.
-    let same = wanted.scalar == given.scalar
+    let same = wanted.has_component_of(given, signs)
         || matches!(
             (wanted.scalar, given.scalar),
             ("char", "uchar") | ("half", "ushort")

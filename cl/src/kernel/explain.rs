@@ -50,6 +50,9 @@ impl Kernel {
                     rust.size
                 ))
             }
+            (Some(Kind::Null), _) if fault.code() == Some(ErrorCode::INVALID_MEM_OBJECT) => fault
+                .with_kind(ErrorKind::Unsupported)
+                .with_message("this driver takes no `Null`; pass a buffer, and a flag that says not to use it"),
             _ => fault,
         };
         fault.about(self.argument(index))
@@ -90,14 +93,10 @@ impl Kernel {
         if let Some(required) = required
             && (0..3).any(|axis| local.get(axis).copied().unwrap_or(1) != required[axis])
         {
-            let given = if local.is_empty() {
-                "none".to_owned()
-            } else {
-                show(local)
-            };
             return Some(format!(
-                "requires local size {}, got {given}",
-                show(&required)
+                "requires local size {}, got {}",
+                show(&required),
+                show(local)
             ));
         }
         let (items, limit) = (
@@ -150,10 +149,12 @@ impl Kernel {
                     if parameter.address == KernelArgAddressQualifier::CONSTANT
                         && window.size() as u64 > limit =>
                 {
-                    let (name, size) = (&parameter.name, Bytes(window.size() as u64));
+                    let (name, [size, limit]) = (
+                        &parameter.name,
+                        Bytes::over_limit(window.size() as u64, limit),
+                    );
                     Some(format!(
-                        "`{name}` needs {size} of constant memory, the device has {}",
-                        Bytes(limit)
+                        "`{name}` needs {size} of constant memory, the device has {limit}"
                     ))
                 }
                 _ => None,

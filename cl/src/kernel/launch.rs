@@ -54,7 +54,7 @@ impl Kernel {
         }
         let launch = Launch {
             kernel: self,
-            range,
+            range: &self.fit_unchecked(self.target(queue.state())?, range)?,
             args,
         };
         queue.submit(&launch, self.touches(args), Role::Device)
@@ -176,21 +176,13 @@ impl Kernel {
             .map(|signature| &signature.parameters[index])
         {
             Some(parameter) => {
-                let quirks = self.0.context.quirks();
-                let size_of = |name: &str| self.0.program.size_of_type(name);
-                // Finding a size out costs a build, so that is left to drivers that do it.
-                check::check(parameter, arg, || {
-                    quirks
-                        .argument_sizes_unchecked
-                        .then(|| size_of(&parameter.type_name))?
-                })
-                .err()
-                .or_else(|| check::wrong_stride(parameter, arg, size_of))
-                .or_else(|| {
-                    quirks
-                        .typedef_of_object_crashes
-                        .then(|| check::hidden_object(parameter, arg))?
-                })
+                let program = &self.0.program;
+                (check::check(parameter, arg, program).err())
+                    .or_else(|| check::wrong_stride(parameter, arg, program))
+                    .or_else(|| {
+                        (self.0.context.quirks().typedef_of_object_crashes)
+                            .then(|| check::hidden_object(parameter, arg))?
+                    })
             }
             None => (!arg.is_parameter()).then(|| format!("got {}", check::describe(arg))),
         };
@@ -252,7 +244,7 @@ impl Kernel {
 
     #[cold]
     fn too_much_local(&self, needed: u64, queue: &QueueState) -> Fault {
-        let (needed, limit) = (Bytes(needed), Bytes(queue.device.facts().local_memory));
+        let [needed, limit] = Bytes::over_limit(needed, queue.device.facts().local_memory);
         fault!(
             WorkSize,
             "{}: needs {needed} of local memory, the device has {limit}",

@@ -8,6 +8,7 @@ pub(crate) mod checked;
 mod device_queue;
 mod explain;
 mod external;
+mod fit;
 mod launch;
 mod native;
 mod range;
@@ -16,12 +17,11 @@ mod suggest;
 #[cfg(feature = "macros")]
 pub(crate) mod typed;
 
-use std::ffi::CString;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use cl_sys::info::{KernelArgInfo, KernelSubGroupInfo, KernelWorkGroupInfo};
+use cl_sys::info::{KernelArgInfo, KernelInfo, KernelSubGroupInfo, KernelWorkGroupInfo};
 use cl_sys::*;
 
 pub use self::arg::{Arg, ArgList, Args, Indirect, Local, Null, Reinterpret};
@@ -29,11 +29,12 @@ use self::bind::Bindings;
 pub use self::device_queue::{DeviceQueue, DeviceQueueBuilder};
 pub use self::native::NativeArgs;
 pub use self::range::NdRange;
-use crate::base::error::{ErrorKind, Fault, Res, Result, fault};
+use crate::base::error::{Res, Result, fault};
 use crate::base::sync::Wrappers;
 use crate::device::query::source::{Answer, Source, source};
+use crate::device::query::{get, read};
 use crate::device::{Device, Support};
-use crate::ffi::{Owned, Retain, ask, call, create, identity, raw_constructors};
+use crate::ffi::{Owned, Retain, ask, call, identity, raw_constructors};
 use crate::program::{BareKernel, Program, Signature};
 use crate::runtime::Context;
 use crate::types::version::Version;
@@ -56,6 +57,8 @@ struct Inner {
     bindings: Bindings,
     /// Whether other code has the handle, and may have changed the arguments.
     exposed: AtomicBool,
+    /// Whether a range with no local size is known to need none, on any of its devices.
+    driver_may_group: AtomicBool,
     /// Whether `CL_CHECK` is set, one step nearer.
     #[cfg(feature = "checked")]
     checks_all: bool,
@@ -78,6 +81,7 @@ struct Target {
     device: Device,
     /// The local memory that the kernel declares itself, in bytes.
     declared_local: u64,
+    required_group: Option<[usize; 3]>,
 }
 
 /// Only those whose handle has been out: no other can come back in.
@@ -89,16 +93,7 @@ impl Program {
     #[track_caller]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         self.require_executable()?;
-        let created = match CString::new(name) {
-            // SAFETY: the program is live, and the name ends in NUL.
-            Ok(name) => unsafe { create!(clCreateKernel(self.handle(), name.as_ptr())) },
-            Err(_) => Err(Fault::new(ErrorKind::NoKernel, "")),
-        };
-        let raw = created.map_err(|fault| match fault.kind() {
-            ErrorKind::NoKernel => fault.with_message(self.explain_missing(name)),
-            _ => fault,
-        })?;
-        Ok(Kernel::wrap(raw, self.clone())?)
+        Ok(Kernel::wrap(self.create_kernel(name)?, self.clone())?)
     }
 
     /// All kernels of the program.
@@ -106,29 +101,8 @@ impl Program {
     #[track_caller]
     pub fn kernels(&self) -> Result<Vec<Kernel>> {
         self.require_executable()?;
-        Ok(self
-            .create_kernels()?
-            .into_iter()
-            .map(|raw| Kernel::wrap(raw, self.clone()))
-            .collect::<Res<_>>()?)
-    }
-
-    fn explain_missing(&self, name: &str) -> String {
-        let name = name.escape_debug();
-        let Ok(kernels) = self.kernels() else {
-            return format!("no kernel `{name}`");
-        };
-        let mut names: Vec<String> = kernels
-            .iter()
-            .map(|kernel| format!("`{}`", kernel.name()))
-            .collect();
-        names.sort();
-        let names = if names.is_empty() {
-            "none".to_owned()
-        } else {
-            names.join(", ")
-        };
-        format!("no kernel `{name}`; this program has {names}")
+        let create = |name: &String| Kernel::wrap(self.create_kernel(name)?, self.clone());
+        Ok(self.all_names()?.iter().map(create).collect::<Res<_>>()?)
     }
 }
 
@@ -136,6 +110,13 @@ impl Kernel {
     /// The name of the function, without a driver call.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// The same as [`name`](Self::name).
+    #[doc(alias = "CL_KERNEL_FUNCTION_NAME")]
+    #[track_caller]
+    pub fn function_name(&self) -> Result<String> {
+        Ok(self.0.name.clone())
     }
 
     /// The parameters, if the driver knows them. Some do not for a binary or SPIR-V, and none before
@@ -200,20 +181,27 @@ impl Kernel {
             bindings: Bindings::new(0),
             context: program.owner().clone(),
             exposed: AtomicBool::new(false),
+            driver_may_group: AtomicBool::new(false),
             #[cfg(feature = "checked")]
             checks_all: *checked::CHECKS_ALL,
             #[cfg(feature = "checked")]
             recent_runs: checked::Recent::default(),
             program,
         }));
-        let (name, count) = (kernel.function_name()?, kernel.num_args()?);
+        let name: String = get(&kernel, (), KernelInfo::FunctionName, read::text)?;
+        let count = kernel.num_args()?;
         if count > u32::from(u16::MAX) {
             return Err(fault!(
                 Driver,
                 "the driver claims that kernel `{name}` has {count} parameters"
             ));
         }
-        let signature = kernel.0.program.signature_of(&kernel.0.raw, &name, count)?;
+        let program = &kernel.0.program;
+        let mut signature = program.signature_of(&kernel.0.raw, &name, count)?;
+        for parameter in signature.iter_mut().flat_map(|s| &mut s.parameters) {
+            parameter.name = program.source_name(&parameter.name).into();
+        }
+        let name = program.source_name(&name).to_owned();
         let targets = kernel.read_targets()?;
         if let Some(inner) = Arc::get_mut(&mut kernel.0) {
             let read_only = |index: usize| {
@@ -238,6 +226,8 @@ impl Kernel {
             Ok(Target {
                 device: device.clone(),
                 declared_local: self.local_mem_size(device)?,
+                required_group: Some(self.compile_work_group_size(device)?)
+                    .filter(|size| !size.contains(&0)),
             })
         };
         self.0.program.targets().iter().map(target).collect()
@@ -344,9 +334,14 @@ impl Source<KernelSubGroupInfo> for Kernel {
     ) -> Res<()> {
         const CALL: &str = "clGetKernelSubGroupInfo";
         self.require_built_for(device)?;
-        device.support().require(CALL, Version::V2_1)?;
+        // AMD's devices report OpenCL 2.0, and have the extension that came before.
+        let is_extension =
+            device.support().version < Version::V2_1 && device.has_extension("cl_khr_subgroups");
+        if !is_extension {
+            device.support().require(CALL, Version::V2_1)?;
+        }
         // OpenCL 3.0 made sub-groups optional, and a driver without them may lack the function.
-        if device.max_num_sub_groups()? == 0 {
+        if !is_extension && device.max_num_sub_groups()? == 0 {
             return Err(fault!(
                 Unsupported,
                 "device `{}` has no sub-groups",
@@ -373,15 +368,12 @@ impl Source<KernelSubGroupInfo> for Kernel {
         // SAFETY: the kernel and the device are live and have the call, `input` has `bytes` bytes, and
         // the caller vouches for `answer`.
         unsafe {
+            let id = device.as_raw();
+            if is_extension {
+                return call!(device.functions()? => clGetKernelSubGroupInfoKHR(raw, id, query, bytes, input, size, value, size_ret));
+            }
             call!(clGetKernelSubGroupInfo(
-                raw,
-                device.as_raw(),
-                query,
-                bytes,
-                input,
-                size,
-                value,
-                size_ret
+                raw, id, query, bytes, input, size, value, size_ret
             ))
         }
     }

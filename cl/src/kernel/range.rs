@@ -6,7 +6,8 @@ use crate::types::dims::{Dims, Padded, show, volume};
 
 /// How many work-items a launch has in each of one to three dimensions, and how they are grouped.
 ///
-/// A bare `usize` or array converts to one that leaves the grouping to the driver.
+/// A bare `usize` or array converts to one that leaves the grouping to the driver, or to the
+/// kernel's `reqd_work_group_size`.
 ///
 /// ```
 /// let tiles = cl::NdRange::new([1920, 1080]).local([8, 8]);
@@ -48,6 +49,9 @@ impl std::fmt::Debug for Sizes {
 }
 
 impl NdRange {
+    /// Up to this many work-items meet no driver's limit.
+    pub(super) const SAFE_EVERYWHERE: usize = 1 << 31;
+
     /// This many work-items. If any number is 0, a launch does nothing.
     #[inline]
     pub fn new(global: impl Dims) -> Self {
@@ -65,6 +69,24 @@ impl NdRange {
             local: Sizes::new(size),
             ..self
         }
+    }
+
+    /// Groups of `size`, with each global size rounded up to a whole number of them.
+    ///
+    /// The kernel has to leave out the work-items past the end of its data.
+    ///
+    /// ```
+    /// let range = cl::NdRange::new([1000, 30]).round_up([64, 4]);
+    /// assert_eq!(range, cl::NdRange::new([1024, 32]).local([64, 4]));
+    /// ```
+    #[inline]
+    pub fn round_up(self, size: impl Dims) -> Self {
+        let mut range = self.local(size);
+        // What cannot be rounded is left for the launch to refuse.
+        for (global, local) in range.global.values.iter_mut().zip(range.local.values) {
+            *global = global.checked_next_multiple_of(local).unwrap_or(*global);
+        }
+        range
     }
 
     /// The first global id, in as many dimensions. Needs OpenCL 1.1.
@@ -112,7 +134,7 @@ impl NdRange {
         )
     }
 
-    /// Whether it has work-items and no offset, and passes [`Self::check`].
+    /// Whether it has work-items, but not too many for any driver, and no offset, and passes [`Self::check`].
     #[inline(always)]
     pub(super) fn is_plain(&self) -> bool {
         let Self {
@@ -123,7 +145,8 @@ impl NdRange {
         offset.count == 0
             && (local.count == 0
                 || (local.count == global.count && local.values.iter().all(|size| *size != 0)))
-            && volume(&global.values).is_some_and(|count| count > 0)
+            && volume(&global.values)
+                .is_some_and(|count| (1..=Self::SAFE_EVERYWHERE).contains(&count))
     }
 
     /// The number of work-items. Refuses what a driver would read past, divide by or wrap.

@@ -25,6 +25,9 @@ impl Kernel {
         if args.count() != inner.ports.len() || !range.is_plain() || inner.exposed.load(Relaxed) {
             return None;
         }
+        if range.local_size().is_none() && !inner.driver_may_group.load(Relaxed) {
+            return None;
+        }
         let mut scheduler = queue.lock_if_unordered()?;
         // No queue of another context passes this, so the lock is the one that guards the bindings.
         if !inner.bindings.is_checked_for(state) {

@@ -40,9 +40,11 @@ impl Kernel {
     fn suggest(&self, queue: &Queue, range: &NdRange, args: &[ArgRef<'_>]) -> Res<[usize; 3]> {
         let (queue, global) = (queue.state(), range.global.get());
         let items = self.check_launch(queue, range, args, Window::require_passable)?;
-        let required = self.compile_work_group_size(&queue.device)?;
-        if !required.contains(&0) {
+        if let Some(required) = self.target(queue)?.required_group {
             return Ok(required);
+        }
+        if let Some(most) = self.largest_group(&queue.device)? {
+            return self.largest_dividing(&queue.device, global, most);
         }
         if items > 0 && self.is_safe_to_bind(args) {
             let mut scheduler = queue.context.scheduler()?;
@@ -69,11 +71,7 @@ impl Kernel {
                 bytes.len() != size_of::<usize>() || Numeric::parse(&parameter.type_name).is_some()
             }
             Kind::Span(..) | Kind::Null => parameter.pointee().is_some(),
-            Kind::Object(_) => {
-                parameter.is_image()
-                    || parameter.is_pipe()
-                    || ["sampler_t", "queue_t"].contains(&parameter.type_name.as_str())
-            }
+            Kind::Object(_) => parameter.is_opaque(),
             Kind::Local(..) | Kind::Indirect(_) => true,
         };
         self.signature()

@@ -57,7 +57,7 @@ impl Memory {
     }
 
     fn unmap(self: &Arc<Self>, entry: &Arc<Entry>) -> Res<()> {
-        worker::refuse_in_driver()?;
+        worker::require_may_wait()?;
         let mut unmapped = lock(&entry.unmapped);
         if *unmapped {
             return Ok(());

@@ -8,6 +8,7 @@ mod maps;
 mod object;
 pub(crate) mod pipe;
 pub(crate) mod sampler;
+mod stand_in;
 mod sub_buffers;
 pub(crate) mod svm;
 mod window;
@@ -204,11 +205,10 @@ pub(crate) fn allocation_size<T>(context: &Context, len: usize) -> Res<usize> {
     };
     let limit = max_allocation(context);
     if bytes as u64 > limit {
+        let [needed, limit] = Bytes::over_limit(bytes as u64, limit);
         return Err(fault!(
             OutOfMemory,
-            "{len} elements of `{name}` need {}, the device allows {} in one allocation",
-            Bytes(bytes as u64),
-            Bytes(limit)
+            "{len} elements of `{name}` need {needed}, the device allows {limit} in one allocation"
         ));
     }
     Ok(bytes)

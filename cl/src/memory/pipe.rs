@@ -53,9 +53,9 @@ impl<T: Pod> Pipe<T> {
             .into());
         }
         let (raw, size, capacity) = (context.as_raw(), size as cl_uint, capacity as cl_uint);
+        // No flags mean the same as `FLAGS`, which AMD's driver refuses.
         // SAFETY: the context is live and has the call, and a pipe has no properties.
-        let pipe =
-            unsafe { create!(clCreatePipe(raw, FLAGS.bits(), size, capacity, ptr::null()))? };
+        let pipe = unsafe { create!(clCreatePipe(raw, 0, size, capacity, ptr::null()))? };
         Ok(Self::wrap(pipe, context))
     }
 

@@ -95,7 +95,7 @@ unsafe fn allocate(
     flags: cl_svm_mem_flags,
     layout: Layout,
 ) -> Res<*mut c_void> {
-    crate::base::worker::refuse_in_driver()?;
+    crate::base::worker::require_may_wait()?;
     let _one_at_a_time = lock(&HEAP);
     // SAFETY: the caller vouches for the context.
     unsafe {

@@ -26,8 +26,10 @@ pub(crate) struct Window {
 
 /// A window as a kernel takes it.
 pub(crate) enum Passed {
-    /// All of an object; or null, for a view with no elements.
+    /// All of an object.
     Object(cl_mem),
+    /// Null or a [stand-in](super::stand_in), for memory with no elements.
+    Empty(cl_mem),
     SubBuffer(Arc<SubBuffer>),
     Pointer(*mut c_void),
 }
@@ -172,8 +174,10 @@ impl Window {
     pub(crate) fn pass(&self) -> Res<Passed> {
         Ok(match self.address() {
             Address::Svm(pointer, _) => Passed::Pointer(pointer),
-            Address::Object(raw, _) if self.is_whole() => Passed::Object(raw),
-            Address::Object(..) if self.size() == 0 => Passed::Object(std::ptr::null_mut()),
+            Address::Object(raw, _) if self.is_whole() && !raw.is_null() => Passed::Object(raw),
+            Address::Object(..) if self.size() == 0 => {
+                Passed::Empty(super::stand_in::for_empty(&self.memory.context)?)
+            }
             Address::Object(raw, _) if !self.needs_sub_buffer() => Passed::Object(raw),
             Address::Object(raw, _) => Passed::SubBuffer(self.memory.sub_buffer(raw, &self.bytes)?),
         })

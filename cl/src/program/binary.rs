@@ -6,7 +6,9 @@ use std::ptr::null_mut;
 use cl_sys::*;
 
 use super::log::BuildLog;
+use super::notes::Notes;
 use super::options::Options;
+use super::record::{Reader, Writer};
 use super::{Inner, Program, Stage, driver};
 use crate::base::error::{Res, Result, fault};
 use crate::device::Device;
@@ -17,19 +19,58 @@ use crate::runtime::Context;
 use crate::types::version::Version;
 
 /// A program as one device's driver stores it. Only that version of that driver can load it.
-#[derive(Clone, PartialEq, Eq)]
+///
+/// One from [`Program::binaries`] also has what the driver's bytes leave out: the build's options, and what
+/// arguments are checked against. [`serialize`](Self::serialize) keeps that. It has no source text.
+#[derive(Clone, Eq)]
 pub struct ProgramBinary {
     device: Device,
     bytes: Vec<u8>,
+    /// Encoded [`Notes`], or nothing.
+    notes: Vec<u8>,
 }
 
+/// Starts a serialized binary, and changes with its layout or that of the notes.
+const FORMAT: &[u8] = b"cl program binary 1\n";
+
 impl ProgramBinary {
-    /// Pairs saved bytes with the device to load them on.
+    /// Pairs a driver's own [bytes](Self::bytes) with the device to load them on.
+    ///
+    /// They are loaded with default options, and launches get only the checks that the driver's signatures allow.
     pub fn new(device: &Device, bytes: impl Into<Vec<u8>>) -> Self {
         Self {
             device: device.clone(),
             bytes: bytes.into(),
+            notes: Vec::new(),
         }
+    }
+
+    /// All of it but the device, with a checksum, to save for [`deserialize`](Self::deserialize).
+    pub fn serialize(&self) -> Vec<u8> {
+        let mut writer = Writer(FORMAT.to_vec());
+        writer.field(&self.bytes);
+        writer.field(&self.notes);
+        writer.sealed()
+    }
+
+    /// Pairs what [`serialize`](Self::serialize) gave with the device to load it on. Refuses damaged bytes.
+    #[track_caller]
+    pub fn deserialize(device: &Device, saved: impl AsRef<[u8]>) -> Result<Self> {
+        let read = |mut reader: Reader<'_>| {
+            Some(Self {
+                device: device.clone(),
+                bytes: reader.field()?.to_vec(),
+                notes: reader.field()?.to_vec(),
+            })
+        };
+        let problem = match saved.as_ref().starts_with(FORMAT) {
+            true => "this serialized program binary is cut short or damaged",
+            false => {
+                "these bytes are not from `ProgramBinary::serialize`; a driver's own go to `ProgramBinary::new`"
+            }
+        };
+        Ok((Reader::unseal(saved.as_ref(), FORMAT).and_then(read))
+            .ok_or_else(|| fault!(InvalidInput, "{problem}"))?)
     }
 
     /// The device that the binary is for.
@@ -37,9 +78,15 @@ impl ProgramBinary {
         &self.device
     }
 
-    /// The binary, to save.
+    /// The driver's own bytes.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+}
+
+impl PartialEq for ProgramBinary {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.device, &self.bytes) == (&other.device, &other.bytes)
     }
 }
 
@@ -61,10 +108,14 @@ impl fmt::Debug for ProgramBinary {
 
 impl Program {
     /// The binary for each device that the program was built for, in the context's order.
+    ///
+    /// Each struct among the kernels' parameters can cost a build, to find out its size.
     #[doc(alias = "CL_PROGRAM_BINARIES")]
     #[track_caller]
     pub fn binaries(&self) -> Result<Vec<ProgramBinary>> {
-        Ok(self.read_binaries()?)
+        let (mut binaries, notes) = (self.read_binaries()?, Notes::write(self)?);
+        (binaries.iter_mut()).for_each(|binary| binary.notes.clone_from(&notes));
+        Ok(binaries)
     }
 
     /// Loads executables, objects or libraries from [`binaries`](Self::binaries), one per device.
@@ -90,9 +141,24 @@ impl Program {
             .iter()
             .flat_map(|d| binaries.iter().find(|b| b.device == *d));
         let bytes: Vec<&[u8]> = ordered.map(ProgramBinary::bytes).collect();
-        let options = Options::default().render(&targets).join(" ");
+        // Binaries of different programs have no notes in common.
+        let notes = Notes::read(&binaries[0].notes).filter(|_| {
+            binaries
+                .iter()
+                .all(|other| other.notes == binaries[0].notes)
+        });
+        let mut options = Options::default().render(&targets);
+        if let Some(notes) = &notes {
+            options.retain(|option| !notes.options.contains(option));
+            options.push(notes.options.clone());
+        }
         // SAFETY: the caller vouches for the binaries.
-        Ok(unsafe { load(context, &targets, &bytes, &options)? }.publish())
+        let mut inner = unsafe { load(context, &targets, &bytes, options.join(" ").trim())? };
+        if let Some(notes) = notes {
+            inner.had_exact_signs = notes.has_exact_signs;
+            (inner.signatures, inner.learned) = (notes.signatures.into(), notes.learned.into());
+        }
+        Ok(inner.publish())
     }
 
     /// The built-in kernels `names`, on those devices of `context` that have them all.
@@ -111,21 +177,15 @@ impl Program {
         Ok(built_in(context, &names)?.publish())
     }
 
-    fn read_binaries(&self) -> Res<Vec<ProgramBinary>> {
+    pub(super) fn read_binaries(&self) -> Res<Vec<ProgramBinary>> {
         let sizes = self.binary_sizes()?;
         let mut blobs = sizes
             .iter()
             .map(|&size| driver::zeroed(size))
             .collect::<Res<Vec<_>>>()?;
-        let start = |blob: &mut Vec<u8>| {
-            if blob.is_empty() {
-                null_mut()
-            } else {
-                blob.as_mut_ptr()
-            }
-        };
-        let mut pointers: Vec<*mut u8> = blobs.iter_mut().map(start).collect();
-        // A driver that gave fewer sizes than it has devices may still read a pointer for each.
+        // Rusticl refuses a null entry, so a device with no binary gets an address too. A driver that gave fewer
+        // sizes than it has devices is told to skip the rest.
+        let mut pointers: Vec<*mut u8> = blobs.iter_mut().map(Vec::as_mut_ptr).collect();
         pointers.resize(pointers.len().max(self.owner().members().len()), null_mut());
         let (size, value) = (size_of_val(&pointers[..]), pointers.as_mut_ptr().cast());
         // SAFETY: each pointer is null or has the room that the driver asked for, and a program
@@ -211,6 +271,7 @@ pub(super) unsafe fn load(
     };
     Ok(Inner {
         log,
+        options: options.into(),
         ..Inner::new(raw, context, targets, stage)
     })
 }

@@ -209,6 +209,7 @@ impl ProgramBuilder {
                 let log = driver::translate(&raw, &targets, stage, &options, &Default::default())?;
                 return Ok(Inner {
                     log,
+                    options,
                     ..Inner::new(raw, &context, &targets, stage)
                 }
                 .publish());

@@ -1,17 +1,15 @@
 //! Building the checked form of a program's kernel, for one device.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 
-use cl_lang::checked::{Claims, Dialect, Form, Module, Plan, Question, Unit};
-use cl_lang::source::{Inputs, Line, Piece};
+use cl_lang::checked::{Claims, Dialect, Form, Module, Plan, Unit};
+use cl_lang::source::Line;
 use cl_lang::{Position, Problem};
 
+use super::Program;
 use super::log::Excerpt;
 use super::options::{BuildFlag, Options};
 use super::recipe::Recipe;
-use super::{Program, Stage};
 use crate::base::error::{ErrorKind, Fault, Res, fault};
 use crate::base::sync::lock;
 use crate::device::Device;
@@ -129,15 +127,15 @@ impl Program {
         })
     }
 
-    fn reading(&self, device: &Device) -> Res<Arc<Reading>> {
+    pub(super) fn reading(&self, device: &Device) -> Res<Arc<Reading>> {
         let readings = self.0.locals.get::<Readings>();
         if let Some((_, known)) = lock(&readings.0).iter().find(|(own, _)| own == device) {
             return Ok(Arc::clone(known));
         }
         let (recipes, address_bits) = (self.0.recipes.clone(), device.address_bits()?);
-        let mut answers = vec![BTreeMap::new(); recipes.len()];
         // An answer may lead into a branch that has further questions.
         let module = loop {
+            let answers = Vec::from_iter(recipes.iter().map(|recipe| recipe.answers(device)));
             let units = recipes.iter().zip(&answers).map(|(recipe, answers)| Unit {
                 map: &recipe.map,
                 dialect: Dialect {
@@ -155,76 +153,13 @@ impl Program {
                 Ok(module) => break module,
                 Err(questions) => questions,
             };
-            for ((recipe, answers), questions) in recipes.iter().zip(&mut answers).zip(questions) {
-                answers.append(&mut recipe.ask(questions, device)?);
+            for (recipe, questions) in recipes.iter().zip(questions) {
+                recipe.ask(questions, device)?;
             }
         };
         let reading = Arc::new(Reading { module, recipes });
         lock(&readings.0).push((device.clone(), Arc::clone(&reading)));
         Ok(reading)
-    }
-}
-
-impl Recipe {
-    /// Builds other text, through the same cache.
-    fn build_beside(&self, text: String, options: &Options, device: &Device) -> Res<Program> {
-        let (mut inputs, mut options) = (Inputs::default(), options.clone());
-        let name = Some("<checked form>".to_owned());
-        inputs.pieces.push(Piece::Text { name, text });
-        options.flags.push(BuildFlag::NoWarnings);
-        if device.quirks().optimised_code_fails {
-            options.flags.push(BuildFlag::OptDisable);
-            inputs.set_macro("__cl_inline", Some(String::new()));
-        }
-        let (context, cache) = (self.context.clone(), self.cache.clone());
-        Arc::new(Recipe::new(
-            context,
-            vec![device.clone()],
-            &inputs,
-            &options,
-            cache,
-        )?)
-        .make(Stage::Executable)
-    }
-
-    /// What the device's compiler defines these macros as. No query gives that, so it is read from which
-    /// kernels a program has: one for a macro that is defined, and one for each bit of its value.
-    fn ask(
-        &self,
-        questions: BTreeSet<Question>,
-        device: &Device,
-    ) -> Res<BTreeMap<Question, Option<i128>>> {
-        const SIGN: u32 = 64;
-        if questions.is_empty() {
-            return Ok(BTreeMap::new());
-        }
-        let mut text = String::from("kernel void asked(int a) {}\n");
-        for (index, Question { name, needs_value }) in questions.iter().enumerate() {
-            let _ = writeln!(text, "#ifdef {name}\nkernel void q{index}(int a) {{}}");
-            for bit in (0..=SIGN).filter(|_| *needs_value) {
-                let test = match bit {
-                    SIGN => "< 0".into(),
-                    _ => format!(">> {bit} & 1"),
-                };
-                let _ = writeln!(
-                    text,
-                    "#if ({name} + 0) {test}\nkernel void q{index}_{bit}(int a) {{}}\n#endif"
-                );
-            }
-            text += "#endif\n";
-        }
-        let kernels = self
-            .build_beside(text, &self.given, device)?
-            .list_kernels()?;
-        let names = BTreeSet::from_iter(kernels.into_iter().map(|kernel| kernel.name));
-        let value = |index: usize| {
-            let bits = (0..=SIGN).filter(|bit| names.contains(&format!("q{index}_{bit}")));
-            (names.contains(&format!("q{index}"))).then(|| {
-                bits.map(|bit| if bit == SIGN { -1 } else { 1i128 } << bit)
-                    .sum()
-            })
-        };
-        Ok(questions.into_iter().zip((0..).map(value)).collect())
     }
 }
 

@@ -137,6 +137,14 @@ pub(super) fn explain(
         ) => fault.with_kind(ErrorKind::Build).with_message(format!(
             "{names} refused the options `{options}`\n{explanation}"
         )),
+        // What is said of these codes in general points to the log.
+        Some(ErrorCode::BUILD_PROGRAM_FAILURE | ErrorCode::COMPILE_PROGRAM_FAILURE)
+            if explanation.is_empty() =>
+        {
+            fault.with_message(format!(
+                "the program did not {verb} for {names}, and there is no log"
+            ))
+        }
         _ if explanation.is_empty() => fault.about(format_args!(
             "the program did not {verb} for {names}, and there is no log"
         )),

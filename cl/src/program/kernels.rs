@@ -1,14 +1,16 @@
 //! What a program has to know of its own kernels: their names and their signatures.
 
-use cl_sys::info::{KernelArgInfo, KernelInfo};
+use std::ffi::CString;
+
+use cl_sys::info::{KernelArgInfo, KernelInfo, ProgramInfo};
 use cl_sys::*;
 
 use super::{Parameter, Program, Signature};
-use crate::base::error::{Res, Result};
+use crate::base::error::{ErrorKind, Fault, Res, Result};
 use crate::device::Support;
 use crate::device::query::source::{Answer, Source, source};
 use crate::device::query::{get, read};
-use crate::ffi::{Owned, call, list_handles};
+use crate::ffi::{Owned, call, create, list_handles};
 use crate::types::version::Version;
 
 /// A kernel that can only be asked about.
@@ -47,34 +49,103 @@ impl Source<KernelArgInfo> for BareKernel<'_> {
     }
 }
 
-/// What is known of one kernel of a program.
+/// What is known of one kernel of a program, under the driver's name for it.
 pub(super) struct Listing {
     pub name: String,
     pub parameters: u32,
     pub signature: Option<Signature>,
 }
 
+/// What a driver with the quirk `built_in_names_prefixed` puts before such a name.
+const PREFIX: &str = "_cl_";
+
 impl Program {
-    /// A new handle for each kernel. The program is an executable.
-    pub(crate) fn create_kernels(&self) -> Res<Vec<Owned<cl_kernel>>> {
+    /// The names of its kernels, as the source has them. Needs OpenCL 1.2.
+    #[doc(alias = "CL_PROGRAM_KERNEL_NAMES")]
+    #[track_caller]
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        let names = self.listed_names()?.into_iter();
+        Ok(names.map(|name| self.source_name(&name).into()).collect())
+    }
+
+    fn listed_names(&self) -> Res<Vec<String>> {
+        Ok(get(self, (), ProgramInfo::KernelNames, read::names)?)
+    }
+
+    /// What the source calls the kernel or parameter that the driver calls `name`.
+    pub(crate) fn source_name<'a>(&self, name: &'a str) -> &'a str {
+        let is_as_written = || (self.0.recipes.iter()).any(|r| r.map.text().contains(name));
+        (name.strip_prefix(PREFIX))
+            .filter(|_| self.owner().quirks().built_in_names_prefixed && !is_as_written())
+            .unwrap_or(name)
+    }
+
+    /// A new handle for the kernel that the source or the driver calls `name`. The program is an executable.
+    pub(crate) fn create_kernel(&self, name: &str) -> Res<Owned<cl_kernel>> {
+        let create = |name: &str| match CString::new(name) {
+            // SAFETY: the program is live, and the name ends in NUL.
+            Ok(name) => unsafe { create!(clCreateKernel(self.handle(), name.as_ptr())) },
+            Err(_) => Err(Fault::new(ErrorKind::NoKernel, "")),
+        };
+        let prefixed = [PREFIX, name].concat();
+        let created = create(name).or_else(|fault| match fault.kind() {
+            ErrorKind::NoKernel if self.source_name(&prefixed) == name => create(&prefixed),
+            _ => Err(fault),
+        });
+        created.map_err(|fault| match fault.kind() {
+            ErrorKind::NoKernel => self.explain_missing(fault, name),
+            _ => fault,
+        })
+    }
+
+    fn explain_missing(&self, fault: Fault, name: &str) -> Fault {
+        let shown = name.escape_debug();
+        let Ok(mut names) = self.all_names() else {
+            return fault.with_message(format!("no kernel `{shown}`"));
+        };
+        if names.iter().any(|listed| listed == name) {
+            return fault.with_kind(ErrorKind::Driver).with_message(format!(
+                "the driver has built kernel `{shown}`, but cannot create it; try `BuildFlag::OptDisable`"
+            ));
+        }
+        names.sort();
+        let names = match names.is_empty() {
+            true => "none".to_owned(),
+            false => format!("`{}`", names.join("`, `")),
+        };
+        fault.with_message(format!("no kernel `{shown}`; this program has {names}"))
+    }
+
+    /// As [`kernel_names`](Self::kernel_names), on any version. The program is an executable.
+    ///
+    /// Kernels are created by name, as Oclgrind would hand out a broken handle for one that it cannot create.
+    pub(crate) fn all_names(&self) -> Res<Vec<String>> {
+        if self.owner().support().version >= Version::V1_2 {
+            return Ok(self.kernel_names()?);
+        }
         let handles = list_handles(|room, items, count| {
             // SAFETY: the program is live, and `items` is null or has room for `room` handles.
             unsafe { call!(clCreateKernelsInProgram(self.handle(), room, items, count)) }
         })?;
         // SAFETY: each new kernel comes with one reference.
-        Ok(handles
-            .into_iter()
-            .map(|raw| unsafe { Owned::adopt(raw) })
-            .collect())
+        let kernels = Vec::from_iter(handles.into_iter().map(|raw| unsafe { Owned::adopt(raw) }));
+        let name = |raw| {
+            let name: String = get(&self.bare(raw), (), KernelInfo::FunctionName, read::text)?;
+            Ok(self.source_name(&name).into())
+        };
+        kernels.iter().map(name).collect()
     }
 
+    fn bare<'a>(&'a self, raw: &'a Owned<cl_kernel>) -> BareKernel<'a> {
+        let support = self.owner().support();
+        BareKernel { raw, support }
+    }
+
+    /// Leaves out a kernel that the driver cannot create.
     pub(super) fn list_kernels(&self) -> Res<Vec<Listing>> {
         self.require_executable()?;
         let list = |raw: &Owned<cl_kernel>| {
-            let kernel = BareKernel {
-                raw,
-                support: self.owner().support(),
-            };
+            let kernel = self.bare(raw);
             let name: String = get(&kernel, (), KernelInfo::FunctionName, read::text)?;
             let parameters = get(&kernel, (), KernelInfo::NumArgs, read::one)?;
             let signature = self.signature_of(raw, &name, parameters)?;
@@ -84,7 +155,11 @@ impl Program {
                 signature,
             })
         };
-        self.create_kernels()?.iter().map(list).collect()
+        let names = self.all_names()?;
+        (names.iter().map(|name| self.create_kernel(name)))
+            .filter(|made| !matches!(made, Err(fault) if fault.code() == Some(ErrorCode::INVALID_KERNEL_NAME)))
+            .map(|made| list(&made?))
+            .collect()
     }
 
     /// The signature of this program's kernel `raw`, which has `count` parameters, if it can be known.
@@ -101,10 +176,7 @@ impl Program {
         if let Some((_, signature)) = stored.next() {
             return Ok(Some(signature.clone()));
         }
-        let kernel = BareKernel {
-            raw,
-            support: self.owner().support(),
-        };
+        let kernel = self.bare(raw);
         if kernel.support.version < Version::V1_2 {
             return Ok(None);
         }

@@ -148,6 +148,7 @@ impl ProgramLinker {
         };
         let program = Inner {
             log,
+            options: attempts.swap_remove(0),
             recipes,
             ..Inner::new(raw, &self.context, &targets, stage)
         }

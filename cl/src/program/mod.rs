@@ -7,12 +7,16 @@ mod cache;
 mod checked;
 mod driver;
 mod kernels;
+mod learned;
 mod link;
 mod log;
 mod macro_value;
+mod notes;
 mod options;
+mod predefined;
 mod probe;
 mod recipe;
+mod record;
 mod signature;
 mod spirv;
 mod twin;
@@ -31,7 +35,6 @@ pub(crate) mod public {
     pub use super::spirv::SpecConstant;
 }
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -42,6 +45,7 @@ use cl_sys::*;
 #[cfg(feature = "checked")]
 pub(crate) use self::checked::Planned;
 pub(crate) use self::kernels::BareKernel;
+use self::learned::Learned;
 pub(crate) use self::public::*;
 use self::recipe::Recipe;
 use crate::base::error::{Res, Result, fault};
@@ -70,12 +74,16 @@ struct Inner {
     targets: Vec<Device>,
     stage: Stage,
     log: BuildLog,
+    /// What its binary has to be loaded with. PoCL reports options that it does not take back.
+    options: String,
     /// How each of its translation units was compiled; empty unless all came from source.
     recipes: Vec<Arc<Recipe>>,
     is_from_cache: bool,
-    /// The signatures of its kernels, if they come from a cache or a [`twin`] and not from the driver.
+    /// The signatures of its kernels, if they come from a cache, [`notes`] or a [`twin`] and not from the driver.
     signatures: OnceLock<Vec<(String, Signature)>>,
-    type_sizes: Mutex<BTreeMap<String, Option<usize>>>,
+    /// Whether it is a binary of a program for which [`Program::has_exact_signs`] held.
+    had_exact_signs: bool,
+    learned: Mutex<Learned>,
     /// Its reading and its kernels' checked forms.
     #[cfg(feature = "checked")]
     locals: crate::base::locals::Locals,
@@ -101,10 +109,12 @@ impl Inner {
             targets: targets.to_vec(),
             stage,
             log: BuildLog::default(),
+            options: String::new(),
             recipes: Vec::new(),
             is_from_cache: false,
             signatures: OnceLock::new(),
-            type_sizes: Mutex::default(),
+            had_exact_signs: false,
+            learned: Mutex::default(),
             #[cfg(feature = "checked")]
             locals: Default::default(),
         }
@@ -185,6 +195,11 @@ impl Program {
     /// The devices that the program was built for. Its kernels run on no other.
     pub(crate) fn targets(&self) -> &[Device] {
         &self.0.targets
+    }
+
+    /// Whether its signatures tell signed from unsigned. SPIR-V does not, and a binary may have been made from that.
+    pub(crate) fn has_exact_signs(&self) -> bool {
+        !self.0.recipes.is_empty() || self.0.had_exact_signs
     }
 
     /// Refuses a program that has no kernels to launch yet. Oclgrind would hand them out.

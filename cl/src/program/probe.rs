@@ -7,29 +7,10 @@ use super::link::link;
 use super::options::BuildFlag;
 use super::recipe::Recipe;
 use super::{Program, Stage};
-use crate::base::sync::lock;
 use crate::ffi::{Owned, ask, create};
 
 impl Program {
-    /// The size of `c_type`, a typedef or `struct Name`, or `None` if it cannot be known.
-    ///
-    /// The first answer for a type costs a build of the source, unless the cache has it.
-    pub(crate) fn size_of_type(&self, c_type: &str) -> Option<usize> {
-        if let Some(&known) = lock(&self.0.type_sizes).get(c_type) {
-            return known;
-        }
-        let size = self.measure(c_type);
-        lock(&self.0.type_sizes).insert(c_type.to_owned(), size);
-        size
-    }
-
-    /// Spares [`Self::size_of_type`] its build, for a size that the compiler has confirmed.
-    #[cfg(feature = "macros")]
-    pub(crate) fn note_size_of_type(&self, c_type: &str, size: usize) {
-        lock(&self.0.type_sizes).insert(c_type.to_owned(), Some(size));
-    }
-
-    fn measure(&self, c_type: &str) -> Option<usize> {
+    pub(super) fn measure(&self, c_type: &str) -> Option<usize> {
         let name = c_type.split(' ').next_back()?;
         let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
         if name.is_empty() || !c_type.chars().all(|c| in_word(c) || c == ' ') {

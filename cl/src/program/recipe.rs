@@ -1,9 +1,11 @@
 //! A build from source with everything settled, which can be run, cached and run again.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use cl_lang::Answers;
 use cl_lang::source::{Inputs, Refusal, SourceMap};
 use cl_sys::cl_program;
 use xxhash_rust::xxh3::xxh3_64;
@@ -23,8 +25,9 @@ pub(super) struct Recipe {
     pub map: SourceMap,
     pub options: String,
     /// The options as the user gave them.
-    #[cfg(feature = "checked")]
     pub given: Options,
+    /// What each device has said of its own macros under these options.
+    pub answers: Mutex<HashMap<Device, Answers>>,
     pub warnings: Warnings,
     /// `None` also when the text and options do not say everything about the build.
     pub cache: Option<ProgramCache>,
@@ -48,11 +51,14 @@ impl Recipe {
         options: &Options,
         cache: Option<ProgramCache>,
     ) -> Res<Self> {
-        let unit = inputs.assemble().map_err(|refusal| match refusal {
+        let mut unit = inputs.assemble().map_err(|refusal| match refusal {
             Refusal::File(why) => Fault::new(ErrorKind::Io, why),
             Refusal::Invalid(why) => Fault::new(ErrorKind::InvalidInput, why),
         })?;
         let quirks = context.quirks();
+        if quirks.reports_quote_whole_text {
+            unit.map.echo_files();
+        }
         let (mut words, mut unsearched) = (options.render(&targets), Vec::new());
         for folder in &unit.search {
             match search_option(folder, quirks) {
@@ -73,8 +79,8 @@ impl Recipe {
             targets,
             map: unit.map,
             options: words.join(" "),
-            #[cfg(feature = "checked")]
             given: options.clone(),
+            answers: Mutex::default(),
             warnings: options.warnings(),
             cache,
             unsearched,
@@ -114,6 +120,7 @@ impl Recipe {
         let inner = Inner::new(raw, &self.context, &self.targets, stage);
         let program = Inner {
             log,
+            options: self.options.clone(),
             recipes: vec![self],
             ..inner
         }

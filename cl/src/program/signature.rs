@@ -69,6 +69,11 @@ impl Parameter {
             && self.address != KernelArgAddressQualifier::PRIVATE
     }
 
+    /// Whether its name shows that it is an image, a pipe, a sampler or a queue.
+    pub(crate) fn is_opaque(&self) -> bool {
+        self.is_image() || self.is_pipe() || ["sampler_t", "queue_t"].contains(&&*self.type_name)
+    }
+
     /// Whether the kernel cannot write through it. Reading a pipe changes the pipe.
     pub(crate) fn is_read_only(&self) -> bool {
         match self.pointee() {

@@ -65,6 +65,7 @@ struct Pending {
     name: String,
     queue: usize,
     device: usize,
+    counts_ticks: bool,
     enqueued: Duration,
     event: RawEvent,
 }
@@ -92,7 +93,7 @@ impl Timeline {
     /// Dropping it does the same, but can only print a failure to write.
     #[track_caller]
     pub fn finish(self) -> Result<()> {
-        crate::base::worker::refuse_in_driver()?;
+        crate::base::worker::require_may_wait()?;
         Ok(self.0.end(true)?)
     }
 }
@@ -100,7 +101,7 @@ impl Timeline {
 impl Drop for Timeline {
     fn drop(&mut self) {
         self.0
-            .end_or_warn(crate::base::worker::refuse_in_driver().is_ok());
+            .end_or_warn(crate::base::worker::require_may_wait().is_ok());
     }
 }
 
@@ -185,13 +186,15 @@ impl Trace {
             name,
             queue,
             device,
+            counts_ticks,
             enqueued,
             event,
         }: Pending,
     ) {
-        let (Ok(timing), Some((process, offset))) =
-            (Timing::of_raw(&event), self.devices.get_mut(&device))
-        else {
+        let (Ok(timing), Some((process, offset))) = (
+            Timing::of_raw(&event, counts_ticks),
+            self.devices.get_mut(&device),
+        ) else {
             return;
         };
         let nanos = |time: Duration| time.as_nanos() as i128;
@@ -262,6 +265,7 @@ struct Track {
     recorder: Arc<Recorder>,
     queue: usize,
     device: usize,
+    counts_ticks: bool,
 }
 
 impl Track {
@@ -291,6 +295,7 @@ impl Track {
             recorder,
             queue,
             device: key,
+            counts_ticks: device.quirks().timer_counts_ticks,
         }))
     }
 
@@ -303,6 +308,7 @@ impl Track {
             name: name.to_owned(),
             queue: self.queue,
             device: self.device,
+            counts_ticks: self.counts_ticks,
             enqueued,
             event,
         });

@@ -52,7 +52,7 @@ impl ContextState {
     /// Takes the lock under which commands are enqueued.
     #[inline]
     pub(crate) fn scheduler(&self) -> Res<MutexGuard<'_, Scheduler>> {
-        worker::refuse_in_driver()?;
+        worker::require_may_wait()?;
         self.direct_transfers.note_thread();
         Ok(lock(&self.scheduler))
     }

@@ -10,6 +10,7 @@ use cl_sys::*;
 
 use super::{QueueState, Verdict};
 use crate::base::error::{Res, fault};
+use crate::ffi::Owned;
 
 /// Something that has to stay allocated while a device may use it.
 pub(crate) type Keep = Arc<dyn Any + Send + Sync>;
@@ -39,6 +40,21 @@ impl<'a> EnqueueArgs<'a> {
             waits: ptr::null(),
             event: ptr::null_mut(),
         }
+    }
+
+    /// Calls `fill` with these arguments, and with an event of its own where a driver needs that.
+    pub(crate) fn for_fill(&self, fill: impl FnOnce(&EnqueueArgs<'_>) -> Res<()>) -> Res<()> {
+        if !self.event.is_null() || !self.state.device.quirks().fill_needs_event {
+            return fill(self);
+        }
+        let mut event = ptr::null_mut();
+        fill(&EnqueueArgs {
+            event: &mut event,
+            ..*self
+        })?;
+        // SAFETY: the call has given us a reference to its event.
+        drop(unsafe { Owned::adopt_checked(event) });
+        Ok(())
     }
 
     pub(crate) fn wait_list(&self) -> &[cl_event] {

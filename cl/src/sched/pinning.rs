@@ -25,7 +25,7 @@ unsafe impl Sync for Pinner {}
 
 impl ContextState {
     pub(crate) fn pinner(&self) -> Res<Arc<Pinner>> {
-        worker::refuse_in_driver()?;
+        worker::require_may_wait()?;
         let kept = self.locals.get::<Mutex<Option<Arc<Pinner>>>>();
         let mut kept = lock(&kept);
         if let Some(pinner) = &*kept {
@@ -95,7 +95,7 @@ impl Drop for Block {
                 ptr::null(),
                 ptr::null_mut()
             ));
-            if worker::refuse_in_driver().is_ok() {
+            if worker::require_may_wait().is_ok() {
                 let _ = call!(clFinish(queue));
             }
         }

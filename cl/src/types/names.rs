@@ -1,6 +1,7 @@
 //! A Rust type's name in OpenCL C.
 
 use std::any::{TypeId, type_name};
+use std::fmt;
 use std::marker::PhantomData;
 
 use crate::types::half::Half;
@@ -98,6 +99,21 @@ impl Numeric {
     pub(crate) fn parse(name: &str) -> Option<Self> {
         let name = name.replace("unsigned ", "u");
         Some(ROWS.iter().find(|row| row.name == name)?.numeric)
+    }
+
+    /// Whether both are made of the same scalar, or, unless `signs` count, of integers of one width.
+    pub(crate) fn has_component_of(self, other: Self, signs: bool) -> bool {
+        let signed = |number: Self| number.scalar.trim_start_matches('u');
+        self.scalar == other.scalar || (!signs && signed(self) == signed(other))
+    }
+}
+
+impl fmt::Display for Numeric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.lanes {
+            1 => f.write_str(self.scalar),
+            lanes => write!(f, "{}{lanes}", self.scalar),
+        }
     }
 }
 

@@ -26,6 +26,69 @@ fn saved_bytes_run_in_another_context() {
 }
 
 #[test]
+fn a_reloaded_program_has_the_results_and_the_checks_of_the_original() {
+    let source = "typedef float real; typedef struct { int a[16]; } S;
+        kernel void twice(global float *x, real a) { x[0] *= a; }
+        kernel void last(global int *x, S s, global S *more) { x[0] = s.a[15]; }";
+    let built = builder()
+        .source(source)
+        .options("-cl-denorms-are-zero")
+        .build()
+        .unwrap();
+    let (context, binary) = (built.context().unwrap(), &built.binaries().unwrap()[0]);
+    let saved = ProgramBinary::deserialize(binary.device(), binary.serialize()).unwrap();
+    assert_eq!(saved, ProgramBinary::new(binary.device(), binary.bytes()));
+    // SAFETY: the bytes have just come from this device.
+    let restored = unsafe { Program::from_binaries(&context, &[saved]) }.unwrap();
+
+    let queue = Queue::new(&context).unwrap();
+    let behaviour = |program: &Program| {
+        let (twice, last) = (
+            program.kernel("twice").unwrap(),
+            program.kernel("last").unwrap(),
+        );
+        let mut x = Buffer::from_slice(&queue, &[1e-40f32]).unwrap();
+        let mut y = Buffer::<i32>::zeros(&queue, 16).unwrap();
+        let odd = Buffer::<[i32; 5]>::zeros(&queue, 16).unwrap();
+        launch!(twice, &queue, 1, (&mut x, 2f32)).unwrap();
+        let refusals = [
+            launch!(twice, &queue, 1, (&mut x, 2)),
+            launch!(twice, &queue, 1, (&mut y, 2f32)),
+            launch!(last, &queue, 1, (&mut y, [1, 2], cl::Null)),
+            launch!(last, &queue, 1, (&mut y, [1; 16], &odd)),
+        ];
+        let refusals = refusals.map(|result| result.unwrap_err().message().to_owned());
+        (x.to_vec(&queue).unwrap(), refusals)
+    };
+    let original = behaviour(&built);
+    for program in [reload(&built), reload(&restored), restored] {
+        assert_eq!(behaviour(&program), original);
+    }
+}
+
+#[test]
+fn a_serialized_binary_that_is_damaged_or_none_is_refused() {
+    let binary = &builder()
+        .source(storing("1"))
+        .build()
+        .unwrap()
+        .binaries()
+        .unwrap()[0];
+    let saved = binary.serialize();
+    let mut flipped = saved.clone();
+    flipped[saved.len() / 2] ^= 1;
+    for (bytes, cause) in [
+        (&flipped[..], "damaged"),
+        (&saved[..saved.len() - 1], "cut short"),
+        (binary.bytes(), "`ProgramBinary::new`"),
+        (&[], "not from"),
+    ] {
+        let error = ProgramBinary::deserialize(binary.device(), bytes).unwrap_err();
+        assert!(error.message().contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn objects_and_libraries_come_back_as_what_they_were() {
     let context = cl_tests::context();
     let [main, twice] = link::objects(&context);
@@ -146,10 +209,9 @@ fn a_built_in_kernel_that_the_driver_lists_is_made_or_the_driver_is_blamed() {
     match Program::from_built_in_kernels(&context, &offered[..1]) {
         Ok(program) => assert_eq!(program.kernels().unwrap().len(), 1),
         // PoCL's packages list kernels, but leave out the source that it builds them from.
-        failed => drop(assert_fails(
-            failed,
-            ErrorKind::Build,
-            "could not prepare its built-in",
-        )),
+        failed => {
+            let error = assert_fails(failed, ErrorKind::Build, "could not prepare its built-in");
+            assert!(error.message().ends_with("there is no log"), "{error}");
+        }
     }
 }

@@ -4,6 +4,7 @@ mod binaries;
 mod cache;
 mod diagnostics;
 mod includes;
+mod kernels;
 mod link;
 mod options;
 mod sources;

@@ -53,7 +53,10 @@ pub(crate) fn dispatch(call: Call, forward: &dyn Fn(u64) -> u64) -> u64 {
     let result = match (call.command.real(), answers::answer(&quirks, call)) {
         (_, Some(code)) => call.fail(code),
         (0, None) => call.fail(CL_INVALID_OPERATION),
-        (real, None) => forward(real),
+        (real, None) => match quirks.vendor {
+            Some(vendor) => vendor.handle(call, || forward(real)),
+            None => forward(real),
+        },
     };
     lock(&CL_SHIM_STATE).ledger.after(call, result);
     match call.text("func_name") {

@@ -19,6 +19,7 @@ mod lazy;
 mod ledger;
 mod quirks;
 mod stub;
+mod vendors;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -28,6 +29,7 @@ pub use call::Command;
 pub use generated::COMMANDS;
 pub use ledger::Ledger;
 pub use quirks::{Answer, Padding, Quirks, Rule};
+pub use vendors::{AMD_FREE_MEMORY, Vendor};
 
 /// What the shim has seen, and how it is to behave.
 pub struct State {

@@ -3,6 +3,7 @@
 use cl_sys::*;
 
 use crate::call::Call;
+use crate::vendors::Vendor;
 
 /// What a query gives in place of the real driver's answer.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +46,8 @@ pub struct Quirks {
     pub lazy: bool,
     /// Every release reports a failure.
     pub releases_fail: bool,
+    /// A driver whose further habits to take on.
+    pub vendor: Option<Vendor>,
     /// What else the driver would not survive. It runs while the shim's state is locked.
     pub rule: Option<Rule>,
 }
@@ -59,6 +62,7 @@ impl Quirks {
         refuses_empty: false,
         lazy: false,
         releases_fail: false,
+        vendor: None,
         rule: None,
     };
 

@@ -16,14 +16,14 @@ mod report;
 pub mod sampler;
 mod tree;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 pub use self::prove::{Claims, Duties, Given, Launch, Proof, Reason};
 pub use self::report::{Kind, Record, Report};
 use self::tree::{FunctionId, Statement, Tree, Type};
-pub use crate::preprocess::Question;
 use crate::source::SourceMap;
-use crate::{Access, Address, Position, Problem, preprocess};
+use crate::stack::with_room;
+use crate::{Access, Address, Answers, Position, Problem, Question, preprocess};
 
 /// What the compiler's options and the device make of the language.
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +46,7 @@ pub struct Unit<'a> {
     /// Macros to define ahead of it.
     pub macros: &'a [(String, String)],
     /// What the device has said of its own macros. `None` if it defines none.
-    pub answers: Option<&'a BTreeMap<Question, Option<i128>>>,
+    pub answers: Option<&'a Answers>,
 }
 
 /// A program that has been read.
@@ -104,23 +104,6 @@ pub struct Form {
     pub has_record: bool,
 }
 
-/// Nesting is limited, but at that limit an unoptimised build needs more stack than a thread usually has.
-fn with_room<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, Problem> {
-    let outcome = std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new()
-            .name("cl-check".into())
-            .stack_size(64 << 20);
-        thread.spawn_scoped(scope, work).map(|thread| thread.join())
-    });
-    match outcome {
-        Ok(Ok(result)) => Ok(result),
-        Ok(Err(panic)) => std::panic::resume_unwind(panic),
-        Err(error) => {
-            Err(Position::default().problem(format!("no thread could be started: {error}")))
-        }
-    }
-}
-
 impl Module {
     /// Reads the units of one program, or gives what each has to ask its device first.
     pub fn read(units: &[Unit<'_>]) -> Result<Module, Vec<BTreeSet<Question>>> {
@@ -131,13 +114,8 @@ impl Module {
         with_room(|| {
             let (mut texts, mut unanswered) = (Vec::new(), Vec::new());
             for (unit, number) in units.iter().zip(0..) {
-                let mut open = BTreeSet::new();
-                let mut device = |question: Question| {
-                    let answer = unit.answers?.get(&question).copied();
-                    open.extend(answer.is_none().then_some(question));
-                    answer?
-                };
-                texts.push(preprocess::run(unit.map, number, unit.macros, &mut device));
+                let (tokens, open) = preprocess::run(unit.map, number, unit.macros, unit.answers);
+                texts.push(tokens);
                 unanswered.push(open);
             }
             if unanswered.iter().any(|open| !open.is_empty()) {
@@ -185,6 +163,11 @@ impl Module {
     /// Whether the kernel `name` has a checked form.
     pub fn verify(&self, name: &str) -> Result<(), Problem> {
         with_room(|| passes::run(&self.tree, self.find(name)?).map(drop))?
+    }
+
+    /// An upper bound of the bytes that the variables of one work-item take, also if it has no checked form.
+    pub fn private_bytes(&self, name: &str) -> Result<u64, Problem> {
+        with_room(|| Ok(passes::follow(&self.tree, self.find(name)?)?.private_bytes))?
     }
 
     /// The form of the kernel `name` that is safe for a launch of which these `claims` of its `plan` are true.

@@ -4,7 +4,7 @@ mod expand;
 pub(crate) mod expression;
 pub(crate) mod lex;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 
 use self::expand::Macros;
@@ -25,17 +25,33 @@ pub struct Question {
     pub needs_value: bool,
 }
 
-/// Gives a macro's value, or `None` if the device does not define it.
-type Device<'a> = &'a mut dyn FnMut(Question) -> Option<i128>;
+/// What a device has said of its own macros: the value, or `None` if it does not define one.
+pub type Answers = BTreeMap<Question, Option<i128>>;
 
-/// The tokens that a compiler would parse, given these `(name, value)` macros.
+/// The tokens that a compiler would parse, given these `(name, value)` macros, and the questions that are still
+/// open. The tokens count only if there are none. With no `answers`, the device defines nothing.
 ///
-/// A `#pragma` is among them as `_Pragma("..")`.
+/// A `#pragma` is among the tokens as `_Pragma("..")`.
 pub(crate) fn run(
     map: &SourceMap,
     unit: u32,
     macros: &[(String, String)],
-    device: Device<'_>,
+    answers: Option<&Answers>,
+) -> (Result<Vec<Token>, Problem>, BTreeSet<Question>) {
+    let mut open = BTreeSet::new();
+    let mut device = |question: Question| {
+        let answer = answers?.get(&question).copied();
+        open.extend(answer.is_none().then_some(question));
+        answer?
+    };
+    (tokens(map, unit, macros, &mut device), open)
+}
+
+fn tokens(
+    map: &SourceMap,
+    unit: u32,
+    macros: &[(String, String)],
+    device: &mut dyn FnMut(Question) -> Option<i128>,
 ) -> Result<Vec<Token>, Problem> {
     if map.text().len() > MAX_TEXT {
         let at = Position {

@@ -9,14 +9,15 @@
 mod tests;
 mod types;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 pub use self::types::{Kind, Type, Typedef, is_reserved};
 use crate::preprocess::lex::{self, Token};
 use crate::preprocess::{self, expression};
 use crate::source::SourceMap;
-use crate::{Cause, MAX_DEPTH, Position, Problem, Scalar};
+use crate::stack::with_room;
+use crate::{Answers, Cause, MAX_DEPTH, Position, Problem, Question, Scalar};
 
 #[derive(Debug)]
 pub struct Kernel {
@@ -36,8 +37,41 @@ pub struct Parameter {
 
 /// The kernels that have a body, in source order, given these `(name, value)` macros and no device's.
 pub fn read(map: &SourceMap, macros: &[(String, String)]) -> Result<Vec<Kernel>, Problem> {
-    let tokens = preprocess::run(map, 0, macros, &mut |_| None)?;
-    let (mut tokens, mut names) = (&tokens[..], HashSet::new());
+    kernels(&preprocess::run(map, 0, macros, None).0?)
+}
+
+/// The built-in number behind each typedef that a kernel's parameter is, or points to, as a device sees it; or what
+/// that device has to be asked first. Text that cannot be read has none.
+pub fn typedefs_of_numbers(
+    map: &SourceMap,
+    answers: &Answers,
+) -> Result<BTreeMap<String, String>, BTreeSet<Question>> {
+    let read = || {
+        let (tokens, open) = preprocess::run(map, 0, &[], Some(answers));
+        if !open.is_empty() {
+            return Err(open);
+        }
+        let kernels = tokens.and_then(|tokens| kernels(&tokens));
+        let parameters = kernels.iter().flatten().flat_map(|k| &k.parameters);
+        Ok(parameters.filter_map(|p| p.ty.renamed_number()).collect())
+    };
+    with_room(read).unwrap_or(Ok(BTreeMap::new()))
+}
+
+fn kernels(mut tokens: &[Token]) -> Result<Vec<Kernel>, Problem> {
+    // It would spoil the declaration that follows, and be blamed on whatever uses that.
+    let is_stray = |c: char| c.is_control() || c == '`';
+    if let Some(stray) = tokens.iter().find(|token| token.text.starts_with(is_stray)) {
+        let hint = match &*stray.text {
+            "\u{1B}" => ", which starts a terminal's colour code,",
+            _ => "",
+        };
+        return Err(stray.at.problem(format!(
+            "the character {:?}{hint} is not OpenCL C",
+            stray.text
+        )));
+    }
+    let mut names = HashSet::new();
     let mut scope = Scope::default();
     let mut kernels: Vec<Kernel> = Vec::new();
     while !tokens.is_empty() {

@@ -97,6 +97,21 @@ impl Type {
         true
     }
 
+    /// The name that a driver gives this type or its pointee, and the built-in type of the numbers in it.
+    pub(super) fn renamed_number(&self) -> Option<(String, String)> {
+        let mut data = match &self.kind {
+            Kind::Pointer(to) | Kind::Array(to, _) => to,
+            _ => self,
+        };
+        let name = self.names.first().or(data.names.first())?;
+        while let Kind::Array(element, _) = &data.kind {
+            data = element;
+        }
+        let built_in = data.names.last()?;
+        (matches!(data.kind, Kind::Number(..)) && name != built_in)
+            .then(|| (name.clone(), built_in.replace("atomic_", "")))
+    }
+
     /// Adds the qualifiers of `other`.
     pub fn qualified_like(mut self, other: &Type) -> Type {
         self.is_const |= other.is_const;

@@ -83,6 +83,40 @@ impl SourceMap {
         found.map(|(_, original)| original.as_str())
     }
 
+    /// Starts the text with comments of which the `n`th shows line `n` of each file, for a driver that takes a line's
+    /// number from `#line` but its text from the whole.
+    pub fn echo_files(&mut self) {
+        if self.runs.iter().all(|run| run.line == run.start + 1) {
+            return;
+        }
+        let (lines, mut echoes) = (Vec::from_iter(self.text.lines()), Vec::<Vec<_>>::new());
+        for run in &self.runs {
+            let numbered = (run.line..).zip(&lines[run.start..][..run.len]);
+            // A `#line` of the user's may give any number.
+            for (number, text) in numbered
+                .filter(|(n, text)| (1..=lines.len()).contains(n) && !text.trim().is_empty())
+            {
+                echoes.resize(echoes.len().max(number), Vec::new());
+                echoes[number - 1].push(format!("{}: {}", spell(&run.name), text.trim()));
+            }
+        }
+        let mut start = String::from_iter(echoes.iter().map(|echo| {
+            format!(
+                "// {}\n",
+                echo.join("  //  ").trim_end_matches(['\\', '/', ' '])
+            )
+        }));
+        let mut added = echoes.len();
+        if let Some(first) = self.runs.first().filter(|run| run.start == 0) {
+            start += &format!("#line {} \"{}\"\n", first.line, spell(&first.name));
+            added += 1;
+        }
+        self.text.insert_str(0, &start);
+        self.lines += added;
+        self.runs.iter_mut().for_each(|run| run.start += added);
+        self.originals.iter_mut().for_each(|(at, _)| *at += added);
+    }
+
     /// Appends whole lines of the current file.
     pub(super) fn copy(&mut self, lines: &str) {
         let count = lines.bytes().filter(|&byte| byte == b'\n').count();

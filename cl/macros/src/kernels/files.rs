@@ -32,7 +32,13 @@ pub fn describe(unit: &Unit, Problem { at, message, cause }: &Problem) -> String
         Cause::Text | Cause::LateType => "",
     };
     let line = unit.map.line(at.line as usize);
-    let shown: String = line.text.trim().chars().take(200).collect();
+    let shown: String = line
+        .text
+        .trim()
+        .replace('\u{1B}', "␛")
+        .chars()
+        .take(200)
+        .collect();
     let place = at.place(&unit.map);
     format!("{place}: {message}{advice}\n{} | {shown}", line.number)
 }

@@ -46,11 +46,16 @@ impl Whole {
 
     /// Asks for the size and then the answer, and again if it grew in between, as a log can.
     fn fetch(question: &dyn Question) -> Res<Self> {
+        Self::fetch_with_room(question, 0)
+    }
+
+    fn fetch_with_room(question: &dyn Question, least: usize) -> Res<Self> {
         let mut last: Option<(usize, Fault)> = None;
         for _ in 0..4 {
             let size = question
                 .fetch_into(&mut [])
-                .map_err(|fault| question.explain(fault))?;
+                .map_err(|fault| question.explain(fault))?
+                .max(least);
             if size > LARGEST {
                 return Err(question.nonsense(format_args!("that it needs {size} bytes")));
             }
@@ -144,9 +149,9 @@ fn admit_pointers(question: &dyn Question, c_type: &str) -> Res<()> {
 }
 
 /// Fetches a list, and makes sure that it is a whole number of items.
-fn fetch_items(question: &dyn Question, each: usize, kind: Kind) -> Res<Whole> {
+fn fetch_items(question: &dyn Question, each: usize, kind: Kind, least: usize) -> Res<Whole> {
     admit(question, kind)?;
-    match Whole::fetch(question)? {
+    match Whole::fetch_with_room(question, least * each)? {
         whole if whole.size % each == 0 => Ok(whole),
         Whole { size, .. } => {
             Err(question.nonsense(format_args!("with {size} bytes for items of {each}")))
@@ -201,7 +206,12 @@ pub(crate) fn optional<T: Element>(question: &dyn Question) -> Res<Option<T>> {
 }
 
 pub(crate) fn list<T: Element>(question: &dyn Question) -> Res<Vec<T>> {
-    let mut whole = fetch_items(question, T::SIZE, T::KIND)?;
+    list_with_room(question, 0)
+}
+
+/// Offers room for at `least` so many items, whatever size the driver reports.
+pub(crate) fn list_with_room<T: Element>(question: &dyn Question, least: usize) -> Res<Vec<T>> {
+    let mut whole = fetch_items(question, T::SIZE, T::KIND, least)?;
     let mut items = Vec::with_capacity(whole.size / T::SIZE);
     for bytes in whole.bytes().chunks_exact(T::SIZE) {
         // SAFETY: `fetch_items` has admitted the query and fetched its answer.

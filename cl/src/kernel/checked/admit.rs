@@ -8,12 +8,11 @@ use cl_lang::{Access, Address};
 
 use super::Forms;
 use crate::base::error::{Res, fault};
-use crate::device::Device;
 use crate::flags::MemFlags;
 use crate::kernel::arg::{ArgRef, Kind};
 use crate::kernel::{Kernel, NdRange, check};
 use crate::memory::argument::Class;
-use crate::types::dims::{show, volume};
+use crate::types::dims::volume;
 
 impl Kernel {
     pub(super) fn require_initialised(&self, args: &[ArgRef<'_>]) -> Res<()> {
@@ -114,48 +113,16 @@ fn misfit(parameter: Parameter, arg: &ArgRef<'_>) -> Option<String> {
 }
 
 impl Kernel {
-    /// `range` with a local size, if the driver's own choice would not do.
-    pub(super) fn fit(&self, forms: &Forms, range: &NdRange, device: &Device) -> Res<NdRange> {
-        let (quirks, global, subject) = (device.quirks(), range.global.get(), || self.subject());
-        let items = volume(global).unwrap_or(usize::MAX) as u64;
-        let may_be_too_many = quirks.many_groups_crash && items >> 32 != 0;
-        let range = match (
-            range.local_size(),
-            forms.required_group,
-            forms.largest_group,
-        ) {
-            (None, Some(required), _) => range.with_local(required),
-            (None, None, most) if most.is_some() || may_be_too_many => range
-                .with_local(self.largest_dividing(device, global, most.unwrap_or(usize::MAX))?),
-            _ => *range,
-        };
+    /// `range` has been [fitted](Kernel::fit).
+    pub(super) fn require_stack(&self, forms: &Forms, range: &NdRange) -> Res<()> {
         let group = volume(range.local.get()).unwrap_or(usize::MAX);
-        if let Some(most) = forms.largest_group.filter(|most| group > *most) {
-            return Err(fault!(
+        match forms.largest_group.filter(|most| group > *most) {
+            Some(most) => Err(fault!(
                 WorkSize,
                 "{}: the private variables of {group} work-items would overflow the device's stack, which has room for {most}",
-                subject()
-            ));
+                self.subject()
+            )),
+            None => Ok(()),
         }
-        let ends = global
-            .iter()
-            .zip(range.offset.get())
-            .map(|(size, offset)| (size + offset) as u64);
-        if quirks.many_work_items_skipped && ends.chain([items]).any(|count| count > 1 << 31) {
-            return Err(fault!(
-                WorkSize,
-                "{}: this driver runs at most 2^31 work-items, with ids below that",
-                subject()
-            ));
-        }
-        if may_be_too_many && (items / group as u64) >> 32 != 0 {
-            return Err(fault!(
-                WorkSize,
-                "{}: global size {} makes 2^32 work-groups or more, which this driver cannot run",
-                subject(),
-                show(global)
-            ));
-        }
-        Ok(range)
     }
 }

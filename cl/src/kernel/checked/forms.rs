@@ -12,12 +12,10 @@ use crate::base::sync::lock;
 use crate::device::Device;
 use crate::flags::DeviceType;
 use crate::kernel::arg::{ArgRef, Kind};
+use crate::kernel::fit::group_for_stack;
 use crate::kernel::{Kernel, NdRange};
 use crate::program::Planned;
 use crate::sched::Witness;
-
-/// A CPU driver keeps the variables of a whole group on one thread's stack, which has 2 MiB or more.
-const STACK_BUDGET: u64 = 3 << 19;
 
 /// Besides the fully checked one. Most kernels only ever have one.
 const MOST_FAST_FORMS: usize = 4;
@@ -31,11 +29,8 @@ pub(super) struct Form {
 
 pub(super) struct Forms {
     pub planned: Arc<Planned>,
-    /// The kernel's name for the driver.
-    name: String,
     /// The most work-items that a group can have without overflowing a CPU's stack.
     pub largest_group: Option<usize>,
-    pub required_group: Option<[usize; 3]>,
     /// What the address of a buffer is a multiple of.
     buffer_align: u64,
     /// Whether the device reads an argument's bytes as the host does.
@@ -91,18 +86,11 @@ impl Kernel {
     }
 
     fn plan(&self, device: &Device) -> Res<Forms> {
-        // PoCL renames its built-in functions with macros, and with them a kernel called `step`.
-        let source_name = self.name().strip_prefix("_cl_").unwrap_or(self.name());
-        let planned = self.0.program.plan(source_name, device)?;
-        let fitting = (STACK_BUDGET / planned.plan.private_bytes.max(1)) as usize;
-        let is_limited = device.device_type()?.contains(DeviceType::CPU)
-            && fitting < device.max_work_group_size()?;
+        let planned = self.0.program.plan(self.name(), device)?;
+        let is_cpu = device.device_type()?.contains(DeviceType::CPU);
         Ok(Forms {
+            largest_group: group_for_stack(planned.plan.private_bytes, device)?.filter(|_| is_cpu),
             planned: Arc::new(planned),
-            name: self.name().into(),
-            largest_group: is_limited.then_some(fitting),
-            required_group: Some(self.compile_work_group_size(device)?)
-                .filter(|size| !size.contains(&0)),
             buffer_align: u64::from(device.mem_base_addr_align()? / 8),
             has_host_order: device.endian_little()? == cfg!(target_endian = "little"),
             built: Mutex::default(),
@@ -194,8 +182,11 @@ impl Forms {
 
     fn build(&self, claims: &Claims) -> Res<Form> {
         let (program, form) = self.planned.build(claims)?;
-        let (kernel, extents, has_record) =
-            (program.kernel(&self.name)?, form.extents, form.has_record);
+        let (kernel, extents, has_record) = (
+            program.kernel(&self.planned.kernel)?,
+            form.extents,
+            form.has_record,
+        );
         if kernel.0.ports.len()
             != self.parameters().len() + extents.len() + 2 * usize::from(has_record)
         {

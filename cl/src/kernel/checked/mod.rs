@@ -108,13 +108,14 @@ impl Kernel {
         args: &[ArgRef<'_>],
     ) -> Res<Option<(Arc<Forms>, NdRange)>> {
         self.require_direct(args)?;
-        self.target(queue)?;
+        let target = self.target(queue)?;
         let forms = self.forms(&queue.device)?;
         if self.check_launch(queue, range, args, |_| Ok(()))? == 0 {
             return Ok(None);
         }
         self.admit(forms.parameters(), args)?;
-        let fitted = self.fit(&forms, range, &queue.device)?;
+        let fitted = self.fit(target, range, forms.largest_group)?;
+        self.require_stack(&forms, &fitted)?;
         Ok(Some((forms, fitted)))
     }
 

@@ -66,10 +66,8 @@ impl ParameterReading {
             Passing::ReadWrite => reported.access_qualifier() == Access::READ_WRITE,
         };
         let reported_type = essence(reported.type_name());
-        // PoCL renames built-in functions with macros, and with them a parameter called `step`.
-        let name = reported.name();
         is_passed_alike
-            && (name == self.name || name.strip_prefix("_cl_") == Some(self.name))
+            && reported.name() == self.name
             && (self.type_names.is_empty()
                 || self
                     .type_names

@@ -72,7 +72,7 @@ fn fill_by_driver(
     // submitted with the command.
     let op = unsafe {
         Call::new("fill", move |at: &EnqueueArgs<'_>| {
-            address.fill(at, bytes.first(unit), size)
+            at.for_fill(|at| address.fill(at, bytes.first(unit), size))
         })
         .recordable(move |on: &RecordArgs<'_>| address.record_fill(on, bytes.first(unit), size))
     };

@@ -130,7 +130,7 @@ unsafe fn transfer(
     write: Option<Role>,
 ) -> Option<Suspects> {
     let size = window.size();
-    if worker::refuse_in_driver().is_err() || is_pinned(queue.owner(), host) {
+    if worker::require_may_wait().is_err() || is_pinned(queue.owner(), host) {
         return None;
     }
     let count = threads().min(size / PER_THREAD).max(1);

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use super::commands::{read_op, require_len, write_op};
 use super::{BufferSlice, Pinned};
 use crate::base::error::{Rejected, Res, Result};
-use crate::base::worker;
+use crate::base::{fork, worker};
 use crate::runtime::{Event, Queue};
 use crate::sched::{EventState, Progress, Role, Stage};
 
@@ -151,7 +151,7 @@ impl<M: Send + 'static> Transfer<M> {
     #[track_caller]
     pub fn wait(mut self) -> Result<M, Rejected<M>> {
         panic_in_driver();
-        let result = self.event.state().wait();
+        let result = fork::refuse_child().and_then(|()| self.event.state().wait());
         self.hand_back(result)
     }
 
@@ -171,7 +171,7 @@ impl<M: Send + 'static> Transfer<M> {
 /// An error would have to hand back memory that is still in use.
 #[track_caller]
 fn panic_in_driver() {
-    if let Err(fault) = worker::refuse_in_driver() {
+    if let (Err(fault), false) = (worker::require_may_wait(), fork::is_child()) {
         panic!("{fault}");
     }
 }
@@ -182,7 +182,10 @@ impl<M: Send + Unpin + 'static> Future for Transfer<M> {
     #[track_caller]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         panic_in_driver();
-        let result = std::task::ready!(self.event.state().poll_complete(context));
+        let result = match fork::refuse_child() {
+            Ok(()) => std::task::ready!(self.event.state().poll_complete(context)),
+            refused => refused,
+        };
         Poll::Ready(self.hand_back(result))
     }
 }

@@ -170,10 +170,8 @@ impl Surface {
         let op = unsafe {
             Call::new("fill image", move |at: &EnqueueArgs<'_>| {
                 let color = (&raw const color).cast();
-                enqueue!(
-                    at,
-                    clEnqueueFillImage(image.raw(), color, origin.as_ptr(), size.as_ptr())
-                )
+                let (origin, size) = (origin.as_ptr(), size.as_ptr());
+                at.for_fill(|at| enqueue!(at, clEnqueueFillImage(image.raw(), color, origin, size)))
             })
             .recordable(move |on: &RecordArgs<'_>| {
                 let color = (&raw const color).cast();

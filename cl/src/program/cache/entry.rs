@@ -3,22 +3,22 @@
 use std::sync::Arc;
 
 use super::ProgramCache;
-use super::record::{Reader, Writer};
 use crate::base::error::Res;
 use crate::device::query;
-use crate::enums::{KernelArgAccessQualifier, KernelArgAddressQualifier};
-use crate::flags::KernelArgTypeQualifier;
 use crate::program::log::BuildLog;
 use crate::program::recipe::Recipe;
-use crate::program::{Inner, Parameter, Program, Signature, Stage, binary};
+use crate::program::record::{Reader, Writer};
+use crate::program::{Inner, Program, Stage, binary};
 
 /// Drivers take further options, and the processor to compile for, from variables named so.
-const DRIVER_VARIABLES: [&str; 7] = [
+const DRIVER_VARIABLES: [&str; 9] = [
     "POCL_",
     "CL_CONFIG_",
     "IGC_",
     "OCLGRIND_",
     "AMD_OCL_",
+    "GPU_ENABLE_",
+    "CLVK_",
     "RUSTICL_",
     "CLOVER_",
 ];
@@ -44,7 +44,7 @@ impl CacheEntry {
         let mut reader = Reader(&record);
         let binaries = reader.list(Reader::field)?;
         let log = BuildLog::new(reader.text()?, &recipe.map).with(recipe.warnings);
-        let stored = reader.list(|r| Some((r.text()?, read_signature(r)?)))?;
+        let stored = reader.signatures()?;
         // SAFETY: `Folder::load` gives only what this user stored, unchanged, under this very key,
         // which names the devices and the driver's version.
         let inner =
@@ -66,19 +66,13 @@ impl CacheEntry {
 
     /// Does nothing if it cannot: the program is built either way.
     pub fn store_program(&self, program: &Program) {
-        let (Ok(kernels), Ok(binaries)) = (program.list_kernels(), program.binaries()) else {
+        let (Ok(kernels), Ok(binaries)) = (program.list_kernels(), program.read_binaries()) else {
             return;
         };
-        let signatures = kernels
-            .iter()
-            .filter_map(|k| Some((&k.name, k.signature.as_ref()?)));
         let mut writer = Writer::default();
         writer.list(&binaries, |w, binary| w.field(binary.bytes()));
         writer.field(program.log().raw());
-        writer.list(&signatures.collect::<Vec<_>>(), |w, (name, signature)| {
-            w.field(name);
-            write_signature(w, signature);
-        });
+        writer.signatures(&kernels);
         self.store(writer);
     }
 
@@ -137,27 +131,4 @@ fn key(recipe: &Recipe, fact: &str) -> Res<Vec<u8>> {
     key.field(format!("{:?}", recipe.warnings));
     key.field(recipe.map.text());
     Ok(key.0)
-}
-
-fn write_signature(writer: &mut Writer, signature: &Signature) {
-    writer.list(&signature.parameters, |w, parameter| {
-        w.field(&parameter.name);
-        w.field(&parameter.type_name);
-        w.number(parameter.address.raw().into());
-        w.number(parameter.access.raw().into());
-        w.number(parameter.qualifiers.bits());
-    });
-}
-
-fn read_signature(reader: &mut Reader) -> Option<Signature> {
-    let parameters = reader.list(|r| {
-        Some(Parameter {
-            name: r.text()?,
-            type_name: r.text()?,
-            address: KernelArgAddressQualifier::from_raw(r.number()?),
-            access: KernelArgAccessQualifier::from_raw(r.number()?),
-            qualifiers: KernelArgTypeQualifier::from_bits_retain(r.number()?),
-        })
-    })?;
-    Some(Signature { parameters })
 }

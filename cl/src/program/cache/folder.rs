@@ -14,8 +14,8 @@ use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::record::{Reader, Writer};
 use crate::base::sync::{lock, unique};
+use crate::program::record::{Reader, Writer};
 
 /// Changes with the layout of entries, keys or records.
 const FORMAT: &[u8] = b"cl program cache 1\n";
@@ -89,9 +89,8 @@ impl Folder {
         require_private(&path, &file.metadata().ok()?).ok()?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
-        let (body, checksum) = bytes.split_last_chunk()?;
-        let mut reader = Reader(body.strip_prefix(FORMAT)?);
-        if xxh3_128(body).to_le_bytes() != *checksum || reader.field()? != key {
+        let mut reader = Reader::unseal(&bytes, FORMAT)?;
+        if reader.field()? != key {
             return None;
         }
         // Eviction goes by this time. Failing to set it only has the entry evicted sooner.
@@ -103,8 +102,7 @@ impl Folder {
         let mut entry = Writer(FORMAT.to_vec());
         entry.field(key);
         entry.field(record);
-        let mut bytes = entry.0;
-        bytes.extend(xxh3_128(&bytes).to_le_bytes());
+        let bytes = entry.sealed();
         let Some(room) = limit.checked_sub(bytes.len() as u64) else {
             return self.shrink(limit);
         };

@@ -2,7 +2,6 @@
 
 mod entry;
 mod folder;
-mod record;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};

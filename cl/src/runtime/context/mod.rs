@@ -160,6 +160,7 @@ impl Context {
 
     /// Wraps a handle whose devices are `devices`, or are asked for if that is empty.
     fn wrap(state: ContextState, devices: Vec<Device>) -> Res<Self> {
+        crate::ffi::process::prepare_for_threads();
         let mut context = Self(Arc::new(state));
         let devices = if devices.is_empty() {
             context.devices()?

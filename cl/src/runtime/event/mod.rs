@@ -34,7 +34,7 @@ impl Event {
     #[doc(alias = "clWaitForEvents")]
     #[track_caller]
     pub fn wait(&self) -> Result<()> {
-        worker::refuse_in_driver()?;
+        worker::require_may_wait()?;
         Ok(self.0.wait()?)
     }
 
@@ -139,7 +139,7 @@ impl Future for &Event {
 
     #[track_caller]
     fn poll(self: Pin<&mut Self>, context: &mut Task<'_>) -> Poll<Result<()>> {
-        let result = match worker::refuse_in_driver() {
+        let result = match worker::require_may_wait() {
             Ok(()) => std::task::ready!(self.0.poll_complete(context)),
             refused => refused,
         };

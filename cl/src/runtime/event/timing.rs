@@ -59,14 +59,18 @@ impl Timing {
                 })
             });
         }
-        Self::of_raw(event.await_issue()?)
+        Self::of_raw(
+            event.await_issue()?,
+            event.context.quirks.timer_counts_ticks,
+        )
     }
 
-    pub(in crate::runtime) fn of_raw(event: &RawEvent) -> Res<Self> {
+    pub(in crate::runtime) fn of_raw(event: &RawEvent, counts_ticks: bool) -> Res<Self> {
         let time = |query| {
             // SAFETY: the event is live, and each answer is a `cl_ulong`.
-            let nanos = unsafe { ask!(clGetEventProfilingInfo(event.raw(), query)) };
-            nanos.map(Duration::from_nanos)
+            let count = unsafe { ask!(clGetEventProfilingInfo(event.raw(), query)) };
+            let time = count.map(Duration::from_nanos);
+            time.map(|time| if counts_ticks { time * 125 / 3 } else { time })
         };
         Ok(Timing {
             queued: time(CL_PROFILING_COMMAND_QUEUED)?,

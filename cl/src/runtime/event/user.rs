@@ -43,7 +43,7 @@ impl UserEvent {
     #[doc(alias = "clSetUserEventStatus")]
     #[track_caller]
     pub fn complete(mut self) -> Result<()> {
-        worker::refuse_in_driver()?;
+        worker::require_may_wait()?;
         self.set = true;
         Ok(settle(&self.event, None)?)
     }
@@ -51,7 +51,7 @@ impl UserEvent {
     /// Cancels the commands that wait for it. Their errors give `reason`.
     #[track_caller]
     pub fn fail(mut self, reason: &str) -> Result<()> {
-        worker::refuse_in_driver()?;
+        worker::require_may_wait()?;
         self.set = true;
         Ok(settle(
             &self.event,

@@ -60,7 +60,7 @@ impl Queue {
     #[doc(alias = "clFlush")]
     #[track_caller]
     pub fn flush(&self) -> Result<()> {
-        worker::refuse_in_driver()?;
+        worker::require_may_wait()?;
         Ok(self.state.flush()?)
     }
 
@@ -72,7 +72,7 @@ impl Queue {
     #[doc(alias = "clFinish")]
     #[track_caller]
     pub fn finish(&self) -> Result<()> {
-        worker::refuse_in_driver()?;
+        worker::require_may_wait()?;
         if self.scope.is_some() {
             self.mark()?.complete()?;
         }

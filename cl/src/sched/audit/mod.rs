@@ -162,7 +162,7 @@ impl Trail {
     /// The fault of the command itself, which has ended.
     pub(crate) fn failure(&self) -> Option<Arc<Failure>> {
         let audit = self.own.as_ref()?;
-        match worker::refuse_in_driver() {
+        match worker::require_may_wait() {
             Ok(()) => audit.settle().own.clone(),
             Err(_) => audit.outcome.get()?.own.clone(),
         }

@@ -253,7 +253,7 @@ impl EventState {
     /// Flushes the command's queue, once. The driver has to have the command.
     fn flush(&self) -> Res<()> {
         if let Some(queue) = self.queue.as_ref().filter(|_| !self.flushed.load(Relaxed)) {
-            worker::refuse_in_driver()?;
+            worker::require_may_wait()?;
             queue.flush()?;
             self.flushed.store(true, Relaxed);
         }

@@ -91,7 +91,7 @@ impl RawEvent {
                 CL_EVENT_COMMAND_EXECUTION_STATUS
             ))?
         };
-        if status == CL_COMPLETE && !self.0.polled && worker::refuse_in_driver().is_ok() {
+        if status == CL_COMPLETE && !self.0.polled && worker::require_may_wait().is_ok() {
             // If the driver refuses, the status is all that there is to go by.
             let _ = self.synchronise();
         }

@@ -15,7 +15,7 @@ use super::raw::{ATTEMPTS, failed};
 use super::{EventState, Progress, RawEvent};
 use crate::base::error::Res;
 use crate::base::sync::{lock, unique};
-use crate::base::worker;
+use crate::base::{fork, worker};
 use crate::ffi::call;
 use crate::types::version::Version;
 
@@ -113,6 +113,10 @@ impl RawEvent {
 }
 
 fn start(watch: Watch, version: Version) {
+    // The lock may be held by a thread that a forked child does not have.
+    if fork::is_child() {
+        return std::mem::forget(watch);
+    }
     let (key, raw, stage) = (unique(), watch.raw.clone(), watch.stage);
     {
         let mut watches = lock(&WATCHES);
@@ -131,7 +135,7 @@ fn start(watch: Watch, version: Version) {
         Stage::Complete => Version::V1_1,
         Stage::Running => Version::V1_2,
     };
-    if version >= needed && worker::refuse_in_driver().is_ok() {
+    if version >= needed && worker::require_may_wait().is_ok() {
         let key = std::ptr::without_provenance_mut(key);
         // The callback may run inside this call, so no lock is held. The sweep covers a failure.
         // SAFETY: the event is live, the driver has the call, and `ring` only uses `key` as a number.

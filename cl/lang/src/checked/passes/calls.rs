@@ -3,7 +3,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::checked::tree::{Body, FunctionId, Op, Statement, Tree, walk};
+use crate::checked::tree::{Body, Function, FunctionId, Op, Statement, Tree, walk};
 use crate::{Address, MAX_DEPTH, Position, Problem};
 
 /// The private memory of one work-item, in bytes. NVIDIA allows 512 KiB, which includes its own use.
@@ -32,7 +32,7 @@ struct Search<'a> {
     costs: HashMap<FunctionId, Option<Cost>>,
 }
 
-pub(super) fn follow(tree: &Tree, kernel: FunctionId) -> Result<Calls<'_>, Problem> {
+pub(in crate::checked) fn follow(tree: &Tree, kernel: FunctionId) -> Result<Calls<'_>, Problem> {
     let mut search = Search {
         tree,
         functions: Vec::new(),
@@ -43,6 +43,20 @@ pub(super) fn follow(tree: &Tree, kernel: FunctionId) -> Result<Calls<'_>, Probl
         functions: search.functions,
         private_bytes: cost.bytes,
     })
+}
+
+impl Calls<'_> {
+    pub(super) fn require_room(&self, kernel: &Function) -> Result<(), Problem> {
+        if self.private_bytes <= MAX_PRIVATE {
+            return Ok(());
+        }
+        Err(kernel.at.problem(format!(
+            "`{}` needs {} bytes of private memory, and the limit is {} KiB",
+            kernel.name,
+            self.private_bytes,
+            MAX_PRIVATE >> 10
+        )))
+    }
 }
 
 impl Search<'_> {
@@ -82,7 +96,7 @@ impl Search<'_> {
                 Statement::Call { function, at, .. } => self.visit(*function, *at, depth + 1)?,
                 _ => Cost::default(),
             };
-            cost.bytes += inner.bytes;
+            cost.bytes = cost.bytes.saturating_add(inner.bytes);
             cost.statements += inner.statements + 1;
             if inner.has_barrier
                 || matches!(
@@ -97,7 +111,7 @@ impl Search<'_> {
         for id in body.variables.clone() {
             let variable = &self.tree.variables[id];
             let object = &variable.object;
-            match object.space {
+            let bytes = match object.space {
                 Address::Local if depth > 0 => {
                     return Err(at.problem(format!(
                         "`{name}` has `local` variables, and is called by another function"
@@ -106,18 +120,15 @@ impl Search<'_> {
                 Address::Private
                     if variable.name.is_empty()
                         && !object.ty.is_aggregate()
-                        && !lasting.contains(&id) => {}
-                Address::Private if object.ty.pointee().is_some() => cost.bytes += 32,
-                Address::Private => cost.bytes += object.ty.size(),
-                _ => {}
-            }
-        }
-        if cost.bytes > MAX_PRIVATE {
-            return Err(function.at.problem(format!(
-                "`{name}` needs {} bytes of private memory, and the limit is {} KiB",
-                cost.bytes,
-                MAX_PRIVATE >> 10
-            )));
+                        && !lasting.contains(&id) =>
+                {
+                    0
+                }
+                Address::Private if object.ty.pointee().is_some() => 32,
+                Address::Private => object.ty.size(),
+                _ => 0,
+            };
+            cost.bytes = cost.bytes.saturating_add(bytes);
         }
         if cost.statements > MAX_STATEMENTS {
             return Err(function.at.problem(format!(

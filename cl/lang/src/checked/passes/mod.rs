@@ -7,7 +7,7 @@ mod flow;
 mod graph;
 mod origins;
 
-pub(super) use self::calls::Calls;
+pub(super) use self::calls::{Calls, follow};
 pub(super) use self::collectives::Collectives;
 pub(super) use self::flow::Flow;
 pub(super) use self::origins::Origins;
@@ -22,7 +22,8 @@ pub(super) struct Findings<'a> {
 }
 
 pub(super) fn run(tree: &Tree, kernel: FunctionId) -> Result<Findings<'_>, Problem> {
-    let calls = calls::follow(tree, kernel)?;
+    let calls = follow(tree, kernel)?;
+    calls.require_room(&tree.functions[kernel])?;
     let origins = origins::trace(tree, &calls)?;
     let collectives = collectives::find(&calls)?;
     let flow = flow::trace(tree, &calls, &origins, &collectives);

@@ -1,0 +1,83 @@
+//! Fits a range to a kernel and a device, where the driver would choose badly or fail in silence.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Kernel, NdRange, Target};
+use crate::base::error::{Res, fault};
+use crate::device::Device;
+use crate::types::dims::{show, volume};
+
+/// A CPU driver keeps the variables of a whole group on one thread's stack, which has 2 MiB or more.
+const STACK_BUDGET: u64 = 3 << 19;
+
+/// The most work-items of `private_bytes` each that a CPU's stack has room for, if that is less than the device allows.
+pub(super) fn group_for_stack(private_bytes: u64, device: &Device) -> Res<Option<usize>> {
+    let fitting = (STACK_BUDGET / private_bytes.max(1)) as usize;
+    Ok((fitting < device.max_work_group_size()?).then_some(fitting))
+}
+
+impl Kernel {
+    /// As [`fit`](Self::fit), for an unchecked launch. A local size that the user gave is left as it is.
+    pub(super) fn fit_unchecked(&self, target: &Target, range: &NdRange) -> Res<NdRange> {
+        if range.local_size().is_some() || self.0.driver_may_group.load(Relaxed) {
+            return self.fit(target, range, None);
+        }
+        let mut needs_group = false;
+        for target in &self.0.targets {
+            needs_group |=
+                target.required_group.is_some() || self.largest_group(&target.device)?.is_some();
+        }
+        self.0.driver_may_group.store(!needs_group, Relaxed);
+        self.fit(target, range, self.largest_group(&target.device)?)
+    }
+
+    /// The bound that an unchecked launch has to put on a group that it picks.
+    pub(super) fn largest_group(&self, device: &Device) -> Res<Option<usize>> {
+        let bytes = (device.quirks().picks_groups_too_large)
+            .then(|| self.0.program.private_bytes(self.name(), device));
+        bytes
+            .flatten()
+            .map_or(Ok(None), |bytes| group_for_stack(bytes, device))
+    }
+
+    /// `range`, which has work-items, with a local size of at `most` so many if the driver's own choice would not do.
+    pub(super) fn fit(
+        &self,
+        target: &Target,
+        range: &NdRange,
+        most: Option<usize>,
+    ) -> Res<NdRange> {
+        let (device, global) = (&target.device, range.global.get());
+        let quirks = device.quirks();
+        let items = volume(global).unwrap_or(usize::MAX) as u64;
+        let may_be_too_many = quirks.many_groups_crash && items >> 32 != 0;
+        let range = match (range.local_size(), target.required_group) {
+            (None, Some(required)) => range.with_local(required),
+            (None, None) if most.is_some() || may_be_too_many => range
+                .with_local(self.largest_dividing(device, global, most.unwrap_or(usize::MAX))?),
+            _ => *range,
+        };
+        let offset = |axis: usize| range.offset.get().get(axis).copied().unwrap_or(0);
+        let mut ends = (global.iter().enumerate()).map(|(axis, size)| size + offset(axis));
+        if let Some(end) =
+            ends.find(|end| quirks.many_work_items_skipped && *end > NdRange::SAFE_EVERYWHERE)
+        {
+            return Err(fault!(
+                WorkSize,
+                "{}: this driver runs only ids below 2^31, and the range goes up to {}",
+                self.subject(),
+                end - 1
+            ));
+        }
+        let group = volume(range.local.get()).unwrap_or(usize::MAX) as u64;
+        if may_be_too_many && (items / group) >> 32 != 0 {
+            return Err(fault!(
+                WorkSize,
+                "{}: global size {} makes 2^32 work-groups or more, which this driver cannot run",
+                self.subject(),
+                show(global)
+            ));
+        }
+        Ok(range)
+    }
+}

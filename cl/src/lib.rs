@@ -110,7 +110,7 @@ pub use self::kernel::checked::{Check, CheckReason, KernelFault, KernelFaultKind
 #[doc(hidden)]
 pub use self::kernel::typed::public::__macros;
 #[cfg(feature = "macros")]
-pub use self::kernel::typed::public::{DeviceStruct, kernels};
+pub use self::kernel::typed::public::{DeviceStruct, InOut, InputArg, OutputArg, kernels};
 pub use self::kernel::{
     Arg, ArgList, Args, DeviceQueue, DeviceQueueBuilder, Indirect, Kernel, Local, NativeArgs,
     NdRange, Null, Reinterpret,
@@ -132,6 +132,7 @@ pub use self::runtime::{
     Context, ContextBuilder, Event, Partition, Priority, Queue, QueueBuilder, Timeline, Timing,
     UserEvent,
 };
+pub use self::types::c_type::CType;
 pub use self::types::dims::Dims;
 pub use self::types::half::Half;
 pub use self::types::version::Version;

@@ -22,6 +22,7 @@ mod exit;
 mod fork;
 mod images;
 mod launches;
+mod libraries;
 mod native_kernels;
 mod ordering;
 mod pipes;

@@ -1,6 +1,5 @@
 //! The macro against kernels from elsewhere: those of Debian's darktable, read where they lie.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use cl_tests::{full, note, require};
@@ -22,7 +21,7 @@ fn count(typed: &impl std::fmt::Debug, program: &cl::Program) -> cl::Result<usiz
 "#;
 
 #[test]
-fn kernels_are_read_as_the_driver_reports_them_or_refused_clearly() {
+fn kernels_are_read_as_the_driver_reports_them() {
     let folder = PathBuf::from(std::env::var_os("CL_DARKTABLE_KERNELS").unwrap_or_default());
     require!(
         folder.is_absolute() && folder.is_dir(),
@@ -41,47 +40,19 @@ fn kernels_are_read_as_the_driver_reports_them_or_refused_clearly() {
     );
     assert!(files.len() >= QUICK.len());
 
-    // File number `i` is on line `i + 1`.
-    let declare = |types: &[String]| -> String {
-        let line = |(i, (file, types))| {
-            format!("#[cl::kernels({file:?}, types({types}))] pub struct K{i};\n")
-        };
-        files.iter().zip(types).enumerate().map(line).collect()
-    };
-    let user = Crate::new("darktable");
-    let mut types = vec![String::new(); files.len()];
-    user.write("src/main.rs", declare(&types) + "fn main() {}");
-    let mut refused = BTreeSet::new();
-    let mut causes = BTreeMap::<String, usize>::new();
-    for complaint in user.complaints() {
-        let message = &complaint.message;
-        let [place, declaration, _, kernel, cause, remedy, ..] =
-            Vec::from_iter(message.split('`'))[..]
-        else {
-            panic!("{}", complaint.rendered);
-        };
-        assert!(
-            place.contains(".cl:") && cause.contains("its struct is declared in OpenCL C alone"),
-            "{message}"
-        );
-        let parameter = declaration.rsplit([' ', '*']).next().unwrap();
-        types[complaint.line - 1] += &format!("{kernel}.{parameter} = u8, ");
-        refused.insert((complaint.line, kernel.to_owned()));
-        *causes.entry(remedy.into()).or_default() += 1;
-    }
-
-    let load = |i| format!("let k = K{i}::new(&context)?; total += count(&k, k.program())?;\n");
+    let declare = |(i, file)| format!("mod m{i} {{ #[cl::kernels({file:?})] pub struct K; }}\n");
+    let declarations = String::from_iter(files.iter().enumerate().map(declare));
+    let load = |i| format!("let k = m{i}::K::new(&context)?; total += count(&k, k.program())?;\n");
     let main = format!(
         "fn main() -> cl::Result<()> {{ let context = cl::Context::auto()?; let mut total = 0;\n{} print!(\"{{total}}\"); Ok(()) }}",
         String::from_iter((0..files.len()).map(load))
     );
-    user.write("src/main.rs", declare(&types) + LOAD + &main);
+    let user = Crate::new("darktable");
+    user.write("src/main.rs", declarations + LOAD + &main);
     let total: usize = user.run().parse().unwrap();
-    assert!(!refused.is_empty() && total > refused.len());
+    assert!(total >= files.len());
     note(&format!(
-        "{total} kernels in {} files match the driver: {} unaided, {} once a struct's type is stated. Parameters refused, by remedy: {causes:?}",
-        files.len(),
-        total - refused.len(),
-        refused.len()
+        "{total} kernels in {} files match the driver",
+        files.len()
     ));
 }

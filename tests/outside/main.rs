@@ -3,6 +3,7 @@
 #[path = "../compile_fail/mod.rs"]
 mod compile_fail;
 mod darktable;
+mod library;
 mod packages;
 mod plugin;
 mod rebuilds;

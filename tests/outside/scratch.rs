@@ -58,7 +58,6 @@ pub struct Crate(pub PathBuf);
 pub struct Complaint {
     pub file: String,
     pub line: usize,
-    pub message: String,
     /// With its labels and notes.
     pub rendered: String,
 }
@@ -106,7 +105,6 @@ impl Crate {
             Some(Complaint {
                 file: span["file_name"].as_str()?.replace('\\', "/"),
                 line: span["line_start"].as_u64()? as usize,
-                message: message["message"].as_str()?.into(),
                 rendered: message["rendered"].as_str()?.into(),
             })
         };

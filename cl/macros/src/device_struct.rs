@@ -57,6 +57,12 @@ pub fn expand(input: DeriveInput) -> Result<TokenStream> {
                 const SHAPE: ::cl::__macros::Shape = ::cl::__macros::Shape::Struct(&LAYOUT);
             }
             impl ::cl::DeviceStruct for #ident {}
+            impl ::cl::CType for #ident {
+                const C_NAME: &'static str = #name;
+                fn c_preamble() -> ::std::string::String {
+                    <Self as ::cl::DeviceStruct>::declaration()
+                }
+            }
         };
     })
 }

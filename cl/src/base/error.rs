@@ -6,7 +6,7 @@ use std::fmt;
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
-use cl_sys::ErrorCode;
+use cl_sys::{CL_SUCCESS, ErrorCode, LoadError, MissingSymbol, cl_int};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -176,7 +176,7 @@ pub(crate) use fault;
 
 impl Facts {
     fn cause(&self) -> &str {
-        if !self.message.is_empty() {
+        if !self.message.is_empty() || self.code.is_none() {
             return &self.message;
         }
         self.code
@@ -198,6 +198,29 @@ impl Facts {
 pub struct Error(Box<Facts>);
 
 impl Error {
+    /// An error of your own, at the caller's position. It is for libraries that return this type.
+    #[track_caller]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Fault::new(kind, message.into()).into()
+    }
+
+    /// Turns what a raw call gives into a result. `call` is its C name, which selects the explanation.
+    ///
+    /// ```
+    /// # let queue = cl::Queue::new(&cl::Context::auto()?)?;
+    /// let api = cl::sys::load()?;
+    /// // SAFETY: the queue is live.
+    /// cl::Error::check("clFlush", unsafe { api.clFlush(queue.as_raw()) })?;
+    /// # Ok::<(), cl::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn check(call: &'static str, result: Result<cl_int, MissingSymbol>) -> Result<()> {
+        match result? {
+            CL_SUCCESS => Ok(()),
+            status => Err(Fault::driver(call, ErrorCode(status)).into()),
+        }
+    }
+
     /// The kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -246,6 +269,27 @@ impl From<Fault> for Error {
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         Self(error.0)
+    }
+}
+
+impl From<ErrorCode> for Error {
+    #[track_caller]
+    fn from(code: ErrorCode) -> Self {
+        Fault::new(ErrorKind::of(code), "").with_code(code).into()
+    }
+}
+
+impl From<MissingSymbol> for Error {
+    #[track_caller]
+    fn from(symbol: MissingSymbol) -> Self {
+        (Fault::new(ErrorKind::Unsupported, symbol.to_string()).with_call(symbol.name())).into()
+    }
+}
+
+impl From<LoadError> for Error {
+    #[track_caller]
+    fn from(error: LoadError) -> Self {
+        Self::new(ErrorKind::NoLibrary, error.to_string())
     }
 }
 

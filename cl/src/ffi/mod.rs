@@ -8,14 +8,14 @@ pub(crate) mod process;
 use cl_sys::*;
 
 pub(crate) use self::handle::{Handle, Owned, Retain, identity, raw_constructors};
-use crate::base::error::{ErrorKind, Fault, Res, fault};
+use crate::base::error::{Error, Fault, Res, fault};
 
 /// The core functions of the loaded library.
 #[inline]
 pub(crate) fn api() -> Res<&'static Api> {
     #[cold]
     fn unloadable(error: LoadError) -> Fault {
-        fault!(NoLibrary, "{error}")
+        Error::from(error).into()
     }
     cl_sys::load().map_err(unloadable)
 }
@@ -25,7 +25,7 @@ pub(crate) fn api() -> Res<&'static Api> {
 pub(crate) fn present<T>(call: &'static str, result: Result<T, MissingSymbol>) -> Res<T> {
     #[cold]
     fn missing(call: &'static str, symbol: MissingSymbol) -> Fault {
-        Fault::new(ErrorKind::Unsupported, symbol.to_string()).with_call(call)
+        Fault::from(Error::from(symbol)).with_call(call)
     }
     result.map_err(|symbol| missing(call, symbol))
 }

@@ -106,6 +106,12 @@ impl ProgramBuilder {
             .is_some_and(|known| known.value.as_deref() != Some(value))
     }
 
+    /// The devices that it would build for.
+    #[cfg(feature = "macros")]
+    pub(crate) fn targets(&self) -> &[Device] {
+        self.devices.as_deref().unwrap_or(self.context.members())
+    }
+
     /// Defines a macro that needs no value. As with `-D name`, it expands to 1.
     pub fn define_flag(self, name: impl AsRef<str>) -> Self {
         self.define(name, 1)

@@ -62,8 +62,13 @@ pub fn refused_launches(setup: &Setup) -> Result<()> {
     Ok(())
 }
 
-pub fn queries(setup: &Setup) -> Result<()> {
+pub fn lists(setup: &Setup) -> Result<()> {
     assert_eq!(setup.program.kernels()?.len(), 2);
+    Ok(())
+}
+
+pub fn queries(setup: &Setup) -> Result<()> {
+    lists(setup)?;
     let scale = setup.program.kernel("scale")?;
     assert_eq!(scale.function_name()?, "scale");
     assert_eq!(scale.arg_name(0)?, "factor");

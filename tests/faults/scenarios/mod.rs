@@ -179,7 +179,8 @@ scenarios! {
     checked_launches: kernels::checked_launches, REAL, "";
     refused_launches: kernels::refused_launches, REAL, "";
     kernel_queries: kernels::queries, REAL,
-        "clCreateKernelsInProgram clGetKernelInfo clGetKernelWorkGroupInfo";
+        "clGetKernelInfo clGetKernelWorkGroupInfo";
+    kernel_lists_on_1_1: kernels::lists, OPENCL_1_1, "clCreateKernelsInProgram";
     suggestions: kernels::suggestions, REAL, "clGetKernelSuggestedLocalWorkSize";
     suggestions_on_1_2: kernels::suggestions, OPENCL_1_2, "clGetKernelSuggestedLocalWorkSizeKHR";
     sub_groups: kernels::sub_groups, REAL, "clGetKernelSubGroupInfo";

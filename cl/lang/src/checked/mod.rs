@@ -165,6 +165,19 @@ impl Module {
         with_room(|| passes::run(&self.tree, self.find(name)?).map(drop))?
     }
 
+    /// For each parameter of the kernel `name`, whether it may write through it.
+    pub fn writes(&self, name: &str) -> Result<Vec<bool>, Problem> {
+        with_room(|| {
+            let id = self.find(name)?;
+            let written = passes::run(&self.tree, id)?.origins.written;
+            Ok(Vec::from_iter(
+                self.tree
+                    .parameters(id)
+                    .map(|variable| written.contains(&variable)),
+            ))
+        })?
+    }
+
     /// An upper bound of the bytes that the variables of one work-item take, also if it has no checked form.
     pub fn private_bytes(&self, name: &str) -> Result<u64, Problem> {
         with_room(|| Ok(passes::follow(&self.tree, self.find(name)?)?.private_bytes))?

@@ -47,7 +47,7 @@ pub(crate) fn run(
     (tokens(map, unit, macros, &mut device), open)
 }
 
-fn tokens(
+pub(crate) fn tokens(
     map: &SourceMap,
     unit: u32,
     macros: &[(String, String)],

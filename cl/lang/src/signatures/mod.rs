@@ -5,6 +5,7 @@
 
 #![allow(missing_docs)]
 
+mod records;
 #[cfg(test)]
 mod tests;
 mod types;
@@ -12,7 +13,8 @@ mod types;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-pub use self::types::{Kind, Type, Typedef, is_reserved};
+pub use self::records::{Field, Record};
+pub use self::types::{Definition, Kind, Type, Typedef, is_reserved};
 use crate::preprocess::lex::{self, Token};
 use crate::preprocess::{self, expression};
 use crate::source::SourceMap;
@@ -88,6 +90,8 @@ fn kernels(mut tokens: &[Token]) -> Result<Vec<Kernel>, Problem> {
         } else if says("typedef") {
             // One that cannot be read matters only if a kernel uses it, and is reported there.
             let _ = scope.typedef(&item);
+        } else if !item.is_function && (says("struct") || says("union")) {
+            scope.specifiers(&mut &item.head[..], &item.attributes);
         }
     }
     Ok(kernels)
@@ -96,14 +100,23 @@ fn kernels(mut tokens: &[Token]) -> Result<Vec<Kernel>, Problem> {
 /// One declaration at file scope.
 #[derive(Default)]
 struct Item {
-    /// All but attributes, the final `;` and a function's body. Other braces are left empty.
+    /// All but attributes, the final `;` and a function's body. What is in other braces stays as it is.
     head: Vec<Token>,
     is_function: bool,
-    /// An attribute makes the type other than it is spelled.
-    is_reshaped: bool,
+    /// What its attributes have in their brackets.
+    attributes: Vec<Token>,
 }
 
 impl Item {
+    /// Whether an attribute makes the type other than it is spelled.
+    fn is_reshaped(&self) -> bool {
+        let mut words = self
+            .attributes
+            .iter()
+            .map(|word| word.text.trim_matches('_'));
+        words.any(|word| matches!(word, "ext_vector_type" | "vector_size" | "mode"))
+    }
+
     fn take(tokens: &mut &[Token]) -> Result<Item, Problem> {
         let mut item = Item::default();
         while let [token, rest @ ..] = *tokens {
@@ -113,21 +126,16 @@ impl Item {
                 {
                     let inside;
                     (inside, *tokens) = lex::enclosed(rest)?;
-                    let reshapes = |word: &Token| {
-                        matches!(
-                            word.text.trim_matches('_'),
-                            "ext_vector_type" | "vector_size" | "mode"
-                        )
-                    };
-                    item.is_reshaped |= inside.iter().any(reshapes);
+                    item.attributes.extend_from_slice(inside);
                 }
                 "{" => {
-                    *tokens = lex::enclosed(tokens)?.1;
+                    let (all, after) = (*tokens, lex::enclosed(tokens)?.1);
+                    *tokens = after;
                     if item.head.last().is_some_and(|last| last.is(")")) {
                         item.is_function = true;
                         break;
                     }
-                    item.head.extend([token.clone(), token.with_text("}")]);
+                    item.head.extend_from_slice(&all[..all.len() - after.len()]);
                 }
                 "}" => return Err(token.at.problem("this `}` closes nothing")),
                 ";" => {
@@ -144,12 +152,17 @@ impl Item {
     }
 }
 
-/// The typedefs seen so far.
+/// What has been declared so far.
 #[derive(Default)]
-struct Scope(HashMap<Rc<str>, Type>);
+struct Scope {
+    typedefs: HashMap<Rc<str>, Type>,
+    tags: HashMap<Rc<str>, Definition>,
+    /// How many records are being read, one inside the other.
+    nesting: usize,
+}
 
 impl Scope {
-    fn kernel(&self, head: &[Token]) -> Result<Kernel, Problem> {
+    fn kernel(&mut self, head: &[Token]) -> Result<Kernel, Problem> {
         // Whatever precedes `void name(` is a qualifier, or a macro that only the driver knows.
         let start = head
             .windows(2)
@@ -170,7 +183,7 @@ impl Scope {
                 let text = lex::spell(tokens);
                 let mut rest = tokens;
                 let Some((declared, ty)) = self
-                    .specifiers(&mut rest)
+                    .specifiers(&mut rest, &[])
                     .and_then(|base| declarator(base, rest, 0))
                 else {
                     return Err(at
@@ -203,11 +216,11 @@ impl Scope {
             .cloned()
             .collect();
         let mut rest = &tokens[..];
-        let base = self.specifiers(&mut rest)?;
+        let base = self.specifiers(&mut rest, &item.attributes)?;
         let specifiers = &tokens[..tokens.len() - rest.len()];
         for tokens in lex::split_at_commas(rest) {
             let (name, mut ty) = declarator(base.clone(), tokens, 0)?;
-            if item.is_reshaped {
+            if item.is_reshaped() {
                 ty = Type::new(Kind::Unknown, None).qualified_like(&ty);
             } else if !specifiers.iter().any(|token| token.is("{")) {
                 let split = tokens.iter().position(|token| std::ptr::eq(token, name))?;
@@ -218,13 +231,32 @@ impl Scope {
                 }));
             }
             ty.names.insert(0, name.text.to_string());
-            self.0.insert(name.text.clone(), ty);
+            self.typedefs.insert(name.text.clone(), ty);
         }
         Some(())
     }
 
+    /// A tag may be used before its `body` is given.
+    fn define(
+        &mut self,
+        tag: Option<&Token>,
+        body: Option<&[Token]>,
+        is_union: bool,
+        attributes: &[Token],
+    ) -> Definition {
+        let known = tag.map(|tag| self.tags.entry(tag.text.clone()).or_default().clone());
+        let definition = known.unwrap_or_default();
+        // Each level copies the tokens inside it.
+        if let Some(body) = body.filter(|_| self.nesting < 16) {
+            self.nesting += 1;
+            let _ = definition.set(self.record(body, is_union, attributes));
+            self.nesting -= 1;
+        }
+        definition
+    }
+
     /// Reads the qualifiers and the type's name from the front of `tokens`.
-    fn specifiers(&self, tokens: &mut &[Token]) -> Option<Type> {
+    fn specifiers(&mut self, tokens: &mut &[Token], attributes: &[Token]) -> Option<Type> {
         let mut qualifiers = Type::new(Kind::Void, None);
         let mut base = None;
         let mut integer = Vec::new();
@@ -240,20 +272,29 @@ impl Scope {
                 word @ ("struct" | "union" | "enum") => {
                     let tag = rest.first().filter(|tag| tag.is_name());
                     rest = &rest[usize::from(tag.is_some())..];
+                    let mut body = None;
                     if rest.first().is_some_and(|next| next.is("{")) {
-                        rest = &rest[2..];
+                        let inside;
+                        (inside, rest) = lex::enclosed(rest).ok()?;
+                        body = Some(inside);
                     }
-                    let kind = if word == "enum" {
-                        Kind::Enum
-                    } else {
-                        Kind::Record
+                    let kind = match word {
+                        "enum" => Kind::Enum,
+                        _ => Kind::Record(self.define(tag, body, word == "union", attributes)),
                     };
                     base = Some(Type::new(
                         kind,
                         tag.map(|tag| format!("{word} {}", tag.text)),
                     ));
                 }
-                word => base = Some(self.0.get(word).cloned().unwrap_or_else(|| built_in(word))),
+                word => {
+                    base = Some(
+                        self.typedefs
+                            .get(word)
+                            .cloned()
+                            .unwrap_or_else(|| built_in(word)),
+                    )
+                }
             }
             *tokens = rest;
         }

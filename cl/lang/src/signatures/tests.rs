@@ -37,6 +37,7 @@ fn show(ty: &Type) -> String {
     match &ty.kind {
         Kind::Number(scalar, 1) => scalar.name().into(),
         Kind::Number(scalar, lanes) => format!("{}{lanes}", scalar.name()),
+        Kind::Record(_) => "Record".into(),
         Kind::Pointer(to) => format!(
             "*{:?} {}{}",
             to.address.unwrap_or_default(),
@@ -61,7 +62,7 @@ fn preprocessed(source: &str) -> String {
     let unit = assemble(&[("k.cl", source.as_bytes())]).unwrap();
     let mut device =
         |asked: preprocess::Question| (asked.name == "__OPENCL_VERSION__").then_some(120);
-    let tokens = preprocess::run(&unit.map, 0, &[], &mut device).unwrap();
+    let tokens = preprocess::tokens(&unit.map, 0, &[], &mut device).unwrap();
     Vec::from_iter(tokens.iter().map(|token| &*token.text)).join(" ")
 }
 
@@ -220,6 +221,66 @@ fn headers_are_found_beside_their_file_then_in_the_include_folders() {
             "include/deep.h"
         ]
     );
+}
+
+#[test]
+fn a_colour_code_is_blamed_where_it_stands() {
+    let text = "\u{1B}[32mtypedef float real;\n\nkernel void k(real x) { printf(\"\u{1B}[0m\"); }";
+    let error = signatures(text).unwrap_err();
+    assert!(
+        error.contains(
+            ":1: the character \"\\u{1b}\", which starts a terminal's colour code, is not"
+        ),
+        "{error}"
+    );
+    assert_eq!(signatures(&text[5..]).unwrap(), "k(x: float)");
+}
+
+#[test]
+fn a_struct_without_a_layout_says_why() {
+    let chain = (1..300).map(|n| format!("struct s{n} {{ struct s{} a; }};", n - 1));
+    let chain = format!(
+        "struct s0 {{ int a; }}; {} struct s {{ struct s299 a; }};",
+        String::from_iter(chain)
+    );
+    let nest = format!(
+        "struct s {{ {} int a; {} }};",
+        "struct {".repeat(99),
+        "} a;".repeat(99)
+    );
+    for (text, why) in [
+        (
+            "struct s { struct s a; };",
+            "`a` is a struct that cannot be read",
+        ),
+        (
+            "struct s { int a[]; };",
+            "`a` has a length that is no plain number",
+        ),
+        (
+            "struct s { real a; };",
+            "`a` has a type that cannot be read",
+        ),
+        (
+            "struct s { long a[1 << 30][1 << 30][1 << 30]; };",
+            "too large",
+        ),
+        (
+            "struct __attribute__((packed)) s { char a; int b; };",
+            "packed",
+        ),
+        ("struct s {};", "empty"),
+        (&chain, "cannot be read"),
+        (&nest, "cannot be read"),
+    ] {
+        let text = format!("{text} kernel void k(struct s x) {{}}");
+        let kernels = read(&assemble(&[("k.cl", text.as_bytes())]).unwrap().map, &[]).unwrap();
+        let Kind::Record(definition) = &kernels[0].parameters[0].ty.kind else {
+            panic!("{text}");
+        };
+        let error = definition.get().unwrap().as_ref().unwrap_err();
+        assert!(error.contains(why), "{error}");
+    }
 }
 
 #[test]

@@ -1,8 +1,13 @@
 //! Types as a parameter spells them.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
+use super::Record;
 use crate::{Access, Address, Scalar};
+
+/// Set where the members are given, to a record or to why it has no layout.
+pub type Definition = Rc<OnceCell<Result<Record, String>>>;
 
 #[derive(Clone, Debug)]
 pub enum Kind {
@@ -11,7 +16,7 @@ pub enum Kind {
     Number(Scalar, u8),
     Enum,
     /// A struct or a union.
-    Record,
+    Record(Definition),
     Image,
     Sampler,
     Queue,

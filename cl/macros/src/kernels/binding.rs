@@ -1,5 +1,7 @@
 //! Chooses the Rust type of each parameter, and notes what the driver must confirm about it.
 
+use std::collections::HashSet;
+
 use cl_lang::signatures::{Kernel, Kind, Parameter, Type};
 use cl_lang::{Access, Address, Problem, Scalar};
 use proc_macro2::{Span, TokenStream};
@@ -7,6 +9,7 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 
 use super::options::Options;
+use super::twins::Twins;
 
 /// How a method takes one parameter.
 pub struct Binding {
@@ -28,12 +31,16 @@ struct Stated {
 
 pub struct Binder {
     stated: Vec<Stated>,
-    /// Each `cl::__macros::Claim` so far, under the name of its C type.
-    claims: Vec<(String, TokenStream)>,
+    /// Each `cl::__macros::Claim` so far.
+    claims: Vec<TokenStream>,
+    /// What they are about.
+    claimed: HashSet<String>,
+    has_generic_pointers: bool,
+    pub twins: Twins,
 }
 
 impl Binder {
-    pub fn new(options: &Options) -> Binder {
+    pub fn new(options: &Options, twins: Twins) -> Binder {
         let types = options.types.iter().map(|statement| Stated {
             name: statement.name.clone(),
             ty: statement.ty.to_token_stream(),
@@ -47,14 +54,22 @@ impl Binder {
                 unused: None,
             })
         });
+        let generic = options.type_parameters.iter().map(|name| Stated {
+            name: name.unraw().to_string(),
+            ty: name.to_token_stream(),
+            unused: None,
+        });
         Binder {
-            stated: types.chain(structs).collect(),
+            stated: types.chain(structs).chain(generic).collect(),
             claims: Vec::new(),
+            claimed: HashSet::new(),
+            has_generic_pointers: options.has_generic_pointers,
+            twins,
         }
     }
 
     /// The claims, unless a statement went unused, which is most likely a slip of the pen.
-    pub fn finish(self) -> syn::Result<Vec<TokenStream>> {
+    pub fn finish(&self) -> syn::Result<&[TokenStream]> {
         match self
             .stated
             .iter()
@@ -64,21 +79,27 @@ impl Binder {
                 span,
                 format!("`{name}` names no parameter, and no parameter's type"),
             )),
-            None => Ok(self.claims.into_iter().map(|(_, claim)| claim).collect()),
+            None => Ok(&self.claims),
         }
     }
 
-    pub fn bind(&mut self, kernel: &Kernel, parameter: &Parameter) -> Result<Binding, Problem> {
+    pub fn bind(
+        &mut self,
+        kernel: &Kernel,
+        parameter: &Parameter,
+        may_write: bool,
+    ) -> Result<Binding, Problem> {
         let path = format!("{}.{}", kernel.name, parameter.name);
-        self.bind_type(&parameter.ty, &path).map_err(|why| {
-            parameter.at.problem(format!(
-                "cannot type the parameter `{}` of `{}`: {why}",
-                parameter.text, kernel.name
-            ))
-        })
+        self.bind_type(&parameter.ty, &path, may_write)
+            .map_err(|why| {
+                parameter.at.problem(format!(
+                    "cannot type the parameter `{}` of `{}`: {why}",
+                    parameter.text, kernel.name
+                ))
+            })
     }
 
-    fn bind_type(&mut self, ty: &Type, path: &str) -> Result<Binding, String> {
+    fn bind_type(&mut self, ty: &Type, path: &str, may_write: bool) -> Result<Binding, String> {
         let object = |rust, passing| Binding {
             ty: rust,
             is_reinterpreted: false,
@@ -125,7 +146,7 @@ impl Binder {
                 ),
                 Some(Address::Global) => (
                     &**to,
-                    quote!(&mut),
+                    if may_write { quote!(&mut) } else { quote!(&) },
                     quote!(::cl::BufferSlice),
                     quote!(Global),
                 ),
@@ -145,10 +166,15 @@ impl Binder {
             Some(stated) => (stated, true),
             None => self.data(data, path)?,
         };
-        let ty = if container.is_empty() {
-            element
-        } else {
-            quote!(#borrow #container<#element>)
+        let is_generic = self.has_generic_pointers && !ty.is_pipe && !borrow.is_empty();
+        let ty = match &data.kind {
+            _ if container.is_empty() => element,
+            _ if !is_generic => quote!(#borrow #container<#element>),
+            Kind::Void if !is_reinterpreted => quote!(impl ::cl::Arg),
+            _ if may_write && !data.is_const && data.address == Some(Address::Global) => {
+                quote!(impl ::cl::OutputArg<#element>)
+            }
+            _ => quote!(impl ::cl::InputArg<#element>),
         };
         Ok(Binding {
             ty,
@@ -164,14 +190,23 @@ impl Binder {
         Some(stated.ty.clone())
     }
 
-    fn claim(&mut self, name: &str, claim: TokenStream) {
-        if self.claims.iter().all(|(earlier, _)| earlier != name) {
-            self.claims
-                .push((name.into(), quote!(::cl::__macros::Claim::#claim)));
+    /// The Rust type that is stated for `ty` under any of its names.
+    pub fn stated_for(&mut self, ty: &Type) -> Option<TokenStream> {
+        let rust = ty
+            .names
+            .iter()
+            .find_map(|name| self.stated(untagged(name)))?;
+        self.claim_size(&ty.names[0], &rust);
+        Some(rust)
+    }
+
+    pub fn claim(&mut self, name: &str, claim: TokenStream) {
+        if self.claimed.insert(name.into()) {
+            self.claims.push(quote!(::cl::__macros::Claim::#claim));
         }
     }
 
-    fn claim_size(&mut self, name: &str, rust: &TokenStream) {
+    pub fn claim_size(&mut self, name: &str, rust: &TokenStream) {
         let text = rust.to_string().replace(' ', "");
         self.claim(
             name,
@@ -181,11 +216,8 @@ impl Binder {
 
     /// The Rust type for plain data, and whether it replaces a built-in one.
     fn data(&mut self, ty: &Type, path: &str) -> Result<(TokenStream, bool), String> {
-        for name in &ty.names {
-            if let Some(rust) = self.stated(untagged(name)) {
-                self.claim_size(&ty.names[0], &rust);
-                return Ok((rust, matches!(ty.kind, Kind::Number(..))));
-            }
+        if let Some(rust) = self.stated_for(ty) {
+            return Ok((rust, matches!(ty.kind, Kind::Number(..))));
         }
         // A driver reports a typedef by its name, which hides a misreading of what it stands for.
         for typedef in &ty.typedefs {
@@ -211,11 +243,15 @@ impl Binder {
                 let length = proc_macro2::Literal::usize_unsuffixed(*length);
                 return Ok((quote!([#element; #length]), is_reinterpreted));
             }
-            Kind::Record => {
-                return Err(format!(
-                    "its struct is declared in OpenCL C alone\nstate the Rust type with `types({name} = ..)`, \
-                     or declare it once with `#[derive(cl::DeviceStruct)]` and `structs(..)`"
-                ));
+            Kind::Record(definition) => {
+                let twin = match definition.get() {
+                    Some(Ok(record)) => self.twin(ty, record),
+                    Some(Err(why)) => Err(why.clone()),
+                    None => Err("its members are not given".into()),
+                };
+                twin.map_err(|why| {
+                    format!("`{name}` gets no Rust twin, as {why}\nstate the Rust type with `types({name} = ..)`")
+                })?
             }
             Kind::Unknown => {
                 return Err(format!(
@@ -239,11 +275,11 @@ impl Binder {
 }
 
 /// `Body` for `struct Body`.
-fn untagged(name: &str) -> &str {
+pub fn untagged(name: &str) -> &str {
     name.rsplit(' ').next().unwrap_or(name)
 }
 
-fn number(scalar: Scalar, lanes: u8) -> TokenStream {
+pub fn number(scalar: Scalar, lanes: u8) -> TokenStream {
     let (name, bits) = (scalar.name(), 8 * scalar.size());
     match scalar {
         _ if lanes > 1 => {

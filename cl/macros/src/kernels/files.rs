@@ -23,7 +23,11 @@ pub fn assemble(root: &Path, options: &Options) -> Result<Unit, String> {
 }
 
 /// The problem with its place, what to do about it, and the line that it is about.
-pub fn describe(unit: &Unit, Problem { at, message, cause }: &Problem) -> String {
+pub fn describe(
+    unit: &Unit,
+    options: &Options,
+    Problem { at, message, cause }: &Problem,
+) -> String {
     let advice = match cause {
         Cause::Macro => {
             "\nif this depends on a macro that is defined elsewhere, give that in `defines(..)` or `assume(..)`"
@@ -40,5 +44,11 @@ pub fn describe(unit: &Unit, Problem { at, message, cause }: &Problem) -> String
         .take(200)
         .collect();
     let place = at.place(&unit.map);
-    format!("{place}: {message}{advice}\n{} | {shown}", line.number)
+    let word = (options.defines.iter()).find(|(_, value)| message.contains(&format!("`{value}`")));
+    let note = word.map(|(name, value)| format!("\n{}", cl_lang::advice_on_word(name, value)));
+    format!(
+        "{place}: {message}{advice}{}\n{} | {shown}",
+        note.unwrap_or_default(),
+        line.number
+    )
 }

@@ -4,27 +4,33 @@ mod binding;
 #[cfg(feature = "checked")]
 mod checked;
 mod files;
+mod method;
+mod names;
 mod options;
+mod twins;
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use cl_lang::signatures::{self, Kernel, Parameter};
 use cl_lang::source::Unit;
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Data, DataStruct, DeriveInput, Error, Fields, Result, Visibility};
+use syn::ext::IdentExt;
+use syn::{Data, DataStruct, DeriveInput, Error, Fields, Result, parse_quote};
 
 use binding::{Binder, Binding};
+use method::method;
+use names::Names;
 use options::Options;
+use twins::Twins;
 
 pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
-    let options: Options = syn::parse2(options)?;
+    let mut options: Options = syn::parse2(options)?;
     let DeriveInput {
         attrs,
         vis,
         ident,
-        generics,
+        mut generics,
         data,
     } = syn::parse2(item)?;
     if !matches!(
@@ -33,19 +39,19 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
             fields: Fields::Unit,
             ..
         })
-    ) || !generics.params.is_empty()
-    {
+    ) {
         return Err(Error::new(
             ident.span(),
             format!("`kernels` goes on a unit struct: `struct {ident};`"),
         ));
     }
+    options.add_generics(&generics)?;
     let refuse = |message| Error::new(options.path.span(), message);
     let root = PathBuf::from(std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
     let root = std::path::absolute(root.join(".")).map_err(|error| refuse(error.to_string()))?;
     let unit = files::assemble(&root, &options).map_err(refuse)?;
     let kernels = signatures::read(&unit.map, &options.macros())
-        .map_err(|problem| refuse(files::describe(&unit, &problem)))?;
+        .map_err(|problem| refuse(files::describe(&unit, &options, &problem)))?;
     if kernels.is_empty() {
         return Err(refuse(format!(
             "`{}` defines no kernel; if its kernels depend on a macro, give that in `defines(..)` or `assume(..)`",
@@ -53,15 +59,29 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
         )));
     }
 
-    let mut binder = Binder::new(&options);
+    if let Some(name) = (options.indirect.iter())
+        .find(|name| kernels.iter().all(|kernel| name.unraw() != kernel.name))
+    {
+        return Err(Error::new(name.span(), format!("`{name}` names no kernel")));
+    }
+    #[cfg(feature = "checked")]
+    let writes = checked::writes(&unit, &options, &kernels);
+    #[cfg(not(feature = "checked"))]
+    let writes = vec![None::<Vec<bool>>; kernels.len()];
+
+    let mut binder = Binder::new(&options, Twins::new(&vis, &ident));
     let mut names = Names::method_names(&kernels);
     let (mut methods, mut readings, mut problems) = (Vec::new(), Vec::new(), Vec::new());
     for (index, kernel) in kernels.iter().enumerate() {
         let mut bindings = Vec::new();
-        for parameter in &kernel.parameters {
-            match binder.bind(kernel, parameter) {
+        for (position, parameter) in kernel.parameters.iter().enumerate() {
+            let may_write = writes[index]
+                .as_ref()
+                .and_then(|writes| writes.get(position))
+                != Some(&false);
+            match binder.bind(kernel, parameter, may_write) {
                 Ok(binding) => bindings.push(binding),
-                Err(problem) => problems.push(refuse(files::describe(&unit, &problem))),
+                Err(problem) => problems.push(refuse(files::describe(&unit, &options, &problem))),
             }
         }
         let place = kernel.at.place(&unit.map);
@@ -72,7 +92,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
             kernel,
             &place,
             &bindings,
-            options.is_checked,
+            &options,
         ));
         readings.push(reading(kernel, &place, &bindings));
     }
@@ -86,7 +106,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
             .map(Error::into_compile_error)
             .collect());
     }
-    let source = source(&options, &unit, &binder.finish()?, &readings);
+    let source = source(&options, &unit, binder.finish()?, &readings);
     // Naming the files to the compiler is what makes cargo rebuild when one of them changes.
     let paths = (unit.files.iter()).map(|(name, _)| root.join(name).to_string_lossy().into_owned());
     let about_new = format!(
@@ -94,15 +114,35 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
         unit.files[0].0
     );
 
+    let (types, twins) = (&options.type_parameters, &binder.twins.items);
+    for parameter in generics.type_params_mut() {
+        parameter.bounds.push(parse_quote!(::cl::CType));
+    }
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let type_values = types
+        .iter()
+        .map(|ty| (ty.unraw().to_string(), quote!(<#ty as ::cl::CType>::C_NAME)));
+    let late = (type_values.chain(options.constants.iter().cloned()))
+        .map(|(name, value)| quote!((#name, &(#value))));
+    let shown = ident.unraw().to_string();
+
     Ok(quote! {
         #(#attrs)*
-        #[derive(::core::clone::Clone, ::core::fmt::Debug)]
-        #vis struct #ident(::cl::__macros::Kernels);
+        #[derive(::core::clone::Clone)]
+        #vis struct #ident #generics (::cl::__macros::Kernels, ::core::marker::PhantomData<fn() -> (#(#types,)*)>) #bounds;
+
+        impl #parameters ::core::fmt::Debug for #ident #arguments #bounds {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                f.debug_tuple(#shown).field(&self.0).finish()
+            }
+        }
+
+        #(#twins)*
 
         #(const _: &[u8] = ::core::include_bytes!(#paths);)*
 
         #[allow(dead_code, non_snake_case, clippy::too_many_arguments, clippy::wrong_self_convention, clippy::should_implement_trait)]
-        impl #ident {
+        impl #parameters #ident #arguments #bounds {
             #[doc = #about_new]
             ///
             /// It fails if the driver sees any kernel's parameters otherwise than its method does.
@@ -114,8 +154,8 @@ pub fn expand(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
             /// Like [`new`](Self::new), with the flags, macros, devices and cache of `builder`.
             #[track_caller]
             #vis fn from_builder(builder: ::cl::ProgramBuilder) -> ::cl::Result<Self> {
-                const SOURCE: ::cl::__macros::Source = #source;
-                ::cl::__macros::Kernels::build(builder, &SOURCE).map(Self)
+                ::cl::__macros::Kernels::build(builder, &const { #source }, &[#(#late),*])
+                    .map(|kernels| Self(kernels, ::core::marker::PhantomData))
             }
 
             /// The program, for its log and for untyped access to its kernels.
@@ -138,6 +178,8 @@ fn source(
     let Options {
         include_dirs,
         structs,
+        type_parameters,
+        assumed,
         ..
     } = options;
     let (names, texts): (Vec<_>, Vec<_>) = unit.files.iter().cloned().unzip();
@@ -145,6 +187,7 @@ fn source(
         .defines
         .iter()
         .map(|(name, value)| quote!((#name, #value)));
+    let assumed = assumed.iter().map(|(name, _)| name);
     let language = match &options.language {
         Some((variant, _)) => quote!(Some(::cl::Language::#variant)),
         None => quote!(None),
@@ -155,7 +198,8 @@ fn source(
             include_dirs: &[#(#include_dirs),*],
             defines: &[#(#defines),*],
             language: ::core::option::Option::#language,
-            structs: &[#(<#structs as ::cl::DeviceStruct>::declaration),*],
+            assumed: &[#(#assumed),*],
+            preambles: &[#(<#structs as ::cl::DeviceStruct>::declaration,)* #(<#type_parameters as ::cl::CType>::c_preamble),*],
             claims: &[#(#claims),*],
             kernels: &[#(#readings),*],
         }
@@ -188,122 +232,4 @@ fn reading(kernel: &Kernel, place: &str, bindings: &[Binding]) -> TokenStream {
             }
         });
     quote!(::cl::__macros::KernelReading { name: #name, place: #place, parameters: &[#(#parameters),*] })
-}
-
-fn method(
-    vis: &Visibility,
-    method: Ident,
-    index: usize,
-    kernel: &Kernel,
-    place: &str,
-    bindings: &[Binding],
-    is_checked: bool,
-) -> TokenStream {
-    let mut taken = Names::default();
-    // In lower case, a parameter `N` is not mistaken for a pattern that matches a constant `N`.
-    let names = Vec::from_iter(
-        kernel
-            .parameters
-            .iter()
-            .map(|parameter| taken.fresh(&parameter.name.to_lowercase())),
-    );
-    let (queue, range) = (taken.fresh("queue"), taken.fresh("range"));
-    let types = bindings.iter().map(|binding| &binding.ty);
-    let arguments =
-        names
-            .iter()
-            .zip(bindings)
-            .map(|(name, binding)| match binding.is_reinterpreted {
-                true => quote!(::cl::Reinterpret(#name)),
-                false => quote!(#name),
-            });
-    // Longer tuples are not `cl::Args`.
-    let arguments = match bindings.len() {
-        0..=32 => quote!((#(#arguments,)*)),
-        _ => quote!(&*::cl::ArgList::new()#(.push(#arguments))*),
-    };
-    let declared = Vec::from_iter(
-        kernel
-            .parameters
-            .iter()
-            .map(|parameter| format!("\n    {}", parameter.text)),
-    )
-    .join(",");
-    let about = format!(
-        "Launches `{0}` of `{place}` over `{range}`.\n\n```c\nkernel void {0}({declared})\n```",
-        kernel.name
-    );
-    let signature = quote! {
-        fn #method(
-            &self,
-            #queue: &::cl::Queue,
-            #range: impl ::core::convert::Into<::cl::NdRange>,
-            #(#names: #types),*
-        ) -> ::cl::Result<()>
-    };
-    if is_checked {
-        return quote! {
-            #[doc = #about]
-            #[doc = "\nIt is checked as in `cl::Kernel::run`."]
-            #[track_caller]
-            #vis #signature {
-                self.0.kernel(#index).run(#queue, #range, #arguments)
-            }
-        };
-    }
-    quote! {
-        #[doc = #about]
-        #[doc = "\n# Safety\nThe kernel stays within its arguments' bounds and is free of races, as for `cl::Kernel::launch`."]
-        #[track_caller]
-        #vis unsafe #signature {
-            unsafe { self.0.kernel(#index).launch(#queue, #range, #arguments) }
-        }
-    }
-}
-
-/// The Rust names in use in one scope.
-#[derive(Default)]
-struct Names(HashSet<String>);
-
-impl Names {
-    const OURS: [&str; 3] = ["new", "from_builder", "program"];
-
-    /// Reserves the kernels' own names first, so that renaming `new` cannot displace a `new_`.
-    fn method_names(kernels: &[Kernel]) -> Names {
-        Names(
-            kernels
-                .iter()
-                .map(|kernel| kernel.name.clone())
-                .chain(Self::OURS.map(String::from))
-                .collect(),
-        )
-    }
-
-    fn of_kernel(&mut self, name: &str) -> Ident {
-        identifier(name)
-            .filter(|_| !Self::OURS.contains(&name))
-            .unwrap_or_else(|| self.fresh(name))
-    }
-
-    /// `name`, with underscores added until Rust allows it and it is not in use.
-    fn fresh(&mut self, name: &str) -> Ident {
-        let mut name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        loop {
-            match identifier(&name) {
-                Some(ident) if self.0.insert(name.clone()) => return ident,
-                _ => name.push('_'),
-            }
-        }
-    }
-}
-
-/// `name` as an identifier, raw if it is a keyword, unless Rust has no way to spell it.
-fn identifier(name: &str) -> Option<Ident> {
-    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if !is_plain || matches!(name, "_" | "self" | "Self" | "super" | "crate") {
-        return None;
-    }
-    // `gen` is a keyword from edition 2024 on, which `syn` does not know.
-    let plain = syn::parse_str(name).ok().filter(|_| name != "gen");
-    Some(plain.unwrap_or_else(|| Ident::new_raw(name, Span::call_site())))
 }

@@ -1,18 +1,28 @@
 //! The arguments of `#[kernels(..)]`.
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
-use syn::{Error, Lit, LitStr, Path, Result, Token, Type};
+use syn::{
+    ConstParam, Error, GenericParam, Generics, Lit, LitStr, Path, Result, Token, Type, TypeParam,
+};
 
 pub struct Options {
     pub path: LitStr,
     pub include_dirs: Vec<String>,
     /// Macros for the reader and the driver.
     pub defines: Vec<(String, String)>,
+    /// Macros whose value is a Rust expression, which only the driver gets to see.
+    pub constants: Vec<(String, TokenStream)>,
+    /// Those of the struct. Each is a macro for its name in OpenCL C.
+    pub type_parameters: Vec<Ident>,
+    pub has_generic_pointers: bool,
+    /// The kernels whose methods also take `Indirect` memory.
+    pub indirect: Vec<Ident>,
     /// Macros for the reader alone.
-    assumed: Vec<(String, String)>,
+    pub assumed: Vec<(String, String)>,
     /// A variant of `cl::Language`, and the `__OPENCL_C_VERSION__` that it gives.
     pub language: Option<(Ident, u32)>,
     /// Whether the methods run the kernels with checks, and so are safe.
@@ -29,8 +39,40 @@ pub struct Statement {
 }
 
 impl Options {
-    /// Every macro that the reader starts with.
+    /// Makes a macro of each parameter of the struct.
+    pub fn add_generics(&mut self, generics: &Generics) -> Result<()> {
+        for parameter in &generics.params {
+            match parameter {
+                GenericParam::Type(TypeParam { ident, .. }) => {
+                    self.type_parameters.push(ident.clone())
+                }
+                GenericParam::Const(ConstParam { ident, .. }) => self
+                    .constants
+                    .push((ident.unraw().to_string(), quote!(#ident))),
+                other => return Err(Error::new_spanned(other, "OpenCL C has no lifetimes")),
+            }
+        }
+        Ok(())
+    }
+
+    /// Every macro that the reader starts with. One whose value comes from Rust stands for itself.
     pub fn macros(&self) -> Vec<(String, String)> {
+        self.macros_with(|name| name, |name| name)
+    }
+
+    /// As [`Self::macros`], with what these give in place of a type parameter and of a constant.
+    pub fn macros_with(
+        &self,
+        ty: impl Fn(String) -> String,
+        constant: impl Fn(String) -> String,
+    ) -> Vec<(String, String)> {
+        let types = self
+            .type_parameters
+            .iter()
+            .map(|name| name.unraw().to_string());
+        let constants =
+            (self.constants.iter()).map(|(name, _)| (name.clone(), constant(name.clone())));
+        let late = Vec::from_iter(types.map(|name| (name.clone(), ty(name))).chain(constants));
         let version = self.language.as_ref().map_or(120, |(_, number)| *number);
         // What a little-endian device with images defines.
         let device = [
@@ -40,7 +82,7 @@ impl Options {
             ("__IMAGE_SUPPORT__", "1"),
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()));
-        [&device[..], &self.assumed, &self.defines].concat()
+        [&device[..], &late, &self.assumed, &self.defines].concat()
     }
 }
 
@@ -56,6 +98,10 @@ impl Parse for Options {
             path,
             include_dirs: Vec::new(),
             defines: Vec::new(),
+            constants: Vec::new(),
+            type_parameters: Vec::new(),
+            has_generic_pointers: false,
+            indirect: Vec::new(),
             assumed: Vec::new(),
             language: None,
             is_checked: false,
@@ -75,8 +121,28 @@ impl Parse for Options {
                 "include_dirs" => options
                     .include_dirs
                     .extend(list(input, |input| Ok(input.parse::<LitStr>()?.value()))?),
-                "defines" => options.defines.extend(list(input, definition)?),
-                "assume" => options.assumed.extend(list(input, definition)?),
+                "defines" => {
+                    for (name, value) in list(input, definition)? {
+                        match value {
+                            Value::Text(text) => options.defines.push((name, text)),
+                            Value::Rust(expression) => options.constants.push((name, expression)),
+                        }
+                    }
+                }
+                "assume" => {
+                    for (name, value) in list(input, definition)? {
+                        match value {
+                            Value::Text(text) => options.assumed.push((name, text)),
+                            Value::Rust(expression) => {
+                                let cause =
+                                    "a macro cannot read a Rust constant; write its value here";
+                                return Err(Error::new_spanned(expression, cause));
+                            }
+                        }
+                    }
+                }
+                "generic_pointers" => options.has_generic_pointers = true,
+                "indirect" => options.indirect.extend(list(input, Ident::parse_any)?),
                 "structs" => options.structs.extend(list(input, Path::parse_mod_style)?),
                 "types" => options.types.extend(list(input, statement)?),
                 "checked" if cfg!(feature = "checked") => options.is_checked = true,
@@ -88,13 +154,19 @@ impl Parse for Options {
                 }
                 "language" => options.language = Some(language(input)?),
                 _ => {
-                    let known = "`checked`, `include_dirs(..)`, `defines(..)`, `assume(..)`, `structs(..)`, `types(..)` or `language = ..`";
+                    let known = "`checked`, `include_dirs(..)`, `defines(..)`, `assume(..)`, `structs(..)`, `types(..)`, `generic_pointers`, `indirect(..)` or `language = ..`";
                     return Err(Error::new(
                         option.span(),
                         format!("unknown option `{option}`; expected {known}"),
                     ));
                 }
             }
+        }
+        if let (Some(kernel), true) = (options.indirect.first(), options.is_checked) {
+            return Err(Error::new(
+                kernel.span(),
+                "pointers to `Indirect` memory cannot be `checked`",
+            ));
         }
         Ok(options)
     }
@@ -109,14 +181,24 @@ fn list<T>(
     content.parse_terminated(item, Token![,])
 }
 
-/// `NAME`, `NAME = 4`, `NAME = float`, `NAME = "any text"`, or `"F(x)" = "text"`.
-fn definition(input: ParseStream) -> Result<(String, String)> {
+enum Value {
+    Text(String),
+    Rust(TokenStream),
+}
+
+/// `NAME`, `NAME = 4`, `NAME = float`, `NAME = "any text"`, `NAME = { RUST }`, or `"F(x)" = "text"`.
+fn definition(input: ParseStream) -> Result<(String, Value)> {
     let name = match input.parse::<Option<LitStr>>()? {
         Some(text) => text.value(),
         None => Ident::parse_any(input)?.unraw().to_string(),
     };
     if input.parse::<Option<Token![=]>>()?.is_none() {
-        return Ok((name, "1".into()));
+        return Ok((name, Value::Text("1".into())));
+    }
+    if input.peek(syn::token::Brace) {
+        let expression;
+        syn::braced!(expression in input);
+        return Ok((name, Value::Rust(expression.parse()?)));
     }
     let span = input.span();
     let value = match input.parse() {
@@ -127,13 +209,10 @@ fn definition(input: ParseStream) -> Result<(String, String)> {
         Ok(_) => None,
         Err(_) => Ident::parse_any(input).ok().map(|word| word.to_string()),
     };
-    Ok((
-        name,
-        value.ok_or(Error::new(
-            span,
-            "expected a number, a word, or one line of OpenCL C in quotes",
-        ))?,
-    ))
+    let expected =
+        "expected a number, a word, one line of OpenCL C in quotes, or a Rust constant in braces";
+    let value = value.filter(|_| input.is_empty() || input.peek(Token![,]));
+    Ok((name, Value::Text(value.ok_or(Error::new(span, expected))?)))
 }
 
 fn statement(input: ParseStream) -> Result<Statement> {

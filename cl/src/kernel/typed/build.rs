@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::reading::KernelReading;
 use crate::base::error::{Error, ErrorKind, Fault, Res, Result};
-use crate::{Kernel, Language, Program, ProgramBuilder};
+use crate::{Device, Kernel, Language, MacroValue, Program, ProgramBuilder};
 
 /// Everything that the macro learned.
 pub struct Source {
@@ -13,7 +13,10 @@ pub struct Source {
     pub include_dirs: &'static [&'static str],
     pub defines: &'static [(&'static str, &'static str)],
     pub language: Option<Language>,
-    pub structs: &'static [fn() -> String],
+    /// The names in `assume(..)`.
+    pub assumed: &'static [&'static str],
+    /// Each gives text that goes ahead of the source.
+    pub preambles: &'static [fn() -> String],
     pub claims: &'static [Claim],
     pub kernels: &'static [KernelReading],
 }
@@ -31,6 +34,16 @@ pub enum Claim {
         name: &'static str,
         rust: &'static str,
         size: usize,
+    },
+    /// The member at `path` in `record` is where its twin has it, and as large.
+    Field {
+        record: &'static str,
+        path: &'static str,
+        offset: usize,
+        size: usize,
+        /// The path of its first element, which is a `number` unless that is empty.
+        first: &'static str,
+        number: &'static str,
     },
 }
 
@@ -54,10 +67,29 @@ impl Claim {
             Self::Size { name, size, .. } => {
                 format!("typedef char {id}[sizeof({name}) == {size} ? 1 : -1];\n")
             }
+            Self::Field {
+                record,
+                path,
+                offset,
+                size,
+                first,
+                number,
+            } => {
+                let kind = match *number {
+                    "" => String::new(),
+                    _ => format!(
+                        " && __builtin_types_compatible_p(__typeof__((({record} *)0)->{first}), {number}) == 1"
+                    ),
+                };
+                format!(
+                    "typedef char {id}[__builtin_offsetof({record}, {path}) == {offset} \
+                     && sizeof((({record} *)0)->{path}) == {size}{kind} ? 1 : -1];\n"
+                )
+            }
         }
     }
 
-    fn denial(&self) -> String {
+    fn denial(&self, advice: &str) -> String {
         match self {
             Self::Typedef {
                 name,
@@ -65,10 +97,21 @@ impl Claim {
                 after,
             } => format!(
                 "its methods were made for `typedef {before} {name}{after}`, but the device sees \
-                 another `{name}`{ADVICE}"
+                 another `{name}`{advice}"
             ),
             Self::Size { name, rust, size } => format!(
                 "`{rust}` stands for `{name}`, but the device does not give `{name}` the same size, {size} bytes"
+            ),
+            Self::Field {
+                record,
+                path,
+                offset,
+                size,
+                number,
+                ..
+            } => format!(
+                "the Rust twin of `{record}` has `{path}` as {size} bytes{}{number} at byte {offset}, but the device does not{advice}",
+                if number.is_empty() { "" } else { " of " }
             ),
         }
     }
@@ -85,10 +128,19 @@ pub struct Kernels {
 }
 
 impl Kernels {
+    /// `late` has the macros whose values come from Rust.
     #[track_caller]
-    pub fn build(builder: ProgramBuilder, source: &Source) -> Result<Self> {
-        let mut defines = source.defines.iter();
-        if let Some((name, value)) = defines.find(|(name, value)| builder.contradicts(name, value))
+    pub fn build(
+        builder: ProgramBuilder,
+        source: &Source,
+        late: &[(&str, &dyn MacroValue)],
+    ) -> Result<Self> {
+        let written = (source.defines.iter()).map(|(name, value)| (*name, value.to_string()));
+        let defines =
+            Vec::from_iter(written.chain(late.iter().map(|(name, value)| (*name, value.text()))));
+        if let Some((name, value)) = defines
+            .iter()
+            .find(|(name, value)| builder.contradicts(name, value))
         {
             let message = format!(
                 "{}: `defines(..)` fixes `{name}` as `{value}`, but the builder changes it\n  \
@@ -97,10 +149,15 @@ impl Kernels {
             );
             return Err(Fault::new(ErrorKind::InvalidInput, message).into());
         }
+        let builder = (defines.iter()).fold(builder, |builder, (name, value)| {
+            builder.define(name, value)
+        });
+        let missing = source.missing_extension(builder.targets());
+        let advice = missing.as_deref().unwrap_or(ADVICE);
         let program = source
             .add_to(builder)
             .build()
-            .map_err(|error| source.explain(error))?;
+            .map_err(|error| source.explain(error, missing.as_deref()))?;
         for claim in source.claims {
             if let Claim::Size { name, size, .. } = claim {
                 program.note_size_of_type(name, *size);
@@ -109,7 +166,7 @@ impl Kernels {
         let kernels = source
             .kernels
             .iter()
-            .map(|reading| confirm(&program, reading));
+            .map(|reading| confirm(&program, reading, advice));
         Ok(Self {
             kernels: kernels.collect::<Res<_>>()?,
             program,
@@ -133,11 +190,11 @@ impl fmt::Debug for Kernels {
     }
 }
 
-fn confirm(program: &Program, reading: &KernelReading) -> Res<Kernel> {
+fn confirm(program: &Program, reading: &KernelReading, advice: &str) -> Res<Kernel> {
     let KernelReading { name, place, .. } = reading;
     let kernel = program.kernel(name).map_err(|error| match error.kind() {
         ErrorKind::NoKernel => {
-            let message = format!("{place}: {}{ADVICE}", error.message());
+            let message = format!("{place}: {}{advice}", error.message());
             Fault::from(error).with_message(message)
         }
         _ => error.into(),
@@ -145,18 +202,28 @@ fn confirm(program: &Program, reading: &KernelReading) -> Res<Kernel> {
     match reading.difference(kernel.num_args()? as usize, kernel.signature()) {
         Some(difference) => Err(Fault::new(
             ErrorKind::Argument,
-            format!("{place}: kernel `{name}` {difference}{ADVICE}"),
+            format!("{place}: kernel `{name}` {difference}{advice}"),
         )),
         None => Ok(kernel),
     }
 }
 
 impl Source {
+    /// What to say in place of [`ADVICE`], if an extension that is assumed is not there. That alone is no error.
+    fn missing_extension(&self, devices: &[Device]) -> Option<String> {
+        let mut extensions = (self.assumed.iter())
+            .filter(|name| name.starts_with("cl_") || name.starts_with("cles_"));
+        extensions.find_map(|name| {
+            let device = &devices.iter().find(|device| !device.has_extension(name))?.facts().name;
+            Some(format!("\n  its methods were made for the extension `{name}`, which device `{device}` does not have"))
+        })
+    }
+
     fn add_to(&self, mut builder: ProgramBuilder) -> ProgramBuilder {
-        if !self.structs.is_empty() {
+        if !self.preambles.is_empty() {
             builder = builder.named_source(
                 "<shared structs>",
-                String::from_iter(self.structs.iter().map(|declare| declare())),
+                String::from_iter(self.preambles.iter().map(|declare| declare())),
             );
         }
         builder = builder.named_source(self.files[0].0, self.files[0].1);
@@ -175,16 +242,13 @@ impl Source {
             .include_dirs
             .iter()
             .fold(builder, ProgramBuilder::include_dir);
-        builder = self.defines.iter().fold(builder, |builder, (name, value)| {
-            builder.define(name, value)
-        });
         self.language
             .into_iter()
             .fold(builder, ProgramBuilder::language)
     }
 
     /// Puts a failed claim in the user's terms. The claims come last, so any other error is first.
-    fn explain(&self, error: Error) -> Fault {
+    fn explain(&self, error: Error, missing: Option<&str>) -> Fault {
         let first = error.build_log().and_then(|log| log.errors().next());
         let line = first
             .filter(|first| first.file() == Some(CLAIMS))
@@ -192,7 +256,25 @@ impl Source {
         match line.and_then(|line| self.claims.get(line.wrapping_sub(1))) {
             Some(claim) => Fault::from(error)
                 .with_kind(ErrorKind::Argument)
-                .with_message(format!("{}: {}", self.files[0].0, claim.denial())),
+                .with_message(format!(
+                    "{}: {}",
+                    self.files[0].0,
+                    claim.denial(missing.unwrap_or(ADVICE))
+                )),
+            None if error.kind() == ErrorKind::Build => {
+                let is_blamed = |word: &str| {
+                    first.is_some_and(|first| first.message().contains(&format!("'{word}'")))
+                };
+                let word = self.defines.iter().find(|(_, value)| is_blamed(value));
+                let word = word
+                    .map(|(name, value)| format!("\n  {}", cl_lang::advice_on_word(name, value)));
+                let message = [
+                    error.message().trim_end(),
+                    word.as_deref().or(missing).unwrap_or_default(),
+                ]
+                .concat();
+                Fault::from(error).with_message(message)
+            }
             None => error.into(),
         }
     }

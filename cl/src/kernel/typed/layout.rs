@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use bytemuck::Pod;
 
 use crate::Half;
+use crate::types::c_type::pragma_for;
 use crate::types::names::with_numbers;
 use crate::vector::*;
 
@@ -135,12 +136,9 @@ impl Shape {
     fn declare(&self, text: &mut String) -> (&'static str, String) {
         match self {
             Self::Number(name, _) => {
-                for (stem, extension) in [("half", "cl_khr_fp16"), ("double", "cl_khr_fp64")] {
-                    if name.starts_with(stem) && !text.contains(&format!("{extension} : enable")) {
-                        *text += &format!(
-                            "#ifdef {extension}\n#pragma OPENCL EXTENSION {extension} : enable\n#endif\n"
-                        );
-                    }
+                let pragma = pragma_for(name);
+                if !text.contains(&pragma) {
+                    *text += &pragma;
                 }
                 (name, String::new())
             }

@@ -5,10 +5,12 @@
 
 mod build;
 mod layout;
+mod pointers;
 mod reading;
 
 pub(crate) mod public {
     pub use super::layout::DeviceStruct;
+    pub use super::pointers::{InOut, InputArg, OutputArg};
 
     /// Makes a unit struct the program in an OpenCL C file, with a typed method for each kernel.
     /// Needs the feature `macros`.
@@ -40,13 +42,18 @@ pub(crate) mod public {
     /// | `program()` | the [`Program`](crate::Program) |
     /// | `name(&Queue, range, ..)` | [runs](crate::Kernel::run) the kernel `name`; without `checked`, it is an `unsafe` [launch](crate::Kernel::launch) |
     ///
-    /// A `const` or `constant` pointer takes `&`[`BufferSlice`](crate::BufferSlice), another `global`
-    /// one `&mut`, and a `local` one [`Local`](crate::Local).
+    /// A pointer that the kernel only reads takes `&`[`BufferSlice`](crate::BufferSlice), another `global`
+    /// one `&mut`, and a `local` one [`Local`](crate::Local). A struct that is declared in the file gets a Rust
+    /// twin of the same name. Each parameter of a generic struct, as in `struct Ops<T, const N: usize>;`, is a
+    /// macro in the file; a type has to be a [`CType`](crate::CType).
     ///
     /// | Option, after the path | Effect |
     /// |---|---|
     /// | `checked` | makes the methods safe; a kernel that cannot be checked is a compile error |
     /// | `defines(TILE = 16, real = float, FAST, "SQ(x)" = "x * x")` | defines macros |
+    /// | `defines(TILE = { RUST_CONSTANT })` | defines one as the value of a Rust expression |
+    /// | `generic_pointers` | makes pointers take any [`InputArg`] or [`OutputArg`], such as [`Null`](crate::Null) |
+    /// | `indirect(walk)` | gives that kernel's method a last parameter, a tuple of [`Indirect`](crate::Indirect) |
     /// | `assume(cl_khr_fp64)` | reads the file as if the device or the builder defined these |
     /// | `include_dirs("kernels/include")` | adds folders to search for headers |
     /// | `language = C2_0` | picks a [`Language`](crate::Language) |
@@ -66,6 +73,7 @@ pub(crate) mod public {
     pub mod __macros {
         pub use crate::kernel::typed::build::{Claim, Kernels, Source};
         pub use crate::kernel::typed::layout::{Field, Layout, Member, Shape};
+        pub use crate::kernel::typed::pointers::Chain;
         pub use crate::kernel::typed::reading::{KernelReading, ParameterReading, Passing};
     }
 }

@@ -8,6 +8,7 @@ use bytemuck::Pod;
 
 use crate::base::error::{Res, Result, fault};
 use crate::memory::{Window, element_size};
+use crate::runtime::Context;
 
 /// Consecutive elements in device memory: what a [`Buffer`](crate::Buffer), an [`Svm`](crate::Svm) and
 /// their views dereference to.
@@ -45,6 +46,11 @@ impl<T> BufferSlice<T> {
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.window().size() == 0
+    }
+
+    /// The context that the memory belongs to.
+    pub fn context(&self) -> Result<Context> {
+        Ok(self.window().memory.context.clone())
     }
 
     pub(crate) fn describe<'a, 'b>(

@@ -1,6 +1,7 @@
 //! Contexts: the devices that share memory, programs and events.
 
 mod builder;
+mod cached;
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
@@ -9,6 +10,7 @@ use cl_sys::*;
 
 pub use self::builder::ContextBuilder;
 pub(crate) use self::builder::StagingLimit;
+use self::cached::Keeper;
 use crate::base::error::{Res, Result, fault};
 use crate::base::sync::{Wrappers, lock};
 use crate::base::worker;
@@ -24,7 +26,11 @@ use crate::types::version::Version;
 /// Clones are the same context. Everything made from a context keeps it alive.
 #[derive(Clone)]
 #[doc(alias = "cl_context")]
-pub struct Context(Arc<ContextState>);
+pub struct Context {
+    state: Arc<ContextState>,
+    /// `None` inside what is [cached](Self::cached).
+    keeper: Option<Arc<Keeper>>,
+}
 
 static CONTEXTS: Wrappers<ContextState> = Wrappers::new();
 
@@ -64,7 +70,7 @@ impl Context {
     #[track_caller]
     pub fn on_destroy(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         if self.support().version < Version::V3_0 {
-            let callbacks = self.0.outliving.get::<DestroyCallbacks>();
+            let callbacks = self.state.outliving.get::<DestroyCallbacks>();
             lock(&callbacks.0).push(Box::new(callback));
             return Ok(());
         }
@@ -84,13 +90,13 @@ impl Context {
     /// The handle, valid while `self` lives.
     #[inline]
     pub fn as_raw(&self) -> cl_context {
-        self.0.raw.raw()
+        self.state.raw.raw()
     }
 
     /// The handle, with a reference for the caller to release.
     #[track_caller]
     pub fn into_raw(self) -> Result<cl_context> {
-        Ok(self.0.raw.share()?)
+        Ok(self.state.raw.share()?)
     }
 
     raw_constructors!(cl_context, "clRetainContext", "clReleaseContext");
@@ -98,12 +104,12 @@ impl Context {
     /// The devices, without a driver call. There is at least one.
     #[inline]
     pub(crate) fn members(&self) -> &[Device] {
-        &self.0.devices
+        &self.state.devices
     }
 
     /// What all the devices can do.
     pub(crate) fn support(&self) -> &Support {
-        &self.0.support
+        &self.state.support
     }
 
     /// The multiple of bytes at which a sub-buffer suits every device.
@@ -118,32 +124,33 @@ impl Context {
     /// What any of the devices gets wrong.
     #[inline]
     pub(crate) fn quirks(&self) -> &Quirks {
-        &self.0.quirks
+        &self.state.quirks
     }
 
     /// The state of type `T` that a module keeps for this context. It must not hold the context.
     pub(crate) fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.0.locals.get()
+        self.state.locals.get()
     }
 
     pub(super) fn from_state(state: Arc<ContextState>) -> Self {
-        Self(state)
+        let keeper = Some(Keeper::of(&state));
+        Self { state, keeper }
     }
 
     #[inline]
     pub(crate) fn state(&self) -> &Arc<ContextState> {
-        &self.0
+        &self.state
     }
 
     #[inline]
     pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.state, &other.state)
     }
 
     /// Refuses `what`, which belongs to `other`.
     #[inline]
     pub(crate) fn require_same(&self, other: &Self, what: &str) -> Res<()> {
-        self.0.require_same(other.0.id, what)
+        self.state.require_same(other.state.id, what)
     }
 
     /// Refuses a device that is not one of this context's.
@@ -161,13 +168,16 @@ impl Context {
     /// Wraps a handle whose devices are `devices`, or are asked for if that is empty.
     fn wrap(state: ContextState, devices: Vec<Device>) -> Res<Self> {
         crate::ffi::process::prepare_for_threads();
-        let mut context = Self(Arc::new(state));
+        let mut context = Self {
+            state: Arc::new(state),
+            keeper: None,
+        };
         let devices = if devices.is_empty() {
             context.devices()?
         } else {
             devices
         };
-        let (Some(first), Some(inner)) = (devices.first(), Arc::get_mut(&mut context.0)) else {
+        let (Some(first), Some(inner)) = (devices.first(), Arc::get_mut(&mut context.state)) else {
             return Err(fault!(
                 Driver,
                 "the driver reports a context with no device"
@@ -184,7 +194,9 @@ impl Context {
         }
         inner.devices = devices;
         crate::ffi::exit::arm();
-        Ok(Self(CONTEXTS.insert(context.as_raw().addr(), &context.0)))
+        Ok(Self::from_state(
+            CONTEXTS.insert(context.as_raw().addr(), &context.state),
+        ))
     }
 }
 
@@ -193,7 +205,7 @@ impl Retain for Context {
 
     unsafe fn retain(raw: cl_context) -> Res<Self> {
         match CONTEXTS.find(raw.addr()) {
-            Some(known) => Ok(Self(known)),
+            Some(known) => Ok(Self::from_state(known)),
             // SAFETY: the caller vouches for the handle.
             None => Self::wrap(
                 ContextState::new(unsafe { Owned::retain(raw)? }),
@@ -203,7 +215,7 @@ impl Retain for Context {
     }
 }
 
-source!(for Context: ContextInfo, clGetContextInfo, |this| this.as_raw(), &this.0.support);
+source!(for Context: ContextInfo, clGetContextInfo, |this| this.as_raw(), &this.state.support);
 handle_element!(Context: cl_context);
 identity!(Context, |this| this.as_raw());
 

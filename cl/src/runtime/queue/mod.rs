@@ -122,11 +122,10 @@ impl Queue {
 
     /// The same queue with no wait list, event or recording.
     pub(crate) fn unscoped(&self) -> Self {
-        Self::from_state(Arc::clone(&self.state))
+        Self::from_state(Arc::clone(&self.state), self.context.clone())
     }
 
-    fn from_state(state: Arc<QueueState>) -> Self {
-        let context = Context::from_state(Arc::clone(&state.context));
+    fn from_state(state: Arc<QueueState>, context: Context) -> Self {
         Self {
             state,
             context,
@@ -143,7 +142,10 @@ impl Queue {
     ) -> Res<Self> {
         let in_order = !properties.contains(CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE);
         let state = QueueState::open(raw, Arc::clone(context.state()), device, in_order, observer)?;
-        Ok(Self::from_state(QUEUES.insert(state.raw().addr(), &state)))
+        Ok(Self::from_state(
+            QUEUES.insert(state.raw().addr(), &state),
+            context.clone(),
+        ))
     }
 }
 
@@ -152,7 +154,8 @@ impl Retain for Queue {
 
     unsafe fn retain(raw: cl_command_queue) -> Res<Self> {
         if let Some(known) = QUEUES.find(raw.addr()) {
-            return Ok(Self::from_state(known));
+            let context = Context::from_state(Arc::clone(&known.context));
+            return Ok(Self::from_state(known, context));
         }
         // SAFETY: the caller vouches for the handle.
         let owned = unsafe { Owned::retain(raw)? };

@@ -83,11 +83,25 @@ impl Queue {
     /// ```
     #[track_caller]
     pub fn event_for(&self, commands: impl FnOnce(&Self) -> Result<()>) -> Result<Event> {
+        Ok(self.with_event(commands)?.1)
+    }
+
+    /// As [`event_for`](Self::event_for), with the value that `commands` gives.
+    ///
+    /// ```
+    /// # let queue = cl::Queue::new(&cl::Context::auto()?)?;
+    /// let (ones, filled) = queue.with_event(|queue| cl::Buffer::filled(queue, 64, 1u8))?;
+    /// filled.wait()?;
+    /// # assert_eq!(ones.len(), 64);
+    /// # Ok::<(), cl::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn with_event<T>(&self, commands: impl FnOnce(&Self) -> Result<T>) -> Result<(T, Event)> {
         let collector = Collector::open();
         let result = commands(&self.scoped(|scope| scope.events.push(Arc::clone(&collector))));
         let events = collector.close();
-        result?;
-        Ok(Event(match &events[..] {
+        let value = result?;
+        let event = Event(match &events[..] {
             [] => self.mark()?,
             [event] => Arc::clone(event),
             several => {
@@ -97,7 +111,8 @@ impl Queue {
                 let _ = marker.parts.set(events);
                 marker
             }
-        }))
+        });
+        Ok((value, event))
     }
 
     /// The commands that `commands` gives to its argument, none of which is run.

@@ -250,7 +250,7 @@ impl Binder {
                     None => Err("its members are not given".into()),
                 };
                 twin.map_err(|why| {
-                    format!("`{name}` gets no Rust twin, as {why}\nstate the Rust type with `types({name} = ..)`")
+                    format!("`{name}` gets no Rust twin, as {why}\ngive a macro that it needs in `defines(..)` or `assume(..)`, or state the Rust type with `types({name} = ..)`")
                 })?
             }
             Kind::Unknown => {

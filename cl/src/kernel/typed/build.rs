@@ -78,12 +78,12 @@ impl Claim {
                 let kind = match *number {
                     "" => String::new(),
                     _ => format!(
-                        " && __builtin_types_compatible_p(__typeof__((({record} *)0)->{first}), {number}) == 1"
+                        " & __builtin_types_compatible_p(__typeof__((({record} *)0)->{first}), {number})"
                     ),
                 };
                 format!(
-                    "typedef char {id}[__builtin_offsetof({record}, {path}) == {offset} \
-                     && sizeof((({record} *)0)->{path}) == {size}{kind} ? 1 : -1];\n"
+                    "typedef char {id}[((__builtin_offsetof({record}, {path}) == {offset}) \
+                     & (sizeof((({record} *)0)->{path}) == {size}){kind}) ? 1 : -1];\n"
                 )
             }
         }

@@ -49,6 +49,7 @@ impl<T> BufferSlice<T> {
     }
 
     /// The context that the memory belongs to.
+    #[track_caller]
     pub fn context(&self) -> Result<Context> {
         Ok(self.window().memory.context.clone())
     }

@@ -68,6 +68,7 @@ impl Context {
     /// let (context, size) = (cl::Context::auto().unwrap(), 4);
     /// context.cached(move |_| Ok(size));
     /// ```
+    #[track_caller]
     pub fn cached<T, F>(&self, make: F) -> Result<Arc<T>>
     where
         T: Send + Sync + 'static,

@@ -19,7 +19,7 @@ mod stack;
 mod words;
 
 pub use preprocess::{Answers, Question};
-pub use problem::{Cause, Position, Problem, advice_on_word};
+pub use problem::{Cause, Position, Problem};
 pub use words::{Access, Address, Scalar};
 
 /// How deep brackets, statements and macro arguments may nest. Clang stops at 256.

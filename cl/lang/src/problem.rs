@@ -37,13 +37,6 @@ pub enum Cause {
     LateType,
 }
 
-/// For a failure that names the word `value`, which a typed program defines the macro `name` as.
-pub fn advice_on_word(name: &str, value: &str) -> String {
-    format!(
-        "`defines({name} = {value})` passes the word `{value}`; for a Rust constant, write `{name} = {{ {value} }}`"
-    )
-}
-
 impl Position {
     /// A problem of the text at this place.
     pub fn problem(self, message: impl Into<String>) -> Problem {

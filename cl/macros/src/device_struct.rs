@@ -59,7 +59,7 @@ pub fn expand(input: DeriveInput) -> Result<TokenStream> {
             impl ::cl::DeviceStruct for #ident {}
             impl ::cl::CType for #ident {
                 const C_NAME: &'static str = #name;
-                fn c_preamble() -> ::std::string::String {
+                fn c_preamble() -> ::cl::__macros::String {
                     <Self as ::cl::DeviceStruct>::declaration()
                 }
             }

@@ -59,11 +59,6 @@ pub(super) fn check(
             let is_unchecked = program.owner().quirks().argument_sizes_unchecked;
             let matters = given.is_some() || is_unchecked;
             let wanted = built_in.or_else(|| matters.then(|| program.number_behind(name))?);
-            if let (None, Some(wanted), Some(given)) = (built_in, wanted, given)
-                && !fits_typedef(wanted, given)
-            {
-                return refuse(&format!("; `{name}` is `{wanted}`"));
-            }
             // Finding another size out costs a build, so that is left to drivers that do it.
             let size = wanted.map(|wanted| wanted.size);
             match size.or_else(|| is_unchecked.then(|| program.size_of_type(name))?) {
@@ -72,7 +67,12 @@ pub(super) fn check(
                     rust.name(),
                     rust.size
                 )),
-                _ => Ok(()),
+                _ => match (built_in, wanted, given) {
+                    (None, Some(wanted), Some(given)) if !fits_typedef(wanted, given) => {
+                        refuse(&format!("; `{name}` is `{wanted}`"))
+                    }
+                    _ => Ok(()),
+                },
             }
         }
         (Kind::Span(_, rust), Some(Address::GLOBAL | Address::CONSTANT))

@@ -1,6 +1,7 @@
 //! What a program has to know of its own kernels: their names and their signatures.
 
 use std::ffi::CString;
+use std::ptr::null_mut;
 
 use cl_sys::info::{KernelArgInfo, KernelInfo, ProgramInfo};
 use cl_sys::*;
@@ -69,12 +70,28 @@ impl Program {
     }
 
     fn listed_names(&self) -> Res<Vec<String>> {
+        // Asked for the names of no kernels, Intel's driver refuses and NVIDIA's crashes.
+        if self.require_executable().is_ok() {
+            let mut count = 0;
+            // SAFETY: the program is live, and only the count is asked for.
+            unsafe {
+                call!(clCreateKernelsInProgram(
+                    self.handle(),
+                    0,
+                    null_mut(),
+                    &mut count
+                ))?
+            };
+            if count == 0 {
+                return Ok(Vec::new());
+            }
+        }
         Ok(get(self, (), ProgramInfo::KernelNames, read::names)?)
     }
 
     /// What the source calls the kernel or parameter that the driver calls `name`.
     pub(crate) fn source_name<'a>(&self, name: &'a str) -> &'a str {
-        let is_as_written = || (self.0.recipes.iter()).any(|r| r.map.text().contains(name));
+        let is_as_written = || (self.0.recipes.iter()).any(|r| r.mentions(name));
         (name.strip_prefix(PREFIX))
             .filter(|_| self.owner().quirks().built_in_names_prefixed && !is_as_written())
             .unwrap_or(name)

@@ -34,11 +34,9 @@ impl Program {
         let recipes = &self.0.recipes;
         let objects = recipes.iter().map(|recipe| run(recipe, "", Stage::Object));
         let objects: Vec<_> = objects.collect::<Option<_>>()?;
-        let mentions =
-            |recipe: &Recipe| recipe.map.text().split(|c| !in_word(c)).any(|w| w == name);
         agreed(
             (0..recipes.len())
-                .filter(|&index| mentions(&recipes[index]))
+                .filter(|&index| recipes[index].mentions(name))
                 .map(|index| {
                     let probed = run(&recipes[index], &probe, Stage::Object)?;
                     let mut inputs: Vec<_> = objects.iter().collect();

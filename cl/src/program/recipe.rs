@@ -134,6 +134,16 @@ impl Recipe {
         Ok(program)
     }
 
+    /// Whether its text has the identifier `name`.
+    pub fn mentions(&self, name: &str) -> bool {
+        let (text, in_word) = (self.map.text(), |c: char| {
+            c.is_ascii_alphanumeric() || c == '_'
+        });
+        (text.match_indices(name)).any(|(at, _)| {
+            !text[..at].ends_with(in_word) && !text[at + name.len()..].starts_with(in_word)
+        })
+    }
+
     /// Hands `text` to the compiler. The log's positions are right if it starts with this recipe's.
     pub fn run(&self, text: &str, options: &str, stage: Stage) -> Res<Translation> {
         let raw = driver::from_text(&self.context, text)?;

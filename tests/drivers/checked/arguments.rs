@@ -179,7 +179,11 @@ fn a_range_that_the_driver_would_get_wrong_is_refused() {
     );
     let k = kernel(&queue, "kernel void k(int unused) {}");
     let message = refusal(
-        k.run(&queue, NdRange::new([1 << 16; 2]).local([1; 2]), (0,)),
+        k.run(
+            &queue,
+            NdRange::new([1 << 31, 2]).local([1; 2]).offset([1, 0]),
+            (0,),
+        ),
         ErrorKind::WorkSize,
     );
     assert!(message.contains(" 2^3"), "{message}");

@@ -8,8 +8,7 @@ use super::*;
 fn a_kernel_may_be_called_like_a_built_in_function() {
     let folder = Folder::new();
     let cache = ProgramCache::open(folder.path("")).unwrap();
-    let source =
-        "kernel void step(global int *x, int mix) { *x += mix; } kernel void _cl_own(int a) {}";
+    let source = "kernel void step(global int *x, int mix) { *x += mix; } kernel void _cl_own(int my_cl_step_size) {}";
     let builder = builder().source(source).cache(&cache);
     for program in [builder.clone().build(), builder.build()].map(Result::unwrap) {
         let queue = Queue::new(&program.context().unwrap()).unwrap();
@@ -26,6 +25,22 @@ fn a_kernel_may_be_called_like_a_built_in_function() {
             "no kernel `own`; this program has `_cl_own`, `step`"
         );
     }
+}
+
+#[test]
+fn a_kernel_may_be_called_like_a_part_of_a_name_in_its_checked_form() {
+    let program = builder()
+        .source("kernel void all(global int *x) { x[x[0]] = 1; }")
+        .build()
+        .unwrap();
+    let queue = Queue::new(&program.context().unwrap()).unwrap();
+    let mut x = Buffer::<i32>::zeros(&queue, 1).unwrap();
+    program
+        .kernel("all")
+        .unwrap()
+        .run(&queue, 1, (&mut x,))
+        .unwrap();
+    assert_eq!(x.to_vec(&queue).unwrap(), [1]);
 }
 
 #[test]

@@ -67,6 +67,7 @@ fn a_comment_in_shift_jis_does_not_swallow_the_next_line() {
 fn empty_source_is_a_program_without_kernels() {
     let program = builder().source("").build().unwrap();
     assert_eq!(program.kernels().unwrap().len(), 0);
+    assert_eq!(program.kernel_names().unwrap(), [""; 0]);
 }
 
 #[test]

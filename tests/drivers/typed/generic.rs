@@ -150,3 +150,29 @@ fn a_word_that_was_meant_as_a_rust_constant_gets_the_way_to_write_it() {
         "{error}"
     );
 }
+
+#[test]
+fn a_word_of_opencl_c_is_not_taken_for_a_rust_constant() {
+    #[cl::kernels("drivers/typed/kernels/optional.cl", defines(SIZE = 1, real = float, BROKEN))]
+    struct Broken;
+
+    let error = Broken::new(&context()).unwrap_err();
+    assert!(
+        error.message().contains("'float'") && !error.message().contains("Rust"),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_kernel_that_the_driver_cannot_create_fails_alone() {
+    #[cl::kernels("drivers/typed/kernels/optional.cl", checked, defines(SIZE = 3))]
+    struct Both;
+
+    let queue = queue();
+    let both = Both::new(&queue.context().unwrap()).unwrap();
+    let mut x = Buffer::zeros(&queue, 1).unwrap();
+    both.plain(&queue, 1, &mut x).unwrap();
+    assert_eq!(x.to_vec(&queue).unwrap(), [3]);
+    let turned = both.turn(&queue, 1, &mut x.view_as_mut().unwrap());
+    assert_eq!(turned.is_err(), crate::is_oclgrind());
+}

@@ -48,6 +48,7 @@ fn every_kind_of_member_is_where_the_kernel_has_it() {
 #[test]
 fn a_member_that_the_device_sees_differently_is_named() {
     for (name, expected) in [
+        ("MORE", "the device does not give `body_t` the same size"),
         (
             "MASS",
             "`body_t` has `mass` as 4 bytes of float at byte 32, but the device does not",
@@ -62,4 +63,22 @@ fn a_member_that_the_device_sees_differently_is_named() {
         assert!(error.message().contains(expected), "{error}");
         assert_eq!(error.kind(), ErrorKind::Argument);
     }
+}
+
+#[test]
+fn a_member_can_be_a_shared_struct() {
+    #[derive(Clone, Copy, cl::DeviceStruct)]
+    #[repr(C)]
+    struct Link {
+        to: i64,
+        weight: i64,
+    }
+
+    #[cl::kernels("drivers/typed/kernels/twins.cl", types(link = Link))]
+    struct Linked;
+
+    Linked::new(&context()).unwrap();
+    let mut body = body_t::default();
+    body.links[1] = Link { to: 1, weight: 2 };
+    assert_ne!(body, body_t::default());
 }

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 pub use self::records::{Field, Record};
-pub use self::types::{Definition, Kind, Type, Typedef, is_reserved};
+pub use self::types::{Definition, Kind, Type, Typedef, advice_on_word, is_reserved};
 use crate::preprocess::lex::{self, Token};
 use crate::preprocess::{self, expression};
 use crate::source::SourceMap;

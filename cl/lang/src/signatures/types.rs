@@ -145,3 +145,12 @@ pub fn is_reserved(word: &str) -> bool {
         || Kind::named(word).is_some()
         || Type::new(Kind::Void, None).qualify(word)
 }
+
+/// For a failure that names `value`, which a typed program defines the macro `name` as, if it may be meant as Rust's.
+pub fn advice_on_word(name: &str, value: &str) -> Option<String> {
+    let is_word = value.starts_with(char::is_alphabetic)
+        && value.chars().all(|c| c.is_alphanumeric() || c == '_');
+    (is_word && !is_reserved(value)).then(|| {
+        format!("`defines({name} = {value})` passes the word `{value}`; for a Rust constant, write `{name} = {{ {value} }}`")
+    })
+}

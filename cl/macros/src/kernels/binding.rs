@@ -209,7 +209,7 @@ impl Binder {
     pub fn claim_size(&mut self, name: &str, rust: &TokenStream) {
         let text = rust.to_string().replace(' ', "");
         self.claim(
-            name,
+            &format!("sizeof({name})"),
             quote!(Size { name: #name, rust: #text, size: ::core::mem::size_of::<#rust>() }),
         );
     }

@@ -45,7 +45,8 @@ pub fn describe(
         .collect();
     let place = at.place(&unit.map);
     let word = (options.defines.iter()).find(|(_, value)| message.contains(&format!("`{value}`")));
-    let note = word.map(|(name, value)| format!("\n{}", cl_lang::advice_on_word(name, value)));
+    let note = word.and_then(|(name, value)| cl_lang::signatures::advice_on_word(name, value));
+    let note = note.map(|advice| format!("\n{advice}"));
     format!(
         "{place}: {message}{advice}{}\n{} | {shown}",
         note.unwrap_or_default(),

@@ -78,7 +78,7 @@ pub fn method(
             #[doc = "\nIt is checked as in `cl::Kernel::run`."]
             #[track_caller]
             #vis #signature {
-                self.0.kernel(#index).run(#queue, #range, #arguments)
+                self.0.kernel(#index)?.run(#queue, #range, #arguments)
             }
         };
     }
@@ -87,7 +87,7 @@ pub fn method(
         #[doc = "\n# Safety\nThe kernel stays within its arguments' bounds and is free of races, as for `cl::Kernel::launch`."]
         #[track_caller]
         #vis unsafe #signature {
-            unsafe { self.0.kernel(#index).launch(#queue, #range, #arguments) }
+            unsafe { self.0.kernel(#index)?.launch(#queue, #range, #arguments) }
         }
     }
 }

@@ -68,6 +68,8 @@ impl Binder {
 
         let (mut taken, mut names, mut members, mut end) =
             (Names::default(), Vec::new(), Vec::new(), 0);
+        // What is compared and printed of each field.
+        let mut values = Vec::new();
         let mut pad =
             |taken: &mut Names, members: &mut Vec<TokenStream>, start: usize, size: usize| {
                 if start > end {
@@ -82,6 +84,7 @@ impl Binder {
         if record.is_union {
             let (name, size) = (taken.fresh("bytes"), record.size);
             members.push(quote!(pub #name: [u8; #size]));
+            values.push([quote!(self.#name), quote!(other.#name)]);
             names.push(name);
         } else {
             for field in &record.fields {
@@ -91,13 +94,19 @@ impl Binder {
                 } else {
                     &field.name
                 });
-                let ty = self.field(field, &format!("{c_name}_{name}"), place)?;
+                let (ty, is_stated) = self.field(field, &format!("{c_name}_{name}"), place)?;
                 members.push(quote!(pub #name: #ty));
+                values.push([quote!(self), quote!(other)].map(|side| match is_stated {
+                    true => quote!(::cl::bytemuck::bytes_of(&#side.#name)),
+                    false => quote!(#side.#name),
+                }));
                 names.push(name);
             }
             pad(&mut taken, &mut members, record.size, 0);
         }
 
+        let (own, others): (Vec<_>, Vec<_>) =
+            values.into_iter().map(|[own, other]| (own, other)).unzip();
         let (vis, alignment) = (&self.twins.vis, Literal::usize_unsuffixed(record.alignment));
         let about = format!(
             "OpenCL C's `{c_name}`. End a literal with `..Default::default()`, which fills in any padding."
@@ -116,25 +125,25 @@ impl Binder {
             }
             impl ::core::cmp::PartialEq for #ident {
                 fn eq(&self, other: &Self) -> bool {
-                    #(self.#names == other.#names)&&*
+                    #(#own == #others)&&*
                 }
             }
             impl ::core::fmt::Debug for #ident {
                 fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
-                    f.debug_struct(#c_name)#(.field(::core::stringify!(#names), &self.#names))*.finish()
+                    f.debug_struct(#c_name)#(.field(::core::stringify!(#names), &#own))*.finish()
                 }
             }
         });
         Ok(quote!(#ident))
     }
 
-    /// A field's Rust type. The device is asked to confirm its place, its size and its kind of number.
+    /// A field's Rust type, and whether the user stated it. The device is asked to confirm its place, its size and its kind of number.
     fn field(
         &mut self,
         field: &Field,
         spare_name: &str,
         place: &Place,
-    ) -> Result<TokenStream, String> {
+    ) -> Result<(TokenStream, bool), String> {
         let (root, path) = (&place.root, format!("{}{}", place.path, field.name));
         let (offset, size) = (place.offset + field.offset, field.size);
         let (mut element, mut lengths) = (&field.ty, Vec::new());
@@ -143,7 +152,7 @@ impl Binder {
             element = inner;
         }
         let first = format!("{path}{}", "[0]".repeat(lengths.len()));
-        let mut built_in = "";
+        let (mut built_in, mut is_stated) = ("", false);
         let rust = match &element.kind {
             Kind::Number(scalar, lanes) => {
                 built_in = element.names.last().map_or("", String::as_str);
@@ -151,7 +160,10 @@ impl Binder {
             }
             Kind::Enum => quote!(i32),
             Kind::Record(definition) => match (self.stated_for(element), definition.get()) {
-                (Some(stated), _) => stated,
+                (Some(stated), _) => {
+                    is_stated = true;
+                    stated
+                }
                 (None, Some(Ok(record))) if element.names.is_empty() => {
                     let path = if field.name.is_empty() {
                         path.clone()
@@ -178,9 +190,10 @@ impl Binder {
             let claim = quote!(Field { record: #root, path: #path, offset: #offset, size: #size, first: #first, number: #built_in });
             self.claim(&format!("{root}.{path}"), claim);
         }
-        Ok(lengths.iter().rfold(rust, |rust, length| {
+        let rust = lengths.iter().rfold(rust, |rust, length| {
             let length = Literal::usize_unsuffixed(*length);
             quote!([#rust; #length])
-        }))
+        });
+        Ok((rust, is_stated))
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::reading::KernelReading;
 use crate::base::error::{Error, ErrorKind, Fault, Res, Result};
-use crate::{Device, Kernel, Language, MacroValue, Program, ProgramBuilder};
+use crate::{Device, ErrorCode, Kernel, Language, MacroValue, Program, ProgramBuilder};
 
 /// Everything that the macro learned.
 pub struct Source {
@@ -75,11 +75,16 @@ impl Claim {
                 first,
                 number,
             } => {
+                let is = |name: &str| {
+                    format!(
+                        "__builtin_types_compatible_p(__typeof__((({record} *)0)->{first}), {name})"
+                    )
+                };
                 let kind = match *number {
                     "" => String::new(),
-                    _ => format!(
-                        " & __builtin_types_compatible_p(__typeof__((({record} *)0)->{first}), {number})"
-                    ),
+                    // To C, `signed char` is a type of its own.
+                    "char" => format!(" & ({} | {})", is("char"), is("signed char")),
+                    _ => format!(" & {}", is(number)),
                 };
                 format!(
                     "typedef char {id}[((__builtin_offsetof({record}, {path}) == {offset}) \
@@ -124,7 +129,8 @@ const ADVICE: &str = "\n  if the source depends on a macro of the device or the 
 #[derive(Clone)]
 pub struct Kernels {
     program: Program,
-    kernels: Box<[Kernel]>,
+    /// An error for one that the driver cannot create, which leaves the others usable.
+    kernels: Box<[Res<Kernel>]>,
 }
 
 impl Kernels {
@@ -168,7 +174,7 @@ impl Kernels {
             .iter()
             .map(|reading| confirm(&program, reading, advice));
         Ok(Self {
-            kernels: kernels.collect::<Res<_>>()?,
+            kernels: kernels.map(keep_uncreatable).collect::<Res<_>>()?,
             program,
         })
     }
@@ -179,14 +185,29 @@ impl Kernels {
 
     /// The kernel at this index of [`Source::kernels`].
     #[inline]
-    pub fn kernel(&self, index: usize) -> &Kernel {
-        &self.kernels[index]
+    #[track_caller]
+    pub fn kernel(&self, index: usize) -> Result<&Kernel> {
+        Ok(self.kernels[index].as_ref().map_err(Fault::clone)?)
     }
 }
 
 impl fmt::Debug for Kernels {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.kernels.fmt(f)
+        f.debug_list()
+            .entries(self.kernels.iter().flatten())
+            .finish()
+    }
+}
+
+fn keep_uncreatable(confirmed: Res<Kernel>) -> Res<Res<Kernel>> {
+    match confirmed {
+        Err(fault)
+            if fault.kind() != ErrorKind::Driver
+                || fault.code() != Some(ErrorCode::INVALID_KERNEL_NAME) =>
+        {
+            Err(fault)
+        }
+        kept => Ok(kept),
     }
 }
 
@@ -266,11 +287,12 @@ impl Source {
                     first.is_some_and(|first| first.message().contains(&format!("'{word}'")))
                 };
                 let word = self.defines.iter().find(|(_, value)| is_blamed(value));
-                let word = word
-                    .map(|(name, value)| format!("\n  {}", cl_lang::advice_on_word(name, value)));
+                let word =
+                    word.and_then(|(name, value)| cl_lang::signatures::advice_on_word(name, value));
+                let word = word.map(|advice| format!("\n  {advice}"));
                 let message = [
                     error.message().trim_end(),
-                    word.as_deref().or(missing).unwrap_or_default(),
+                    missing.or(word.as_deref()).unwrap_or_default(),
                 ]
                 .concat();
                 Fault::from(error).with_message(message)

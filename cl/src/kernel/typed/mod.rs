@@ -71,6 +71,8 @@ pub(crate) mod public {
     /// What the macros' output calls. It can change in any release.
     #[doc(hidden)]
     pub mod __macros {
+        pub use std::string::String;
+
         pub use crate::kernel::typed::build::{Claim, Kernels, Source};
         pub use crate::kernel::typed::layout::{Field, Layout, Member, Shape};
         pub use crate::kernel::typed::pointers::Chain;

@@ -9,7 +9,7 @@ enum phase { SOLID, LIQUID };
 struct link { short to; long weight; };
 
 struct body {
-    char tag;
+    signed char tag;
     float3 position;
     MASS mass;
     bool alive;
@@ -18,6 +18,9 @@ struct body {
     union { int bits; double value; };
     enum phase type;
     int grid[2][3] __attribute__((aligned(32)));
+#ifdef MORE
+    long more[4];
+#endif
 };
 
 #ifdef PACKED

@@ -246,3 +246,47 @@ fn the_host_replays_for_a_revision_of_command_buffers_that_is_not_known() {
         },
     );
 }
+
+#[test]
+fn a_signature_from_spirv_that_calls_an_integer_signed_takes_an_unsigned_one() {
+    let answers = const {
+        &[
+            (CL_KERNEL_ARG_NAME, Text("out")),
+            (CL_KERNEL_ARG_TYPE_NAME, Text("int*")),
+            (
+                CL_KERNEL_ARG_ADDRESS_QUALIFIER,
+                Bytes(&CL_KERNEL_ARG_ADDRESS_GLOBAL.to_ne_bytes()),
+            ),
+            (
+                CL_KERNEL_ARG_ACCESS_QUALIFIER,
+                Bytes(&CL_KERNEL_ARG_ACCESS_NONE.to_ne_bytes()),
+            ),
+            (CL_KERNEL_ARG_TYPE_QUALIFIER, Bytes(&[0; 8])),
+        ]
+    };
+    on_shim(
+        Quirks {
+            answers,
+            ..Quirks::NONE
+        },
+        || {
+            let (queue, module) = (cl_tests::queue(), cl_tests::spirv::module());
+            let builder = Program::builder(&queue.context().unwrap());
+            // SAFETY: the module is valid.
+            let Ok(program) = unsafe { builder.spirv(cl::bytemuck::cast_slice(&module)) }.build()
+            else {
+                return cl_tests::skipped("SPIR-V");
+            };
+            let result = program.kernel("result").unwrap();
+            let mut out = Buffer::<u32>::zeros(&queue, 1).unwrap();
+            // SAFETY: the kernel writes one element.
+            unsafe {
+                result.launch(&queue, 1, (&mut out,)).unwrap();
+                result
+                    .launch(&queue, 1, (&mut out.view_as_mut::<f32>().unwrap(),))
+                    .unwrap_err();
+            }
+            assert_eq!(out.to_vec(&queue).unwrap(), [5]);
+        },
+    );
+}

@@ -36,7 +36,8 @@ int main(int count, char **words) {
         printf("%d", dlclose(plugin));
     }
     sleep(3);
-    // The callbacks' code has to be there still.
+    // Now no thread holds it. But a driver may yet call back, so the code has to stay.
+    dlclose(dlopen(words[1], RTLD_NOW));
     printf(" %d", dlopen(words[1], RTLD_NOW | RTLD_NOLOAD) != NULL);
 }
 "#;

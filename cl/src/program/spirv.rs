@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Mutex;
 
 use cl_sys::*;
 
 use crate::base::error::{Res, fault};
+use crate::base::sync::lock;
 use crate::device::Device;
 use crate::ffi::{Owned, call, create};
 use crate::runtime::Context;
@@ -126,6 +128,9 @@ impl Module {
 }
 
 fn create(context: &Context, words: &[u32]) -> Res<Owned<cl_program>> {
+    /// PoCL 7.1 crashes if two threads do this at once.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = lock(&TURN);
     let (raw, module, size) = (context.as_raw(), words.as_ptr().cast(), size_of_val(words));
     if context.support().version >= Version::V2_1 {
         // SAFETY: the context is live and has the call; the user vouched for the module.

@@ -31,16 +31,6 @@ fn a_module_runs_in_either_byte_order() {
 }
 
 #[test]
-fn an_integer_of_a_module_has_no_sign() {
-    cl_tests::require!(reads_spirv(), "SPIR-V");
-    let program = with(&module()).build().unwrap();
-    let queue = Queue::new(&program.context().unwrap()).unwrap();
-    let mut out = Buffer::<u32>::zeros(&queue, 1).unwrap();
-    launch!(program.kernel("result").unwrap(), &queue, 1, (&mut out,)).unwrap();
-    assert_eq!(out.to_vec(&queue).unwrap(), [5]);
-}
-
-#[test]
 fn specialization_constants_replace_their_defaults() {
     cl_tests::require!(reads_spirv(), "SPIR-V");
     let builder = with(&module()).specialize(7, 1).specialize(7, -9);

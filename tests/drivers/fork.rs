@@ -77,13 +77,12 @@ fn a_child_of_a_process_that_only_listed_devices_works_or_is_told() {
     isolated(
         |child| child,
         || {
-            let name = Device::auto().unwrap().name().unwrap();
+            Device::auto().unwrap();
             in_fork(|| {
                 let work = || {
                     let queue = Queue::new(&Context::auto()?)?;
                     Buffer::from_slice(&queue, &[7])?.to_vec(&queue)
                 };
-                assert_eq!(Device::auto().unwrap().name().unwrap(), name);
                 match work() {
                     Ok(read) => assert_eq!(read, [7]),
                     refused => assert_names_fork(refused),

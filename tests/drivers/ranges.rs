@@ -174,13 +174,35 @@ fn a_range_past_a_drivers_limit_is_right_or_refused() {
     let platform = queue.device().unwrap().platform().unwrap().name().unwrap();
     let (range, limit) = match platform {
         _ if platform.contains("Portable") => (NdRange::new(1 << 32).local(1), "2^"),
-        _ if platform.contains("Intel") => (NdRange::new(start), "2^31"),
+        _ if platform.contains("Intel") || platform.contains("NVIDIA") => {
+            (NdRange::new(start), "2^31")
+        }
         _ => return,
     };
     launch!(k, &queue, 1, (&mut x, start)).unwrap();
     let error = launch!(k, &queue, range, (&mut x, start)).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::WorkSize);
     assert!(error.message().contains(limit), "{error}");
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn a_kernel_that_counts_by_groups_may_have_more_than_2_31_work_items() {
+    require!(!crate::is_oclgrind(), "a driver that is fast enough");
+    let (queue, k) = kernel_of(
+        "kernel void k(global int *x, ulong last) {
+            if (get_group_id(0) * get_local_size(0) + get_local_id(0) == last) *x += 1;
+        }",
+    );
+    let (mut x, count) = (Buffer::<i32>::zeros(&queue, 1).unwrap(), (1 << 31) + 1024);
+    launch!(
+        k,
+        &queue,
+        NdRange::new(count).local(256),
+        (&mut x, count - 1)
+    )
+    .unwrap();
+    assert_eq!(x.to_vec(&queue).unwrap(), [1]);
 }
 
 #[test]

@@ -216,7 +216,7 @@ impl Device {
             is_cpu,
             extensions: &extensions,
         })?;
-        if quirks.threads_start_with_discovery {
+        if quirks.discovery_forbids_fork {
             crate::ffi::process::prepare_for_threads();
         }
         Ok(Facts {

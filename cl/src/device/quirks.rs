@@ -44,6 +44,14 @@ impl Identity<'_> {
         self.pocl() || (self.platform.starts_with("Intel") && !self.is_cpu)
     }
 
+    fn pocl_or_nvidia(&self) -> bool {
+        self.pocl() || self.nvidia()
+    }
+
+    fn intel_cpu_or_nvidia(&self) -> bool {
+        self.intel_cpu() || self.nvidia()
+    }
+
     fn apple(&self) -> bool {
         self.platform == "Apple"
     }
@@ -125,8 +133,8 @@ quirks! {
     replayed_fill_leaks: intel_cpu,
     /// It traps on 2^32 work-groups.
     many_groups_crash: pocl,
-    /// It cuts ids of 2^31 and more short, and reports success.
-    many_work_items_skipped: intel_cpu,
+    /// It cuts global ids of 2^31 and more short, and reports success.
+    large_ids_cut: intel_cpu_or_nvidia,
     /// It picks a local size at which the private variables overflow its stack.
     picks_groups_too_large: pocl,
     /// A kernel or a parameter that is called like a built-in function is renamed.
@@ -153,8 +161,8 @@ quirks! {
     link_pairs_devices_by_position: pocl_3,
     /// Built-in kernels have to be built, though the specification has no such step.
     built_in_kernels_need_a_build: pocl,
-    /// Its threads start when its devices are listed, and not with the first context.
-    threads_start_with_discovery: pocl,
+    /// Once its devices have been listed, a forked child cannot use it.
+    discovery_forbids_fork: pocl_or_nvidia,
     /// A report quotes the line of the whole text that has the number of the line in the file.
     reports_quote_whole_text: oclgrind,
     /// A fill that is asked for no event may not happen.

@@ -9,6 +9,7 @@ use cl_sys::*;
 
 pub(crate) use self::handle::{Handle, Owned, Retain, identity, raw_constructors};
 use crate::base::error::{Error, Fault, Res, fault};
+use crate::base::fork;
 
 /// The core functions of the loaded library.
 #[inline]
@@ -32,9 +33,17 @@ pub(crate) fn present<T>(call: &'static str, result: Result<T, MissingSymbol>) -
 
 #[inline]
 pub(crate) fn check(call: &'static str, status: cl_int) -> Res<()> {
+    #[cold]
+    fn failure(call: &'static str, status: cl_int) -> Fault {
+        let fault = Fault::driver(call, ErrorCode(status));
+        match fork::refuse_child() {
+            Ok(()) => fault,
+            Err(cause) => fault.with_message(cause.to_string()),
+        }
+    }
     match status {
         CL_SUCCESS => Ok(()),
-        _ => Err(Fault::driver(call, ErrorCode(status))),
+        _ => Err(failure(call, status)),
     }
 }
 

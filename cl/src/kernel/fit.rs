@@ -57,17 +57,8 @@ impl Kernel {
                 .with_local(self.largest_dividing(device, global, most.unwrap_or(usize::MAX))?),
             _ => *range,
         };
-        let offset = |axis: usize| range.offset.get().get(axis).copied().unwrap_or(0);
-        let mut ends = (global.iter().enumerate()).map(|(axis, size)| size + offset(axis));
-        if let Some(end) =
-            ends.find(|end| quirks.many_work_items_skipped && *end > NdRange::SAFE_EVERYWHERE)
-        {
-            return Err(fault!(
-                WorkSize,
-                "{}: this driver runs only ids below 2^31, and the range goes up to {}",
-                self.subject(),
-                end - 1
-            ));
+        if quirks.large_ids_cut {
+            self.require_small_ids(&range)?;
         }
         let group = volume(range.local.get()).unwrap_or(usize::MAX) as u64;
         if may_be_too_many && (items / group) >> 32 != 0 {
@@ -79,5 +70,37 @@ impl Kernel {
             ));
         }
         Ok(range)
+    }
+
+    fn require_small_ids(&self, range: &NdRange) -> Res<()> {
+        let of = |sizes: &[usize], axis: usize, absent: usize| {
+            sizes.get(axis).copied().unwrap_or(absent)
+        };
+        for (axis, size) in range.global.get().iter().enumerate() {
+            let end = size + of(range.offset.get(), axis, 0);
+            if end <= NdRange::SAFE_EVERYWHERE {
+                continue;
+            }
+            // A kernel that works its ids out from its group's gets them right.
+            let groups = size / of(range.local.get(), axis, 1);
+            let asks = [
+                "get_global_id",
+                "get_global_size",
+                "get_global_offset",
+                "get_global_linear_id",
+            ];
+            if groups > NdRange::SAFE_EVERYWHERE
+                || asks.iter().any(|name| self.0.program.may_mention(name))
+            {
+                return Err(fault!(
+                    WorkSize,
+                    "{}: this driver has only ids below 2^31, and the range goes up to {}; use two dimensions, or \
+                     let each work-item do more",
+                    self.subject(),
+                    end - 1
+                ));
+            }
+        }
+        Ok(())
     }
 }

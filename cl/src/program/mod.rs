@@ -202,6 +202,11 @@ impl Program {
         !self.0.recipes.is_empty() || self.0.had_exact_signs
     }
 
+    /// Whether its source has the identifier `name`, or is not known.
+    pub(crate) fn may_mention(&self, name: &str) -> bool {
+        self.0.recipes.is_empty() || self.0.recipes.iter().any(|recipe| recipe.mentions(name))
+    }
+
     /// Refuses a program that has no kernels to launch yet. Oclgrind would hand them out.
     pub(crate) fn require_executable(&self) -> Res<()> {
         let what = match self.0.stage {

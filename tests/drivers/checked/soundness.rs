@@ -37,7 +37,7 @@ fn scalar(random: &mut Random) -> i64 {
 fn has_large_ids() -> bool {
     static ANSWER: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
         let queue = cl_tests::queue();
-        let idle = kernel(&queue, "kernel void k(int unused) {}");
+        let idle = kernel(&queue, "kernel void k(int unused) { get_global_id(0); }");
         idle.prove(&queue, NdRange::new(1).offset(1 << 31), (0,))
             .is_ok()
     });

@@ -103,19 +103,6 @@ impl Device {
         Ok(Duration::from_nanos(host))
     }
 
-    /// The free memory, and its largest block, in KiB. From `cl_amd_device_attribute_query`.
-    #[doc(alias = "CL_DEVICE_GLOBAL_FREE_MEMORY_AMD")]
-    #[track_caller]
-    pub fn global_free_memory_amd(&self) -> Result<Vec<usize>> {
-        // Asked for the size, AMD's driver admits only to the first.
-        query::get(
-            self,
-            (),
-            cl_sys::info::DeviceInfo::GlobalFreeMemoryAmd,
-            |question| query::read::list_with_room(question, 2),
-        )
-    }
-
     fn require_timers(&self, call: &'static str) -> Res<()> {
         self.support().require(call, Version::V2_1)?;
         // OpenCL 3.0 made the timers optional, and says so through a resolution of 0.

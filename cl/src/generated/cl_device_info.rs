@@ -19,9 +19,6 @@ impl crate::Device {
         if query == DeviceInfo::PartitionType {
             return crate::query::by_hand(self.partition_type());
         }
-        if query == DeviceInfo::GlobalFreeMemoryAmd {
-            return crate::query::by_hand(self.global_free_memory_amd());
-        }
         get_value(self, (), query, read_any)
     }
 
@@ -1613,6 +1610,15 @@ impl crate::Device {
         get(self, (), DeviceInfo::BoardNameAmd, read::text)
     }
 
+    /// Queries `CL_DEVICE_GLOBAL_FREE_MEMORY_AMD`.
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    #[doc(alias = "CL_DEVICE_GLOBAL_FREE_MEMORY_AMD")]
+    #[inline]
+    #[track_caller]
+    pub fn global_free_memory_amd(&self) -> Result<Vec<usize>> {
+        get(self, (), DeviceInfo::GlobalFreeMemoryAmd, read::list)
+    }
+
     /// Queries `CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD`.
     /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
     #[doc(alias = "CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD")]
@@ -2246,6 +2252,7 @@ fn read_any(question: &dyn Question, query: DeviceInfo) -> Res<Value> {
         | DeviceInfo::PartitionStyleExt => read::untyped(question, read::list::<u64>),
         DeviceInfo::MaxWorkGroupSizes
         | DeviceInfo::MaxWorkItemSizes
+        | DeviceInfo::GlobalFreeMemoryAmd
         | DeviceInfo::SubGroupSizesIntel => read::untyped(question, read::list::<usize>),
         DeviceInfo::BuiltInKernels => read::untyped(question, read::names),
         DeviceInfo::Luid | DeviceInfo::LuidKhr => {

@@ -13,13 +13,19 @@ impl crate::Kernel {
     #[track_caller]
     pub fn info(&self, query: impl Borrow<KernelInfo>) -> Result<Value> {
         let query = *query.borrow();
-        if query == KernelInfo::FunctionName {
-            return crate::query::by_hand(self.function_name());
-        }
         if query == KernelInfo::Program {
             return crate::query::by_hand(self.program());
         }
         get_value(self, (), query, read_any)
+    }
+
+    /// Queries `CL_KERNEL_FUNCTION_NAME`.
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
+    #[doc(alias = "CL_KERNEL_FUNCTION_NAME")]
+    #[inline]
+    #[track_caller]
+    pub fn function_name(&self) -> Result<String> {
+        get(self, (), KernelInfo::FunctionName, read::text)
     }
 
     /// Queries `CL_KERNEL_NUM_ARGS`.
@@ -75,7 +81,9 @@ fn read_any(question: &dyn Question, query: KernelInfo) -> Res<Value> {
         KernelInfo::NumArgs
         | KernelInfo::ReferenceCount
         | KernelInfo::MaxWarpCountArm => read::untyped(question, read::one::<u32>),
-        KernelInfo::Attributes => read::untyped(question, read::text),
+        KernelInfo::FunctionName | KernelInfo::Attributes => {
+            read::untyped(question, read::text)
+        }
         _ => read::untyped(question, read::bytes),
     }
 }

@@ -16,9 +16,6 @@ impl crate::Program {
         if query == ProgramInfo::Binaries {
             return crate::query::by_hand(self.binaries());
         }
-        if query == ProgramInfo::KernelNames {
-            return crate::query::by_hand(self.kernel_names());
-        }
         get_value(self, (), query, read_any)
     }
 
@@ -85,6 +82,15 @@ impl crate::Program {
         get(self, (), ProgramInfo::NumKernels, read::one)
     }
 
+    /// Queries `CL_PROGRAM_KERNEL_NAMES`.
+    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
+    #[doc(alias = "CL_PROGRAM_KERNEL_NAMES")]
+    #[inline]
+    #[track_caller]
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        get(self, (), ProgramInfo::KernelNames, read::names)
+    }
+
     /// Queries `CL_PROGRAM_IL`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_IL)
     #[doc(alias = "CL_PROGRAM_IL")]
@@ -145,7 +151,9 @@ fn read_any(question: &dyn Question, query: ProgramInfo) -> Res<Value> {
     match query {
         ProgramInfo::Devices => read::untyped(question, read::list::<crate::Device>),
         ProgramInfo::BinarySizes => read::untyped(question, read::list::<usize>),
-        ProgramInfo::HostPipeNamesIntel => read::untyped(question, read::names),
+        ProgramInfo::KernelNames | ProgramInfo::HostPipeNamesIntel => {
+            read::untyped(question, read::names)
+        }
         ProgramInfo::ScopeGlobalCtorsPresent | ProgramInfo::ScopeGlobalDtorsPresent => {
             read::untyped(question, read::one::<bool>)
         }

@@ -21,7 +21,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use cl_sys::info::{KernelArgInfo, KernelInfo, KernelSubGroupInfo, KernelWorkGroupInfo};
+use cl_sys::info::{KernelArgInfo, KernelSubGroupInfo, KernelWorkGroupInfo};
 use cl_sys::*;
 
 pub use self::arg::{Arg, ArgList, Args, Indirect, Local, Null, Reinterpret};
@@ -32,7 +32,6 @@ pub use self::range::NdRange;
 use crate::base::error::{Res, Result, fault};
 use crate::base::sync::Wrappers;
 use crate::device::query::source::{Answer, Source, source};
-use crate::device::query::{get, read};
 use crate::device::{Device, Support};
 use crate::ffi::{Owned, Retain, ask, call, identity, raw_constructors};
 use crate::program::{BareKernel, Program, Signature};
@@ -112,13 +111,6 @@ impl Kernel {
         &self.0.name
     }
 
-    /// The same as [`name`](Self::name).
-    #[doc(alias = "CL_KERNEL_FUNCTION_NAME")]
-    #[track_caller]
-    pub fn function_name(&self) -> Result<String> {
-        Ok(self.0.name.clone())
-    }
-
     /// The parameters, if the driver knows them. Some do not for a binary or SPIR-V, and none before
     /// OpenCL 1.2; then only the number of arguments and their contexts are checked.
     #[doc(alias = "clGetKernelArgInfo")]
@@ -188,8 +180,7 @@ impl Kernel {
             recent_runs: checked::Recent::default(),
             program,
         }));
-        let name: String = get(&kernel, (), KernelInfo::FunctionName, read::text)?;
-        let count = kernel.num_args()?;
+        let (name, count) = (kernel.function_name()?, kernel.num_args()?);
         if count > u32::from(u16::MAX) {
             return Err(fault!(
                 Driver,
@@ -260,7 +251,17 @@ impl Retain for Kernel {
     }
 }
 
-source!(for Kernel: KernelInfo, clGetKernelInfo, |this| this.handle(), this.0.context.support());
+source!(for Kernel: KernelInfo, clGetKernelInfo, |this| this.handle(), this.0.context.support(), own_answer);
+
+impl Kernel {
+    /// Once its name is known, that is given as the source has it.
+    fn own_answer(&self, query: cl_uint) -> Res<Option<String>> {
+        Ok(
+            (query == CL_KERNEL_FUNCTION_NAME && !self.0.name.is_empty())
+                .then(|| self.0.name.clone()),
+        )
+    }
+}
 
 impl Source<KernelArgInfo> for Kernel {
     type Extra<'a> = u32;

@@ -50,6 +50,11 @@ impl Source<KernelArgInfo> for BareKernel<'_> {
     }
 }
 
+/// A program whose queries all go to the driver.
+struct AsListed<'a>(&'a Program);
+
+source!(for AsListed<'_>: ProgramInfo, clGetProgramInfo, |this| this.0.handle(), this.0.owner().support());
+
 /// What is known of one kernel of a program, under the driver's name for it.
 pub(super) struct Listing {
     pub name: String,
@@ -61,32 +66,14 @@ pub(super) struct Listing {
 const PREFIX: &str = "_cl_";
 
 impl Program {
-    /// The names of its kernels, as the source has them. Needs OpenCL 1.2.
-    #[doc(alias = "CL_PROGRAM_KERNEL_NAMES")]
-    #[track_caller]
-    pub fn kernel_names(&self) -> Result<Vec<String>> {
-        let names = self.listed_names()?.into_iter();
-        Ok(names.map(|name| self.source_name(&name).into()).collect())
-    }
-
-    fn listed_names(&self) -> Res<Vec<String>> {
-        // Asked for the names of no kernels, Intel's driver refuses and NVIDIA's crashes.
-        if self.require_executable().is_ok() {
-            let mut count = 0;
-            // SAFETY: the program is live, and only the count is asked for.
-            unsafe {
-                call!(clCreateKernelsInProgram(
-                    self.handle(),
-                    0,
-                    null_mut(),
-                    &mut count
-                ))?
-            };
-            if count == 0 {
-                return Ok(Vec::new());
-            }
+    /// The names of its kernels are given as the source has them.
+    pub(super) fn own_answer(&self, query: cl_uint) -> Res<Option<String>> {
+        let is_listed =
+            || self.require_executable().is_ok() && self.owner().support().version >= Version::V1_2;
+        if query != CL_PROGRAM_KERNEL_NAMES || !is_listed() {
+            return Ok(None);
         }
-        Ok(get(self, (), ProgramInfo::KernelNames, read::names)?)
+        Ok(Some(self.all_names()?.join(";")))
     }
 
     /// What the source calls the kernel or parameter that the driver calls `name`.
@@ -133,24 +120,33 @@ impl Program {
         fault.with_message(format!("no kernel `{shown}`; this program has {names}"))
     }
 
-    /// As [`kernel_names`](Self::kernel_names), on any version. The program is an executable.
+    /// The source's names of its kernels, on any version. The program is an executable.
     ///
     /// Kernels are created by name, as Oclgrind would hand out a broken handle for one that it cannot create.
     pub(crate) fn all_names(&self) -> Res<Vec<String>> {
-        if self.owner().support().version >= Version::V1_2 {
-            return Ok(self.kernel_names()?);
-        }
-        let handles = list_handles(|room, items, count| {
+        let list = |room, items, count: &mut cl_uint| {
             // SAFETY: the program is live, and `items` is null or has room for `room` handles.
             unsafe { call!(clCreateKernelsInProgram(self.handle(), room, items, count)) }
-        })?;
-        // SAFETY: each new kernel comes with one reference.
-        let kernels = Vec::from_iter(handles.into_iter().map(|raw| unsafe { Owned::adopt(raw) }));
-        let name = |raw| {
-            let name: String = get(&self.bare(raw), (), KernelInfo::FunctionName, read::text)?;
-            Ok(self.source_name(&name).into())
         };
-        kernels.iter().map(name).collect()
+        let mut count = 0;
+        list(0, null_mut(), &mut count)?;
+        let names = match count {
+            // Asked for the names of no kernels, Intel's driver refuses and NVIDIA's crashes.
+            0 => Vec::new(),
+            _ if self.owner().support().version >= Version::V1_2 => {
+                get(&AsListed(self), (), ProgramInfo::KernelNames, read::names)?
+            }
+            _ => {
+                // SAFETY: each new kernel comes with one reference.
+                let adopt = |raw| unsafe { Owned::adopt(raw) };
+                let kernels = Vec::from_iter(list_handles(list)?.into_iter().map(adopt));
+                let name = |raw| get(&self.bare(raw), (), KernelInfo::FunctionName, read::text);
+                kernels.iter().map(name).collect::<Result<_>>()?
+            }
+        };
+        Ok(Vec::from_iter(
+            names.iter().map(|name| self.source_name(name).to_owned()),
+        ))
     }
 
     fn bare<'a>(&'a self, raw: &'a Owned<cl_kernel>) -> BareKernel<'a> {

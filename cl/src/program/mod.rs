@@ -259,7 +259,7 @@ impl Retain for Program {
     }
 }
 
-source!(for Program: ProgramInfo, clGetProgramInfo, |this| this.as_raw(), this.owner().support());
+source!(for Program: ProgramInfo, clGetProgramInfo, |this| this.as_raw(), this.owner().support(), own_answer);
 identity!(Program, |this| this.as_raw());
 
 impl IntoValue for Program {

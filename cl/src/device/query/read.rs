@@ -46,16 +46,17 @@ impl Whole {
 
     /// Asks for the size and then the answer, and again if it grew in between, as a log can.
     fn fetch(question: &dyn Question) -> Res<Self> {
-        Self::fetch_with_room(question, 0)
+        Self::fetch_in(question, &|size| size)
     }
 
-    fn fetch_with_room(question: &dyn Question, least: usize) -> Res<Self> {
+    /// `room` gives how much to offer for the size that the driver reports.
+    fn fetch_in(question: &dyn Question, room: &dyn Fn(usize) -> usize) -> Res<Self> {
         let mut last: Option<(usize, Fault)> = None;
         for _ in 0..4 {
             let size = question
                 .fetch_into(&mut [])
-                .map_err(|fault| question.explain(fault))?
-                .max(least);
+                .map(room)
+                .map_err(|fault| question.explain(fault))?;
             if size > LARGEST {
                 return Err(question.nonsense(format_args!("that it needs {size} bytes")));
             }
@@ -149,9 +150,10 @@ fn admit_pointers(question: &dyn Question, c_type: &str) -> Res<()> {
 }
 
 /// Fetches a list, and makes sure that it is a whole number of items.
-fn fetch_items(question: &dyn Question, each: usize, kind: Kind, least: usize) -> Res<Whole> {
+fn fetch_items(question: &dyn Question, each: usize, kind: Kind) -> Res<Whole> {
     admit(question, kind)?;
-    match Whole::fetch_with_room(question, least * each)? {
+    // AMD's driver reports one figure of free memory, and gives two if there is room.
+    match Whole::fetch_in(question, &|size| if size == each { 2 * each } else { size })? {
         whole if whole.size % each == 0 => Ok(whole),
         Whole { size, .. } => {
             Err(question.nonsense(format_args!("with {size} bytes for items of {each}")))
@@ -206,12 +208,7 @@ pub(crate) fn optional<T: Element>(question: &dyn Question) -> Res<Option<T>> {
 }
 
 pub(crate) fn list<T: Element>(question: &dyn Question) -> Res<Vec<T>> {
-    list_with_room(question, 0)
-}
-
-/// Offers room for at `least` so many items, whatever size the driver reports.
-pub(crate) fn list_with_room<T: Element>(question: &dyn Question, least: usize) -> Res<Vec<T>> {
-    let mut whole = fetch_items(question, T::SIZE, T::KIND, least)?;
+    let mut whole = fetch_items(question, T::SIZE, T::KIND)?;
     let mut items = Vec::with_capacity(whole.size / T::SIZE);
     for bytes in whole.bytes().chunks_exact(T::SIZE) {
         // SAFETY: `fetch_items` has admitted the query and fetched its answer.

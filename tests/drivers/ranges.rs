@@ -1,8 +1,8 @@
 //! The work-items of a launch, and what is said when they do not fit.
 
-use cl::{Buffer, ErrorKind, Kernel, Local, NdRange, Program, Queue};
+use cl::{Buffer, ErrorKind, Local, NdRange, Program};
 use cl_tests::isolate::isolated;
-use cl_tests::require;
+use cl_tests::{kernel_of, require};
 
 use crate::launches::{refused, setup};
 
@@ -87,12 +87,6 @@ fn a_range_that_does_not_fit_gives_the_sizes() {
         ErrorKind::WorkSize,
         message,
     );
-}
-
-fn kernel_of(source: &str) -> (Queue, Kernel) {
-    let queue = cl_tests::queue();
-    let program = Program::from_source(&queue.context().unwrap(), source).unwrap();
-    (queue, program.kernel("k").unwrap())
 }
 
 #[test]

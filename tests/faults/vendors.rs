@@ -78,12 +78,8 @@ fn a_struct_of_the_wrong_size_is_refused_on_an_intel_gpu() {
         (CL_DEVICE_TYPE, Bytes(&GPU)),
     ];
     like(Vendor::IntelGpu, answers, || {
-        let queue = cl_tests::queue();
         let source = "typedef struct { int a[16]; } S; kernel void k(S s) {}";
-        let k = Program::from_source(&queue.context().unwrap(), source)
-            .unwrap()
-            .kernel("k")
-            .unwrap();
+        let (queue, k) = cl_tests::kernel_of(source);
         // SAFETY: the kernel does nothing.
         let error = unsafe { k.launch(&queue, 1, ([1, 2],)) }.unwrap_err();
         assert!(
@@ -190,12 +186,8 @@ fn rusticl_gives_the_binary_of_a_program_for_one_of_two_devices() {
 #[test]
 fn clvk_takes_empty_memory_and_explains_null() {
     like(Vendor::Clvk, &[(CL_PLATFORM_NAME, Text("clvk"))], || {
-        let queue = cl_tests::queue();
         let source = "kernel void k(global int *x, global const int *unused) { *x += 1; }";
-        let k = Program::from_source(&queue.context().unwrap(), source)
-            .unwrap()
-            .kernel("k")
-            .unwrap();
+        let (queue, k) = cl_tests::kernel_of(source);
         let [mut x, empty, full] = [1, 0, 4].map(|len| Buffer::<i32>::zeros(&queue, len).unwrap());
         // SAFETY: the kernel uses one element of `x`.
         let error = unsafe {
@@ -227,12 +219,8 @@ fn the_host_replays_for_a_revision_of_command_buffers_that_is_not_known() {
             ..Quirks::NONE
         },
         || {
-            let queue = cl_tests::queue();
             let source = "kernel void k(global int *x) { *x += 1; }";
-            let k = Program::from_source(&queue.context().unwrap(), source)
-                .unwrap()
-                .kernel("k")
-                .unwrap();
+            let (queue, k) = cl_tests::kernel_of(source);
             let mut x = Buffer::<i32>::zeros(&queue, 1).unwrap();
             // SAFETY: the kernel uses one element.
             let recorded =

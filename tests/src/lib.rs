@@ -7,7 +7,7 @@ pub mod spirv;
 
 use std::io::Write;
 
-use cl::{Context, Queue};
+use cl::{Context, Kernel, Program, Queue};
 
 pub use child::command;
 
@@ -19,6 +19,14 @@ pub fn context() -> Context {
 /// A new in-order queue, in a new [`context`].
 pub fn queue() -> Queue {
     Queue::new(&context()).expect("a queue can be created")
+}
+
+/// A new [`queue`], and the kernel `k` of `source` in its context.
+pub fn kernel_of(source: &str) -> (Queue, Kernel) {
+    let queue = queue();
+    let kernel =
+        (queue.context()).and_then(|context| Program::from_source(&context, source)?.kernel("k"));
+    (queue, kernel.expect("the source builds, and has `k`"))
 }
 
 /// Returns from the test, saying that it skipped, unless `condition` holds.

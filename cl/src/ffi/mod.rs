@@ -23,12 +23,12 @@ pub(crate) fn api() -> Res<&'static Api> {
 
 /// Unwraps the result of a call through a function table.
 #[inline]
-pub(crate) fn present<T>(call: &'static str, result: Result<T, MissingSymbol>) -> Res<T> {
+pub(crate) fn present<T>(result: Result<T, MissingSymbol>) -> Res<T> {
     #[cold]
-    fn missing(call: &'static str, symbol: MissingSymbol) -> Fault {
-        Fault::from(Error::from(symbol)).with_call(call)
+    fn missing(symbol: MissingSymbol) -> Fault {
+        Error::from(symbol).into()
     }
-    result.map_err(|symbol| missing(call, symbol))
+    result.map_err(missing)
 }
 
 #[inline]
@@ -66,7 +66,7 @@ macro_rules! invoke {
     };
     ($table:expr => $name:ident($($argument:expr),* $(,)?)) => {
         match $crate::ffi::gate::Inside::enter(stringify!($name)) {
-            Ok(_inside) => $crate::ffi::present(stringify!($name), $table.$name($($argument),*)),
+            Ok(_inside) => $crate::ffi::present($table.$name($($argument),*)),
             Err(fault) => Err(fault),
         }
     };

@@ -86,11 +86,8 @@ impl Kernel {
     /// Groups that do not divide the range are legal on some devices, so that is named only if it `may`.
     fn size_problem(&self, device: &Device, range: &NdRange, may: bool) -> Option<String> {
         let (global, local) = (range.global.get(), range.local.get());
-        let required = self
-            .compile_work_group_size(device)
-            .ok()
-            .filter(|size| size[0] != 0);
-        if let Some(required) = required
+        let target = (self.0.targets.iter()).find(|target| target.device == *device)?;
+        if let Some(required) = target.required_group
             && (0..3).any(|axis| local.get(axis).copied().unwrap_or(1) != required[axis])
         {
             return Some(format!(

@@ -1,7 +1,5 @@
 //! Fits a range to a kernel and a device, where the driver would choose badly or fail in silence.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::{Kernel, NdRange, Target};
 use crate::base::error::{Res, fault};
 use crate::device::Device;
@@ -16,28 +14,33 @@ pub(super) fn group_for_stack(private_bytes: u64, device: &Device) -> Res<Option
     Ok((fitting < device.max_work_group_size()?).then_some(fitting))
 }
 
+impl Target {
+    /// Whether a range with no local size is known to need none.
+    #[inline(always)]
+    pub(super) fn driver_may_group(&self) -> bool {
+        self.required_group.is_none() && self.largest_group.get() == Some(&None)
+    }
+}
+
 impl Kernel {
     /// As [`fit`](Self::fit), for an unchecked launch. A local size that the user gave is left as it is.
     pub(super) fn fit_unchecked(&self, target: &Target, range: &NdRange) -> Res<NdRange> {
-        if range.local_size().is_some() || self.0.driver_may_group.load(Relaxed) {
-            return self.fit(target, range, None);
+        match range.local_size().is_some() || target.required_group.is_some() {
+            true => self.fit(target, range, None),
+            false => self.fit(target, range, self.largest_group(target)?),
         }
-        let mut needs_group = false;
-        for target in &self.0.targets {
-            needs_group |=
-                target.required_group.is_some() || self.largest_group(&target.device)?.is_some();
-        }
-        self.0.driver_may_group.store(!needs_group, Relaxed);
-        self.fit(target, range, self.largest_group(&target.device)?)
     }
 
     /// The bound that an unchecked launch has to put on a group that it picks.
-    pub(super) fn largest_group(&self, device: &Device) -> Res<Option<usize>> {
+    pub(super) fn largest_group(&self, target: &Target) -> Res<Option<usize>> {
+        if let Some(known) = target.largest_group.get() {
+            return Ok(*known);
+        }
+        let device = &target.device;
         let bytes = (device.quirks().picks_groups_too_large)
             .then(|| self.0.program.private_bytes(self.name(), device));
-        bytes
-            .flatten()
-            .map_or(Ok(None), |bytes| group_for_stack(bytes, device))
+        let most = (bytes.flatten()).map_or(Ok(None), |bytes| group_for_stack(bytes, device))?;
+        Ok(*target.largest_group.get_or_init(|| most))
     }
 
     /// `range`, which has work-items, with a local size of at `most` so many if the driver's own choice would not do.

@@ -18,8 +18,8 @@ mod suggest;
 pub(crate) mod typed;
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use cl_sys::info::{KernelArgInfo, KernelSubGroupInfo, KernelWorkGroupInfo};
 use cl_sys::*;
@@ -56,8 +56,6 @@ struct Inner {
     bindings: Bindings,
     /// Whether other code has the handle, and may have changed the arguments.
     exposed: AtomicBool,
-    /// Whether a range with no local size is known to need none, on any of its devices.
-    driver_may_group: AtomicBool,
     /// Whether `CL_CHECK` is set, one step nearer.
     #[cfg(feature = "checked")]
     checks_all: bool,
@@ -81,6 +79,8 @@ struct Target {
     /// The local memory that the kernel declares itself, in bytes.
     declared_local: u64,
     required_group: Option<[usize; 3]>,
+    /// See [`Kernel::largest_group`], which may have to read the source.
+    largest_group: OnceLock<Option<usize>>,
 }
 
 /// Only those whose handle has been out: no other can come back in.
@@ -173,7 +173,6 @@ impl Kernel {
             bindings: Bindings::new(0),
             context: program.owner().clone(),
             exposed: AtomicBool::new(false),
-            driver_may_group: AtomicBool::new(false),
             #[cfg(feature = "checked")]
             checks_all: *checked::CHECKS_ALL,
             #[cfg(feature = "checked")]
@@ -219,6 +218,7 @@ impl Kernel {
                 declared_local: self.local_mem_size(device)?,
                 required_group: Some(self.compile_work_group_size(device)?)
                     .filter(|size| !size.contains(&0)),
+                largest_group: OnceLock::new(),
             })
         };
         self.0.program.targets().iter().map(target).collect()

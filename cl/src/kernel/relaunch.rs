@@ -7,7 +7,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::arg::{ArgRef, Args, Kind};
-use super::{Kernel, NdRange};
+use super::{Kernel, NdRange, Target};
 use crate::base::error::Res;
 use crate::runtime::Queue;
 use crate::sched::EnqueueArgs;
@@ -25,7 +25,9 @@ impl Kernel {
         if args.count() != inner.ports.len() || !range.is_plain() || inner.exposed.load(Relaxed) {
             return None;
         }
-        if range.local_size().is_none() && !inner.driver_may_group.load(Relaxed) {
+        let may_group =
+            |target: &Target| target.device == state.device && target.driver_may_group();
+        if range.local_size().is_none() && !inner.targets.iter().any(may_group) {
             return None;
         }
         let mut scheduler = queue.lock_if_unordered()?;

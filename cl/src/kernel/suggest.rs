@@ -40,10 +40,11 @@ impl Kernel {
     fn suggest(&self, queue: &Queue, range: &NdRange, args: &[ArgRef<'_>]) -> Res<[usize; 3]> {
         let (queue, global) = (queue.state(), range.global.get());
         let items = self.check_launch(queue, range, args, Window::require_passable)?;
-        if let Some(required) = self.target(queue)?.required_group {
+        let target = self.target(queue)?;
+        if let Some(required) = target.required_group {
             return Ok(required);
         }
-        if let Some(most) = self.largest_group(&queue.device)? {
+        if let Some(most) = self.largest_group(target)? {
             return self.largest_dividing(&queue.device, global, most);
         }
         if items > 0 && self.is_safe_to_bind(args) {

@@ -33,6 +33,9 @@ pub fn writes(unit: &Unit, options: &Options, kernels: &[Kernel]) -> Vec<Option<
         .iter()
         .take(1 + options.type_parameters.len())
     {
+        if all.iter().all(Option::is_some) {
+            break;
+        }
         let module = read(
             unit,
             &options.macros_with(|_| ty.to_string(), |_| "16".into()),

@@ -109,7 +109,7 @@ impl fmt::Debug for ProgramBinary {
 impl Program {
     /// The binary for each device that the program was built for, in the context's order.
     ///
-    /// Each struct among the kernels' parameters can cost a build, to find out its size.
+    /// Each struct among the kernels' parameters, and each typedef that one points to, can cost a build, to find out its size.
     #[doc(alias = "CL_PROGRAM_BINARIES")]
     #[track_caller]
     pub fn binaries(&self) -> Result<Vec<ProgramBinary>> {

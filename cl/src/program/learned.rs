@@ -24,7 +24,7 @@ pub(super) struct Learned {
 impl Program {
     /// The size of `c_type`, a typedef or `struct Name`, or `None` if it cannot be known.
     ///
-    /// The first answer for a type that is no number costs a build of the source, unless the cache has it.
+    /// The first answer for a type costs a build of the source, unless the cache has it.
     pub(crate) fn size_of_type(&self, c_type: &str) -> Option<usize> {
         if let Some(&known) = lock(&self.0.learned).sizes.get(c_type) {
             return known;

@@ -24,11 +24,11 @@ impl Notes {
         let parameters = (kernels.iter().flat_map(|k| &k.signature)).flat_map(|s| &s.parameters);
         for parameter in parameters.filter(|parameter| !parameter.is_opaque()) {
             let name = parameter.pointee().unwrap_or(&parameter.type_name);
-            if name != "void"
-                && Numeric::parse(name)
-                    .or_else(|| program.number_behind(name))
-                    .is_none()
-            {
+            if name == "void" || Numeric::parse(name).is_some() {
+                continue;
+            }
+            // A pointer's stride is checked also where it is a typedef of numbers, which may be an array.
+            if program.number_behind(name).is_none() || parameter.pointee().is_some() {
                 program.size_of_type(name);
             }
         }

@@ -28,7 +28,7 @@ fn saved_bytes_run_in_another_context() {
 #[test]
 fn a_reloaded_program_has_the_results_and_the_checks_of_the_original() {
     let source = "typedef float real; typedef struct { int a[16]; } S;
-        kernel void twice(global float *x, real a) { x[0] *= a; }
+        kernel void twice(global real *x, real a) { x[0] *= a; }
         kernel void last(global int *x, S s, global S *more) { x[0] = s.a[15]; }";
     let built = builder()
         .source(source)
@@ -48,11 +48,17 @@ fn a_reloaded_program_has_the_results_and_the_checks_of_the_original() {
             program.kernel("last").unwrap(),
         );
         let mut x = Buffer::from_slice(&queue, &[1e-40f32]).unwrap();
-        let mut y = Buffer::<i32>::zeros(&queue, 16).unwrap();
+        let mut y = Buffer::<i32>::zeros(&queue, 18).unwrap();
         let odd = Buffer::<[i32; 5]>::zeros(&queue, 16).unwrap();
         launch!(twice, &queue, 1, (&mut x, 2f32)).unwrap();
         let refusals = [
             launch!(twice, &queue, 1, (&mut x, 2)),
+            launch!(
+                twice,
+                &queue,
+                1,
+                (&mut y.view_as_mut::<[[u8; 3]; 2]>().unwrap(), 2f32)
+            ),
             launch!(twice, &queue, 1, (&mut y, 2f32)),
             launch!(last, &queue, 1, (&mut y, [1, 2], cl::Null)),
             launch!(last, &queue, 1, (&mut y, [1; 16], &odd)),

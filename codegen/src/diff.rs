@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use crate::facts::{Definition, Facts, Version};
-use crate::model::{Model, Origin};
-use crate::surface::{Break, Surface};
+use crate::facts::{Definition, Fate, Version};
+use crate::model::Origin;
+use crate::surface::Break;
+use crate::update::Update;
 
 /// What kind of item changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,8 +45,8 @@ pub enum Verb {
 pub enum Heading {
     /// A core version.
     Core(Version),
-    /// An extension.
-    Extension(String),
+    /// An extension, and what marks it as experimental if it is.
+    Extension(String, &'static str),
     /// Nothing requires the item.
     Unrequired,
 }
@@ -63,7 +64,9 @@ pub struct Change {
     pub name: String,
     /// Its definition if it was added, or else each way in which it differs.
     pub details: Vec<String>,
-    /// The public Rust names that this breaks.
+    /// What is done so that users' code goes on working.
+    pub remedy: Option<String>,
+    /// The public Rust names that this breaks all the same.
     pub breaks: Vec<Break>,
 }
 
@@ -74,117 +77,148 @@ pub struct Diff(pub Vec<Change>);
 /// An item, as the aspects of it that can differ. The first is its definition.
 struct Described {
     kind: Kind,
+    /// Its name in Rust.
+    name: String,
     heading: Heading,
     aspects: Vec<(&'static str, String)>,
 }
 
-fn describe(kind: Kind, origin: &Origin, mut aspects: Vec<(&'static str, String)>) -> Described {
-    let core = origin.core.map(|version| format!("OpenCL {version}"));
-    let providers: Vec<_> = core.into_iter().chain(origin.extensions.clone()).collect();
-    aspects.push(("provider", providers.join(", ")));
-    aspects.push((
-        "deprecation",
-        origin
-            .deprecated
-            .map(|v| format!("OpenCL {v}"))
-            .unwrap_or_default(),
-    ));
-    let extension = || origin.extensions.first().cloned().map(Heading::Extension);
-    let heading = origin
-        .core
-        .map(Heading::Core)
-        .or_else(extension)
-        .unwrap_or(Heading::Unrequired);
-    Described {
-        kind,
-        heading,
-        aspects,
-    }
+fn heading(origin: &Origin, update: &Update) -> Heading {
+    let extension = origin.extensions.first().map(|name| {
+        let all = &update.model.extensions;
+        let own = all
+            .binary_search_by_key(&name, |it| &it.name)
+            .map(|at| &all[at].origin);
+        let mark = match own.map(|own| (own.beta, own.experimental)) {
+            Ok((true, _)) => " (experimental, behind the feature `beta`)",
+            Ok((false, true)) => " (experimental)",
+            _ => "",
+        };
+        Heading::Extension(name.clone(), mark)
+    });
+    let core = origin.core.map(Heading::Core);
+    core.or(extension).unwrap_or(Heading::Unrequired)
 }
 
-/// Every item of the registry. A provider and an item may share a name, so the key tells them apart.
-fn inventory<'a>(facts: &'a Facts, model: &'a Model) -> BTreeMap<(bool, &'a str), Described> {
-    let mut items = BTreeMap::new();
-    let mut add = |name: &'a String, described| items.insert((false, name.as_str()), described);
-    // The definition as the lock has it. Vectors and the like are in the model only.
-    let written = |name: &str| {
-        Some((
-            "definition",
-            crate::lock::c_text(name, &facts.items.get(name)?.definition),
-        ))
+/// Every item of the registry and of the private extensions, by its C name. A provider and an item
+/// may share a name, so the key tells them apart.
+fn inventory(update: &Update) -> BTreeMap<(bool, &str), Described> {
+    let Update { layers, model, .. } = update;
+    let definition = |name: &str| {
+        let c_name = layers.c_name(name);
+        let item = (layers.registry.items.get(c_name)).or(layers.private.items.get(c_name));
+        let is_kept = layers.kept.items.contains_key(name);
+        item.filter(|_| !is_kept).map(|item| &item.definition)
     };
     let types = model
         .types
         .iter()
-        .map(|item| (Kind::Type, &item.name, &item.origin));
+        .map(|it| (Kind::Type, &it.name, &it.origin));
     let macros = model
         .macros
         .iter()
-        .map(|item| (Kind::Macro, &item.name, &item.origin));
+        .map(|it| (Kind::Macro, &it.name, &it.origin));
     let commands = model
         .commands
         .iter()
-        .map(|item| (Kind::Command, &item.name, &item.origin));
-    for (kind, name, origin) in types.chain(macros).chain(commands) {
-        if let Some(definition) = written(name) {
-            add(name, describe(kind, origin, vec![definition]));
-        }
-    }
-    let errors: BTreeSet<_> = model
-        .errors
-        .iter()
-        .map(|error| &error.variant.constant)
-        .collect();
+        .map(|it| (Kind::Command, &it.name, &it.origin));
+    // Vectors and the like are in the model only.
+    let written = types
+        .chain(macros)
+        .chain(commands)
+        .filter_map(|(kind, name, origin)| {
+            let text = definition(name)?.c_text(layers.c_name(name));
+            Some((kind, name, origin, vec![("definition", text)]))
+        });
+    let errors: BTreeSet<_> = model.errors.iter().map(|it| &it.variant.constant).collect();
     let queries = model.families.iter().flat_map(|family| &family.queries);
     let queries: BTreeSet<_> = queries.map(|query| &query.variant.constant).collect();
-    for constant in &model.constants {
+    let constants = model.constants.iter().filter_map(|constant| {
         let name = &constant.name;
-        let kind = match facts.items[name].definition {
+        let kind = match definition(name)? {
             Definition::Macro(_) => Kind::Macro,
             _ if errors.contains(name) => Kind::Error,
             _ if queries.contains(name) => Kind::Query,
             _ => Kind::Constant,
         };
-        let aspects = vec![
-            ("value", constant.value.to_string()),
-            ("type", constant.ty.clone()),
-        ];
-        add(name, describe(kind, &constant.origin, aspects));
-    }
-    for (name, provider) in &facts.providers {
-        let (kind, heading) = match provider.core {
-            Some(version) => (Kind::Version, Heading::Core(version)),
-            None => (Kind::Extension, Heading::Extension(name.clone())),
+        let ty = layers.c_name(&constant.ty).to_owned();
+        let aspects = vec![("value", constant.value.to_string()), ("type", ty)];
+        Some((kind, name, &constant.origin, aspects))
+    });
+    let mut items = BTreeMap::new();
+    for (kind, name, origin, mut aspects) in written.chain(constants) {
+        let version = |version: Version| format!("OpenCL {version}");
+        let providers = origin
+            .core
+            .map(version)
+            .into_iter()
+            .chain(origin.extensions.clone());
+        aspects.push(("provider", providers.collect::<Vec<_>>().join(", ")));
+        aspects.push((
+            "deprecation",
+            origin.deprecated.map(version).unwrap_or_default(),
+        ));
+        let described = Described {
+            kind,
+            name: name.clone(),
+            heading: heading(origin, update),
+            aspects,
         };
-        let aspects = vec![
-            (
-                "revision",
-                provider
-                    .revision
-                    .map(|[a, b, c]| format!("{a}.{b}.{c}"))
-                    .unwrap_or_default(),
-            ),
-            (
-                "status",
-                if provider.experimental {
-                    "experimental"
-                } else {
-                    "stable"
-                }
-                .into(),
-            ),
-            ("successor", provider.successor.clone().unwrap_or_default()),
-        ];
-        items.insert(
-            (true, name.as_str()),
-            Described {
-                kind,
-                heading,
-                aspects,
-            },
-        );
+        items.insert((false, layers.c_name(name)), described);
+    }
+    for (name, provider) in layers
+        .private
+        .providers
+        .iter()
+        .chain(&layers.registry.providers)
+    {
+        let revision = provider.revision.map(|[a, b, c]| format!("{a}.{b}.{c}"));
+        let status = if provider.experimental {
+            "experimental"
+        } else {
+            "stable"
+        };
+        let origin = Origin {
+            core: provider.core,
+            extensions: vec![name.clone()],
+            ..Origin::default()
+        };
+        let described = Described {
+            kind: provider.core.map_or(Kind::Extension, |_| Kind::Version),
+            name: name.clone(),
+            heading: heading(&origin, update),
+            aspects: vec![
+                ("revision", revision.unwrap_or_default()),
+                ("status", status.into()),
+                ("successor", provider.successor.clone().unwrap_or_default()),
+            ],
+        };
+        items.insert((true, name.as_str()), described);
     }
     items
+}
+
+/// What `update` does for the users of the item that they know as `name`.
+fn remedy(name: &str, now: Option<&Described>, [old, new]: [&Update; 2]) -> Option<String> {
+    let has_lapsed = |it: &Update| it.layers.history.lapsed.get(name).map(BTreeMap::len);
+    match (
+        new.layers
+            .kept
+            .items
+            .get(name)
+            .and_then(|it| it.fate.as_ref()),
+        now,
+    ) {
+        (Some(Fate::Superseded(_)), Some(now)) => Some(format!(
+            "`{name}` keeps its meaning, and the new form is `{}`",
+            now.name
+        )),
+        (Some(_), _) => Some(format!("`{name}` stays, deprecated")),
+        (None, _) if has_lapsed(new) > has_lapsed(old) => {
+            Some("the flags, variants and getters that it had stay, deprecated".into())
+        }
+        (None, _) => None,
+    }
 }
 
 fn differences(old: &Described, new: &Described) -> Vec<String> {
@@ -206,16 +240,17 @@ fn differences(old: &Described, new: &Described) -> Vec<String> {
 }
 
 impl Diff {
-    /// Compares two registries, each with the model that it resolves to.
-    pub fn between(old: (&Facts, &Model), new: (&Facts, &Model)) -> Self {
+    /// Compares a release with what an update of it gives.
+    pub fn between(before: &Update, after: &Update) -> Self {
         let mut breaks = BTreeMap::<_, Vec<_>>::new();
-        for broken in Surface::of(old.1).breaks(&Surface::of(new.1)) {
+        for (broken, _) in &after.breaks {
+            let c_name = after.layers.c_name(&broken.source);
             breaks
-                .entry(broken.source.clone())
+                .entry(c_name.to_owned())
                 .or_default()
-                .push(broken);
+                .push(broken.clone());
         }
-        let (old, new) = (inventory(old.0, old.1), inventory(new.0, new.1));
+        let (old, new) = (inventory(before), inventory(after));
         let mut changes = Vec::new();
         for key @ (is_provider, name) in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
             let breaks = if *is_provider {
@@ -239,7 +274,10 @@ impl Diff {
                 }
                 (None, None) => continue,
             };
-            if verb != Verb::Changed || !details.is_empty() || breaks.is_some() {
+            let released = old.get(key).filter(|_| !is_provider);
+            let remedy = released.and_then(|it| remedy(&it.name, new.get(key), [before, after]));
+            if verb != Verb::Changed || !details.is_empty() || breaks.is_some() || remedy.is_some()
+            {
                 let (heading, name, breaks) = (
                     item.heading.clone(),
                     (*name).to_owned(),
@@ -251,6 +289,7 @@ impl Diff {
                     kind: item.kind,
                     name,
                     details,
+                    remedy,
                     breaks,
                 });
             }
@@ -262,6 +301,7 @@ impl Diff {
             kind: Kind::Type,
             name,
             details: Vec::new(),
+            remedy: None,
             breaks,
         }));
         changes.sort_by(|a, b| {
@@ -304,7 +344,7 @@ impl fmt::Display for Diff {
         for group in self.0.chunk_by(|a, b| a.heading == b.heading) {
             match &group[0].heading {
                 Heading::Core(version) => writeln!(f, "\n### OpenCL {version}\n")?,
-                Heading::Extension(name) => writeln!(f, "\n### {name}\n")?,
+                Heading::Extension(name, mark) => writeln!(f, "\n### {name}{mark}\n")?,
                 Heading::Unrequired => writeln!(f, "\n### In no version or extension\n")?,
             }
             group.iter().try_for_each(|change| change.fmt(f))?;
@@ -326,6 +366,7 @@ impl fmt::Display for Change {
             true => writeln!(f)?,
             false => writeln!(f, ": {}", self.details.join("; "))?,
         }
+        (self.remedy.iter()).try_for_each(|remedy| writeln!(f, "  - {remedy}"))?;
         self.breaks
             .iter()
             .try_for_each(|broken| writeln!(f, "  - {broken}"))

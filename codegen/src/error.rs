@@ -14,6 +14,8 @@ pub struct Error {
     pub line: Option<u32>,
     /// What is wrong there.
     pub cause: String,
+    /// The item of the registry that is at fault, if the rest could do without it.
+    pub(crate) item: Option<String>,
 }
 
 impl Error {
@@ -29,6 +31,7 @@ impl Error {
             file: file.to_owned(),
             line: None,
             cause: cause.to_string(),
+            item: None,
         }
     }
 }
@@ -44,7 +47,7 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// Where an item stands in its file. All lines compare equal: moving an item does not change it.
+/// A line of a file, counted from 1.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Line(pub u32);
 
@@ -54,14 +57,6 @@ impl Line {
         Self(1 + before.iter().filter(|&&byte| byte == b'\n').count() as u32)
     }
 }
-
-impl PartialEq for Line {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Eq for Line {}
 
 /// Things that a maintainer should look at, none of which stops the generator.
 pub type Todos = std::collections::BTreeSet<String>;

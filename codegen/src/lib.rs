@@ -1,10 +1,10 @@
 //! Turns the Khronos OpenCL registry into the generated parts of `cl-sys` and `cl`.
 //!
 //! ```text
-//! cl.xml --parse--> Facts --resolve--> Model --emit--> files
-//!                   |   ^       ^
-//!                   v   |       |
-//!                 api.lock    Rules (registry/*.toml)
+//! cl.xml --parse--> Facts --update--> Layers --resolve--> Model --emit--> files
+//!                              ^       |  ^       ^
+//!                              |       v  |       |
+//!                    the last release  api.lock  Rules (registry/*.toml)
 //! ```
 //!
 //! This library returns files and writes nothing; `cargo xtask regen` puts them in place.
@@ -13,7 +13,9 @@ pub mod c;
 pub mod diff;
 pub mod emit;
 mod error;
+mod fact_lines;
 pub mod facts;
+pub mod layers;
 pub mod limits;
 pub mod lock;
 pub mod model;
@@ -22,6 +24,7 @@ pub mod resolve;
 pub mod rules;
 pub mod surface;
 pub mod text;
+pub mod update;
 
 use std::path::Path;
 
@@ -34,7 +37,7 @@ pub const LOCK: &str = "registry/api.lock";
 
 /// The model that the committed code was generated from, for the checkout at `root`.
 pub fn locked_model(root: &Path) -> Result<Model> {
-    let facts = lock::read(LOCK, &text::read_bytes(&root.join(LOCK))?)?;
+    let layers = lock::read(LOCK, &text::read_bytes(&root.join(LOCK))?)?;
     let rules = Rules::load(&root.join("registry"))?;
-    resolve::resolve(LOCK, &facts, &rules, &mut Todos::new())
+    resolve::resolve(&layers, &rules, &mut Todos::new())
 }

@@ -21,5 +21,8 @@ pub const EXPRESSION_TOKENS: usize = 512;
 /// The number of parameters of a function, or members of a struct.
 pub const FIELDS: usize = 1024;
 
+/// The number of items that can be read and not resolved, not counting those that need them.
+pub const UNRESOLVED: usize = 50;
+
 /// The size of a C array, struct or union in bytes.
 pub const TYPE_BYTES: u64 = 1 << 24;

@@ -1,13 +1,12 @@
-//! Writes and reads `registry/api.lock`: the [`Facts`], one to a line.
+//! Writes and reads `registry/api.lock`: the [`Layers`], one fact to a line.
 //!
-//! A line is a kind, C text or a name, and then `key=value` notes after an `@`.
+//! The facts of `cl.xml` come first, and each other layer that has any follows under its heading.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
-
-use crate::c::{self, Expression, Macro, Parsed, is_identifier};
+use crate::c::Parsed;
 use crate::error::{Error, Line, Result, excerpt};
-use crate::facts::{self, Definition, Facts, Item, Parts, Provider, Requirement, Version};
+use crate::fact_lines::{self, identifier};
+use crate::facts::{Facts, Place, is_tag};
+use crate::layers::{History, Layers};
 
 /// The version of the format that this generator reads and writes.
 pub const FORMAT: u32 = 1;
@@ -15,65 +14,9 @@ pub const FORMAT: u32 = 1;
 /// The last line, whose absence shows that the file was cut short.
 const END: &str = "end";
 
-type Notes<'a> = BTreeMap<&'a str, &'a str>;
-
-fn line(text: String, notes: &[(&str, Option<String>)]) -> String {
-    let mut line = text;
-    let present = notes
-        .iter()
-        .filter_map(|(key, value)| Some((key, value.as_ref()?)));
-    for (index, (key, value)) in present.enumerate() {
-        let separator = if index == 0 { " @ " } else { " " };
-        let _ = write!(line, "{separator}{key}={value}");
-    }
-    line
-}
-
-fn non_empty(text: String) -> Option<String> {
-    (!text.is_empty()).then_some(text)
-}
-
-/// A definition on one line, in C as far as C can say it.
-pub(crate) fn c_text(name: &str, definition: &Definition) -> String {
-    let braced = |members: &[c::Member]| {
-        let members: String = members.iter().map(|member| format!("{member}; ")).collect();
-        format!("{name} {{ {members}}}")
-    };
-    match definition {
-        Definition::Foreign => format!("foreign {name}"),
-        Definition::Alias { ty, align: None } => format!("typedef {};", ty.declare(name)),
-        Definition::Alias {
-            ty,
-            align: Some(bytes),
-        } => {
-            format!(
-                "typedef {} __attribute__((aligned({bytes})));",
-                ty.declare(name)
-            )
-        }
-        Definition::Struct(members) => format!("struct {}", braced(members)),
-        Definition::Union(members) => format!("union {}", braced(members)),
-        Definition::Macro(definition) => definition.define(name),
-        Definition::Constant { value, .. } => format!("{name} {value}"),
-        Definition::Command { signature, .. } => signature.declare(name),
-    }
-}
-
-fn item_line(name: &str, definition: &Definition) -> String {
-    let text = c_text(name, definition);
-    match definition {
-        Definition::Macro(_) => format!("macro {text}"),
-        Definition::Constant { group, .. } => line(
-            format!("constant {text}"),
-            &[("group", non_empty(group.clone()))],
-        ),
-        Definition::Command { deprecated, .. } => line(
-            format!("command {text}"),
-            &[("deprecated-after", deprecated.map(|v| v.to_string()))],
-        ),
-        _ => text,
-    }
-}
+const PRIVATE: &str = "[private]";
+const KEPT: &str = "[kept]";
+const HISTORY: &str = "[history]";
 
 /// Puts the banner and the format before `lines`, and the end mark after.
 pub(crate) fn frame(lines: impl Iterator<Item = String>) -> String {
@@ -123,136 +66,92 @@ pub(crate) fn unframe(
     }
 }
 
-/// The text of the lock.
-pub fn write(facts: &Facts) -> String {
-    let mut lines = Vec::new();
-    for (name, item) in &facts.items {
-        lines.push(item_line(name, &item.definition));
+fn history_lines(history: &History, lines: &mut Vec<String>) {
+    let pairs = [
+        ("form", &history.forms),
+        ("prefix", &history.prefixes),
+        ("answer", &history.answers),
+    ];
+    for (kind, pairs) in pairs {
+        let line = |(name, text)| format!("{kind} {name} {text}").trim_end().to_owned();
+        lines.extend(pairs.iter().map(line));
     }
-    for (name, provider) in &facts.providers {
-        let notes = [
-            ("core", provider.core.map(|v| v.to_string())),
-            (
-                "revision",
-                provider.revision.map(|[a, b, c]| format!("{a}.{b}.{c}")),
-            ),
-            ("experimental", provider.experimental.then(|| "true".into())),
-            ("successor", provider.successor.clone()),
-        ];
-        lines.push(line(format!("provider {name}"), &notes));
-        for (item, Requirement { hints, deprecated }) in &provider.requires {
-            let hints: Vec<_> = hints.iter().map(String::as_str).collect();
-            let notes = [
-                ("hints", non_empty(hints.join(","))),
-                ("deprecated", deprecated.map(|v| v.to_string())),
-            ];
-            lines.push(line(format!("require {name} {item}"), &notes));
+    for (name, types) in &history.types {
+        lines.push(format!("type {name} {}", types.join(" ")));
+    }
+    for (name, sets) in &history.lapsed {
+        for (set, release) in sets {
+            let line = format!("lapsed {name} {set} {}", release.as_deref().unwrap_or(""));
+            lines.push(line.trim_end().to_owned());
         }
+    }
+    lines.extend(history.juniors.iter().map(|name| format!("junior {name}")));
+    for (kind, names) in [
+        ("beta", &history.beta),
+        ("beta-provider", &history.beta_providers),
+    ] {
+        lines.extend(names.iter().map(|name| format!("{kind} {name}")));
+    }
+}
+
+/// The text of the lock.
+pub fn write(layers: &Layers) -> String {
+    let mut lines = Vec::new();
+    fact_lines::write(&layers.registry, &mut lines);
+    for (heading, facts) in [(PRIVATE, &layers.private), (KEPT, &layers.kept)] {
+        if *facts != Facts::default() {
+            lines.push(heading.to_owned());
+            fact_lines::write(facts, &mut lines);
+        }
+    }
+    if layers.history != History::default() {
+        lines.push(HISTORY.to_owned());
+        history_lines(&layers.history, &mut lines);
     }
     frame(lines.into_iter())
 }
 
 /// Reads a lock. `file` is its name in messages.
-pub fn read(file: &str, bytes: &[u8]) -> Result<Facts> {
-    let mut facts = Facts::default();
+pub fn read(file: &str, bytes: &[u8]) -> Result<Layers> {
+    let (mut layers, mut section) = (Layers::default(), "");
     unframe(file, bytes, |line, text| {
-        match read_line(text, line, &mut facts).map_err(|cause| Error::at(file, line, cause))? {
-            Fact::Item(name, definition) => facts.define(
-                file,
-                &name,
-                Item {
-                    line,
-                    parts: Parts::default(),
-                    definition,
-                },
-            ),
-            Fact::Provider(name, provider) => facts.provide(file, &name, provider),
-            Fact::Requirement => Ok(()),
+        if let Some(heading) = [PRIVATE, KEPT, HISTORY].into_iter().find(|&it| it == text) {
+            section = heading;
+            return Ok(());
+        }
+        let place = Place::new(file, line);
+        match section {
+            HISTORY => read_history(text, &mut layers.history).map_err(|cause| place.error(cause)),
+            KEPT => fact_lines::read(text, place, &mut layers.kept),
+            PRIVATE => fact_lines::read(text, place, &mut layers.private),
+            _ => fact_lines::read(text, place, &mut layers.registry),
         }
     })?;
-    Ok(facts)
+    Ok(layers)
 }
 
-enum Fact {
-    Item(String, Definition),
-    Provider(String, Provider),
-    Requirement,
-}
-
-fn take<T>(notes: &mut Notes, key: &str, read: impl Fn(&str) -> Option<T>) -> Parsed<Option<T>> {
-    let read = |text| read(text).ok_or_else(|| format!("{} is not a valid `{key}`", excerpt(text)));
-    notes.remove(key).map(read).transpose()
-}
-
-fn identifier(text: &str) -> Option<String> {
-    is_identifier(text).then(|| text.to_owned())
-}
-
-fn read_line(text: &str, line: Line, facts: &mut Facts) -> Parsed<Fact> {
-    let (text, notes) = text.split_once('@').unwrap_or((text, ""));
-    let pairs = notes.split_whitespace();
-    let notes = &mut pairs
-        .map(|note| note.split_once('=').unwrap_or((note, "")))
-        .collect();
-    let (kind, rest) = text.trim().split_once(' ').unwrap_or((text, ""));
-    let (name, after_name) = rest.split_once(' ').unwrap_or((rest, ""));
-    let item = |definition| Fact::Item(name.to_owned(), definition);
-    let fact = match kind {
-        "foreign" => Fact::Item(rest.to_owned(), Definition::Foreign),
-        "struct" => item(Definition::Struct(c::parse_members(after_name)?)),
-        "union" => item(Definition::Union(c::parse_members(after_name)?)),
-        "constant" => item(Definition::Constant {
-            value: Expression::parse(after_name)?,
-            group: facts::group_name(Notes::remove(notes, "group").unwrap_or("")),
-        }),
-        "typedef" => {
-            let (c::Param { name, ty }, align) = c::parse_typedef(text)?;
-            Fact::Item(name, Definition::Alias { ty, align })
+fn read_history(text: &str, history: &mut History) -> Parsed<()> {
+    let words: Vec<_> = text.split_whitespace().collect();
+    let wrong = || format!("{} is no line of {HISTORY}", excerpt(text));
+    let id = |word: &&str| identifier(word).ok_or_else(wrong);
+    match &words[..] {
+        ["form", name, of] => drop(history.forms.insert(id(name)?, id(of)?)),
+        ["prefix", name, prefix] => drop(history.prefixes.insert(id(name)?, id(prefix)?)),
+        ["answer", name, text @ ..] => drop(history.answers.insert(id(name)?, text.join(" "))),
+        ["type", name, types @ ..] if !types.is_empty() => {
+            let types = types.iter().map(id).collect::<Parsed<_>>()?;
+            history.types.insert(id(name)?, types);
         }
-        "macro" => {
-            let (name, definition) = Macro::parse(rest)?;
-            Fact::Item(name, Definition::Macro(definition))
+        ["lapsed", name, set, release @ ..]
+            if release.len() < 2 && release.iter().all(|it| is_tag(it)) =>
+        {
+            let sets = history.lapsed.entry(id(name)?).or_default();
+            sets.insert(id(set)?, release.first().map(|&tag| tag.to_owned()));
         }
-        "command" => {
-            let (name, signature) = c::parse_function(rest)?;
-            let deprecated = take(notes, "deprecated-after", Version::parse)?;
-            Fact::Item(
-                name,
-                Definition::Command {
-                    signature,
-                    deprecated,
-                },
-            )
-        }
-        "provider" => {
-            let provider = Provider {
-                line,
-                core: take(notes, "core", Version::parse)?,
-                revision: take(notes, "revision", facts::dotted)?,
-                experimental: take(notes, "experimental", |text| text.parse().ok())? == Some(true),
-                successor: take(notes, "successor", identifier)?,
-                requires: BTreeMap::new(),
-            };
-            Fact::Provider(rest.to_owned(), provider)
-        }
-        "require" => {
-            let provider = facts.providers.get_mut(name);
-            let provider = provider.ok_or_else(|| format!("unknown provider {}", excerpt(name)))?;
-            let item = identifier(after_name).ok_or("expected the name of one item")?;
-            let hints = take(notes, "hints", |list| {
-                list.split(',').map(identifier).collect()
-            })?;
-            let requirement = Requirement {
-                hints: hints.unwrap_or_default(),
-                deprecated: take(notes, "deprecated", Version::parse)?,
-            };
-            provider.requires.insert(item, requirement);
-            Fact::Requirement
-        }
-        _ => return Err(format!("unknown kind of line {}", excerpt(kind))),
-    };
-    match notes.keys().next() {
-        Some(key) => Err(format!("unknown note {}", excerpt(key))),
-        None => Ok(fact),
+        ["junior", name] => history.juniors.push(id(name)?),
+        ["beta", name] => drop(history.beta.insert(id(name)?)),
+        ["beta-provider", name] => drop(history.beta_providers.insert(id(name)?)),
+        _ => return Err(wrong()),
     }
+    Ok(())
 }

@@ -1,5 +1,7 @@
 //! The resolved API: every name, type and value decided, in plain data that emitters only print.
 
+use std::collections::BTreeMap;
+
 use crate::c::{BinaryOp, Member, Param, Scalar, Signature, Type, UnaryOp};
 use crate::facts::Version;
 
@@ -26,9 +28,12 @@ pub struct Model {
     pub records: Vec<Record>,
     /// Every extension.
     pub extensions: Vec<Extension>,
+    /// The prefix of each set and family that has no row for it.
+    pub prefixes: BTreeMap<String, String>,
 }
 
-/// Where an item comes from. With no version and no extension, nothing requires it.
+/// Where an item comes from, and what its reference says. With no version and no extension,
+/// nothing requires it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
     /// The first core version that has it.
@@ -41,6 +46,14 @@ pub struct Origin {
     pub experimental: bool,
     /// The address of its reference page.
     pub link: Option<String>,
+    /// Whether it is behind the feature `beta`.
+    pub beta: bool,
+    /// What it means, in our words.
+    pub meaning: Option<String>,
+    /// Sentences on what it depends on and what became of it.
+    pub remarks: Vec<String>,
+    /// What the compiler tells those who use it.
+    pub warning: Option<String>,
 }
 
 impl Origin {
@@ -69,6 +82,8 @@ pub struct TypeItem {
 pub enum TypeKind {
     /// `struct NAME`, which is only pointed to.
     Opaque,
+    /// A struct that holds a pointer to each of these commands, and that later releases extend.
+    Dispatch(Vec<String>),
     /// Another API's type: what it is the same as, or `None` if it is only pointed to.
     Foreign(Option<Type>),
     /// A `typedef`.
@@ -180,8 +195,10 @@ pub enum Formula {
 /// A function. It is exported by the library if `origin.core` is set, else found per platform.
 #[derive(Clone, Debug)]
 pub struct Command {
-    /// Its name, in C and in `cl-sys`.
+    /// Its name in `cl-sys`.
     pub name: String,
+    /// Its name in C, which differs for a later form.
+    pub symbol: String,
     /// Earlier names, kept as deprecated aliases.
     pub former: Vec<String>,
     /// Where it comes from.
@@ -308,6 +325,14 @@ impl Answer {
     }
 }
 
+impl std::fmt::Display for Answer {
+    /// As `queries.toml` writes it.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.c_type())?;
+        (self.reading.iter()).try_for_each(|word| write!(f, " as {word}"))
+    }
+}
+
 /// The methods for one family of queries.
 #[derive(Clone, Debug)]
 pub struct Getters {
@@ -317,6 +342,8 @@ pub struct Getters {
     pub targets: Vec<String>,
     /// The name of the method that takes any query.
     pub untyped: String,
+    /// The name of the method that takes any number.
+    pub by_number: String,
     /// What the call needs besides the object.
     pub takes: Takes,
     /// One for each of the family's queries, in the same order.
@@ -382,8 +409,8 @@ pub struct Extension {
     pub name: String,
     /// The revision whose interface the registry describes.
     pub revision: Option<[u32; 3]>,
-    /// Whether it may still change.
-    pub experimental: bool,
-    /// The version or extension that took it over or replaced it.
-    pub successor: Option<String>,
+    /// The constants for its name and its revision, unless other items have their names.
+    pub constants: Option<[String; 2]>,
+    /// Its standing, as for an item that only it brings.
+    pub origin: Origin,
 }

@@ -2,12 +2,12 @@
 //!
 //! Each file explains its own tables.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Deserializer};
 use toml::Spanned;
 
 use crate::error::{Error, Line, Result, Todos};
@@ -26,6 +26,8 @@ pub struct Rules {
     pub(crate) getters: File<Getters>,
     pub(crate) errors: File<Errors>,
     pub(crate) wrappers: File<Wrappers>,
+    pub(crate) reference: File<Reference>,
+    pub(crate) dispatch: File<Dispatch>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -41,6 +43,7 @@ pub(crate) struct Types {
     pub spellings: Table,
     pub groups: Table,
     pub constants: Table,
+    pub misplaced: Table,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -50,6 +53,45 @@ pub(crate) struct Names {
     pub aliases: Table,
     pub prefixes: Table,
     pub links: Table,
+    pub visible: Vec<Row>,
+    pub changed: Option<Table>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Reference {
+    format: IgnoredAny,
+    pub explain_queries: Vec<String>,
+    pub explain_values: Vec<String>,
+    #[serde(deserialize_with = "pages")]
+    pub pages: Table,
+    pub meanings: Table,
+}
+
+/// Reads lists of names that share a link as one row for each name.
+fn pages<'de, D: Deserializer<'de>>(from: D) -> std::result::Result<Table, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Page {
+        link: String,
+        of: Vec<Row>,
+    }
+    let mut table = Table::default();
+    for Page { link, of } in Vec::deserialize(from)? {
+        for name in of {
+            let row = Row::new(name.span(), link.clone());
+            table.rows.insert(name.into_inner(), row);
+        }
+    }
+    Ok(table)
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Dispatch {
+    format: IgnoredAny,
+    pub table: String,
+    pub slots: Vec<Row>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -66,7 +108,7 @@ pub(crate) struct Queries {
 pub(crate) struct Errors {
     format: IgnoredAny,
     pub codes: Table,
-    pub commands: BTreeMap<String, Table>,
+    pub commands: BTreeMap<Row, Table>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -74,6 +116,7 @@ pub(crate) struct Errors {
 pub(crate) struct Getters {
     format: IgnoredAny,
     pub reserved: BTreeSet<String>,
+    pub padding: BTreeSet<String>,
     pub types: Table,
     pub by_hand: Table,
     pub families: Vec<GetterFamily>,
@@ -108,6 +151,8 @@ pub(crate) struct Table {
     rows: BTreeMap<String, Row>,
     #[serde(skip)]
     used: RefCell<BTreeSet<String>>,
+    #[serde(skip)]
+    patterns: OnceCell<Vec<String>>,
 }
 
 impl Table {
@@ -119,20 +164,22 @@ impl Table {
 
     /// The row for `name`, or else the longest `PREFIX*` that matches it.
     pub fn matching(&self, name: &str) -> Option<&Row> {
-        self.get(name).or_else(|| {
-            let matches =
-                |key: &&String| key.strip_suffix('*').is_some_and(|p| name.starts_with(p));
-            self.get(
-                self.rows
-                    .keys()
-                    .filter(matches)
-                    .max_by_key(|key| key.len())?,
-            )
-        })
+        let patterns = self.patterns.get_or_init(|| {
+            let keys = self.rows.keys().filter(|key| key.ends_with('*'));
+            keys.cloned().collect()
+        });
+        let matches = |key: &&String| name.starts_with(&key[..key.len() - 1]);
+        let longest = || patterns.iter().filter(matches).max_by_key(|key| key.len());
+        self.get(name).or_else(|| self.get(longest()?))
+    }
+
+    /// The row for `name`. This does not count as a use.
+    pub fn peek(&self, name: &str) -> Option<&Row> {
+        self.rows.get(name)
     }
 
     /// Every row. This does not count as a use.
-    pub fn rows(&self) -> impl Iterator<Item = (&str, &Row)> {
+    pub fn rows(&self) -> impl Iterator<Item = (&str, &Row)> + Clone {
         self.rows.iter().map(|(key, row)| (key.as_str(), row))
     }
 }
@@ -141,7 +188,8 @@ impl Table {
 #[derive(Debug, Default)]
 pub(crate) struct File<T> {
     pub name: String,
-    text: String,
+    /// Where each line ends.
+    ends: Vec<usize>,
     content: T,
 }
 
@@ -155,8 +203,8 @@ impl<T> std::ops::Deref for File<T> {
 
 impl<T> File<T> {
     pub fn error<V>(&self, row: &Spanned<V>, cause: impl std::fmt::Display) -> Error {
-        let before = &self.text.as_bytes()[..row.span().start];
-        Error::at(&self.name, Line::after(before), cause)
+        let before = self.ends.partition_point(|&end| end < row.span().start);
+        Error::at(&self.name, Line(before as u32 + 1), cause)
     }
 
     /// Reports the rows that nothing looked up, and forgets the look-ups.
@@ -190,16 +238,22 @@ pub fn parse_toml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T> {
     toml::from_str(text).map_err(explain)
 }
 
-type Source<'a> = &'a dyn Fn(&str) -> Result<Vec<u8>>;
+/// Gives the content of a file, or `None` if there is none.
+type Source<'a> = &'a dyn Fn(&str) -> Result<Option<Vec<u8>>>;
 
-fn file<T: DeserializeOwned>(name: &str, source: Source) -> Result<File<T>> {
-    let bytes = source(name)?;
-    let name = format!("registry/{name}");
+/// The files that a `registry/` may be without.
+const OPTIONAL: [&str; 2] = ["reference.toml", "dispatch.toml"];
+
+fn file<T: DeserializeOwned>(short: &str, source: Source) -> Result<File<T>> {
+    let name = format!("registry/{short}");
+    let empty = || format!("format = {FORMAT}").into_bytes();
+    let bytes = source(short)?.or_else(|| OPTIONAL.contains(&short).then(empty));
+    let bytes = bytes.ok_or_else(|| Error::in_file(&name, "it is missing"))?;
     let text = text::decode(&name, &bytes)?;
     let content = parse_toml(&name, &text)?;
     Ok(File {
         name,
-        text,
+        ends: text.match_indices('\n').map(|(at, _)| at).collect(),
         content,
     })
 }
@@ -207,7 +261,10 @@ fn file<T: DeserializeOwned>(name: &str, source: Source) -> Result<File<T>> {
 impl Rules {
     /// Reads the files in a `registry/` folder.
     pub fn load(folder: &Path) -> Result<Self> {
-        Self::read(&|name| text::read_bytes(&folder.join(name)))
+        Self::read(&|name| {
+            let path = folder.join(name);
+            path.exists().then(|| text::read_bytes(&path)).transpose()
+        })
     }
 
     /// Reads the files that `source` gives for names such as `types.toml`.
@@ -219,7 +276,14 @@ impl Rules {
             getters: file("getters.toml", source)?,
             wrappers: file("wrappers.toml", source)?,
             errors: file("errors.toml", source)?,
+            reference: file("reference.toml", source)?,
+            dispatch: file("dispatch.toml", source)?,
         })
+    }
+
+    /// Whether `names.toml` has the table that names new forms.
+    pub fn has_changed_table(&self) -> bool {
+        self.names.changed.is_some()
     }
 
     pub(crate) fn report_stale(&self, todos: &mut Todos) {
@@ -230,6 +294,8 @@ impl Rules {
             getters,
             errors,
             wrappers,
+            reference,
+            dispatch: _,
         } = self;
         let tables = [
             &types.foreign,
@@ -237,9 +303,12 @@ impl Rules {
             &types.spellings,
             &types.groups,
             &types.constants,
+            &types.misplaced,
         ];
         types.report_stale(tables, todos);
-        names.report_stale([&names.aliases, &names.prefixes], todos);
+        let tables = [&names.aliases, &names.prefixes].into_iter();
+        names.report_stale(tables.chain(&names.changed), todos);
+        reference.report_stale([&reference.pages, &reference.meanings], todos);
         queries.report_stale(
             [&queries.not_queries, &queries.inputs, &queries.results],
             todos,

@@ -26,7 +26,7 @@ struct Entry {
 pub struct Break {
     /// Its path in Rust.
     pub path: String,
-    /// The C name of the item that it is made from. Empty if the old surface came from a file.
+    /// The item or extension that it is made from. Empty if the old surface came from a file.
     pub source: String,
     /// What it was.
     pub before: String,
@@ -71,6 +71,33 @@ impl Surface {
         builder.raw(model);
         builder.safe(model);
         builder.surface
+    }
+
+    /// The paths that `other` has too, with the same shape.
+    pub fn shared_with(mut self, other: &Self) -> Self {
+        let is_same = |path: &String, own: &mut Entry| {
+            (other.0.get(path)).is_some_and(|entry| entry.shape == own.shape)
+        };
+        self.0.retain(is_same);
+        self
+    }
+
+    /// The same paths, each with the source that it has in `other`, or none.
+    pub(crate) fn with_sources_of(mut self, other: &Self) -> Self {
+        for (path, entry) in &mut self.0 {
+            entry.source = other.source(path).unwrap_or_default().to_owned();
+        }
+        self
+    }
+
+    /// The item or extension that `path` is made from.
+    pub(crate) fn source(&self, path: &str) -> Option<&str> {
+        Some(&self.0.get(path)?.source)
+    }
+
+    /// Each path and its source.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = (&str, &str)> {
+        (self.0.iter()).map(|(path, entry)| (path.as_str(), entry.source.as_str()))
     }
 
     /// What a user's code can rely on in `self` and cannot in `next`.
@@ -202,16 +229,23 @@ impl Builder<'_> {
             constant,
             value,
             ..
-        } in variants
+        } in variants.filter(|variant| !variant.origin.beta)
         {
             self.add(parent, all(name, former), constant, &format!("= {value}"));
         }
     }
 
     fn raw(&mut self, model: &Model) {
-        for item in &model.types {
+        for item in model.types.iter().filter(|it| !it.origin.beta) {
             let shape = match &item.kind {
                 TypeKind::Opaque | TypeKind::Foreign(None) => "opaque".to_owned(),
+                TypeKind::Dispatch(slots) => {
+                    let parent = format!("cl_sys::{}", item.name);
+                    for (index, slot) in slots.iter().enumerate() {
+                        self.add(&parent, [slot].into_iter(), slot, &format!("slot {index}"));
+                    }
+                    "opaque".to_owned()
+                }
                 TypeKind::Alias { ty, .. } | TypeKind::Foreign(Some(ty)) => {
                     format!("type {}", self.expand(ty))
                 }
@@ -231,11 +265,11 @@ impl Builder<'_> {
             };
             self.add("cl_sys", all(&item.name, &item.former), &item.name, &shape);
         }
-        for item in &model.constants {
+        for item in model.constants.iter().filter(|it| !it.origin.beta) {
             let shape = format!("{} = {}", self.expand_name(&item.ty), item.value);
             self.add("cl_sys", all(&item.name, &item.former), &item.name, &shape);
         }
-        for item in &model.macros {
+        for item in model.macros.iter().filter(|it| !it.origin.beta) {
             let ty = self.expand_name(&item.ty);
             let shape = format!(
                 "fn({}) -> {ty}",
@@ -243,7 +277,13 @@ impl Builder<'_> {
             );
             self.add("cl_sys", all(&item.name, &item.former), &item.name, &shape);
         }
-        for item in &model.commands {
+        for item in model.extensions.iter().filter(|it| !it.origin.beta) {
+            // The revision is the one value that an update is meant to change.
+            for (name, shape) in item.constants.iter().flatten().zip(["&str", "u32"]) {
+                self.add("cl_sys", [name].into_iter(), &item.name, shape);
+            }
+        }
+        for item in model.commands.iter().filter(|it| !it.origin.beta) {
             let table = if item.origin.core.is_some() {
                 "cl_sys::Api"
             } else {
@@ -256,7 +296,7 @@ impl Builder<'_> {
             "cl_sys::ErrorCode",
             model.errors.iter().map(|error| &error.variant),
         );
-        for family in &model.families {
+        for family in model.families.iter().filter(|it| !it.origin.beta) {
             self.add(
                 "cl_sys::info",
                 all(&family.name, &family.former),
@@ -273,7 +313,7 @@ impl Builder<'_> {
     }
 
     fn safe(&mut self, model: &Model) {
-        for set in &model.sets {
+        for set in model.sets.iter().filter(|it| !it.origin.beta) {
             let module = if set.flags { "cl::flags" } else { "cl::enums" };
             let raw = self.expand_name(&set.raw);
             self.add(module, all(&set.name, &set.former), &set.c_name, &raw);
@@ -281,7 +321,7 @@ impl Builder<'_> {
                 self.variants(&format!("{module}::{name}"), set.members.iter());
             }
         }
-        for record in &model.records {
+        for record in model.records.iter().filter(|it| !it.origin.beta) {
             let names = all(&record.name, &record.former);
             self.add("cl::info", names.clone(), &record.c_name, "struct");
             for name in names {
@@ -298,7 +338,7 @@ impl Builder<'_> {
         }
         for getters in &model.getters {
             let family = &model.families[getters.family];
-            for target in &getters.targets {
+            for target in getters.targets.iter().filter(|_| !family.origin.beta) {
                 // `impl<T> crate::Buffer<T>` is `cl::Buffer`.
                 let name = target
                     .rsplit("::")
@@ -311,8 +351,11 @@ impl Builder<'_> {
                     &family.c_name,
                     "-> cl::info::Value",
                 );
+                let by_number = [&getters.by_number].into_iter();
+                self.add(&target, by_number, &family.c_name, "-> Vec<u8>");
                 for (query, getter) in family.queries.iter().zip(&getters.methods) {
-                    let Some(reading) = &getter.reading else {
+                    let (Some(reading), false) = (&getter.reading, query.variant.origin.beta)
+                    else {
                         continue;
                     };
                     let input = query

@@ -3,13 +3,22 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use codegen::facts::Facts;
-use codegen::{LOCK, Rules, Todos, lock, parse, text};
+use codegen::layers::Layers;
+use codegen::surface::Surface;
+use codegen::update::Released;
+use codegen::{LOCK, Rules, Todos, lock, parse, resolve, text};
 
 /// Where a downloaded registry goes.
 pub const XML: &str = "registry/cl.xml";
+
+pub const PUBLIC: &str = "registry/public.lock";
+
+/// The folder of private extensions.
+const PRIVATE: &str = "registry/extensions";
 
 /// A registry that has been read.
 pub struct Registry {
@@ -59,12 +68,63 @@ impl Checkout {
         let bytes = self.read(LOCK)?.with_context(|| {
             format!("{LOCK} is missing; restore it from git, or run `cargo xtask fetch` and then `regen`")
         })?;
-        let facts = lock::read(LOCK, &bytes)?;
+        let facts = lock::read(LOCK, &bytes)?.registry;
         Ok(Registry {
             name: LOCK.into(),
             facts,
             xml: None,
         })
+    }
+
+    /// `registry` with the private extensions on top.
+    pub fn layers(&self, registry: &Registry, todos: &mut Todos) -> Result<Layers> {
+        let mut layers = Layers::from(registry.facts.clone());
+        for file in self.list(PRIVATE)? {
+            let name = file
+                .rsplit('/')
+                .next()
+                .unwrap_or(&file)
+                .to_ascii_lowercase();
+            // Editors and archivers leave hidden files beside the real ones.
+            if name.ends_with(".xml") && !name.starts_with('.') {
+                let bytes = text::read_bytes(&self.path(&file))?;
+                layers.add_private(&parse::parse_private(&file, &bytes, todos)?, todos)?;
+            }
+        }
+        Ok(layers)
+    }
+
+    /// The content of a file in the last commit, or `None` if there is no such commit or file.
+    fn committed(&self, relative: &str) -> Option<Vec<u8>> {
+        let mut git = Command::new("git");
+        git.current_dir(self.path(""))
+            .args(["show", &format!("HEAD:./{relative}")]);
+        let output = git.output().ok()?;
+        output.status.success().then_some(output.stdout)
+    }
+
+    /// The locks of the last commit, or outside git those on disk.
+    pub fn released(&self, rules: &Rules) -> Result<Option<Released>> {
+        let Some(bytes) = self
+            .committed(LOCK)
+            .map(Ok)
+            .or_else(|| self.read(LOCK).transpose())
+        else {
+            return Ok(None);
+        };
+        let layers = lock::read(LOCK, &bytes?)?;
+        let surface =
+            |bytes: Option<Vec<u8>>| bytes.map(|it| Surface::read(PUBLIC, &it)).transpose();
+        let surface = match (
+            surface(self.committed(PUBLIC))?,
+            surface(self.read(PUBLIC)?)?,
+        ) {
+            // What `--allow-breaking` has taken from the one on disk was given up on purpose.
+            (Some(committed), Some(on_disk)) => committed.shared_with(&on_disk),
+            (Some(surface), None) | (None, Some(surface)) => surface,
+            (None, None) => Surface::of(&resolve::resolve(&layers, rules, &mut Todos::new())?),
+        };
+        Ok(Some(Released { layers, surface }))
     }
 
     /// Every file under `folder`, by its path from the root. Links are not followed.

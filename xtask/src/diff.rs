@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use codegen::Todos;
 use codegen::diff::Diff;
-use codegen::{Todos, resolve};
+use codegen::update::{Released, update};
 
 use crate::checkout::{Checkout, Registry, print};
 
@@ -20,16 +21,27 @@ pub struct Options {
 pub fn run(Options { files, checkout }: Options) -> Result<()> {
     // Only the new registry's to-dos are of any use.
     let (mut todos, mut past) = (Todos::new(), Todos::new());
-    let (old, new) = match &files[..] {
-        [new] => (checkout.lock()?, new),
-        [old, new] => (Registry::from_xml(old, &mut past)?, new),
+    let rules = checkout.rules()?;
+    let (old, released, new) = match &files[..] {
+        [new] => (checkout.lock()?, checkout.released(&rules)?, new),
+        [old, new] => (Registry::from_xml(old, &mut past)?, None, new),
         _ => bail!("usage: cargo xtask diff [OLD.xml] NEW.xml"),
     };
     let new = Registry::from_xml(new, &mut todos)?;
-    let rules = checkout.rules()?;
-    let old_model = resolve::resolve(&old.name, &old.facts, &rules, &mut past)?;
-    let new_model = resolve::resolve(&new.name, &new.facts, &rules, &mut todos)?;
-    let diff = Diff::between((&old.facts, &old_model), (&new.facts, &new_model));
+    let before = update(
+        checkout.layers(&old, &mut past)?,
+        None,
+        released.as_ref(),
+        &rules,
+        &mut past,
+    )?;
+    let released = released.unwrap_or_else(|| Released {
+        layers: before.layers.clone(),
+        surface: before.surface.clone(),
+    });
+    let layers = checkout.layers(&new, &mut todos)?;
+    let after = update(layers, None, Some(&released), &rules, &mut todos)?;
+    let diff = Diff::between(&before, &after);
     let [from, to] = [&old, &new].map(|registry| {
         Path::new(&registry.name)
             .file_name()

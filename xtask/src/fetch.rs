@@ -8,7 +8,7 @@ use std::num::NonZeroU32;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use codegen::{limits, parse};
+use codegen::{facts, limits, parse};
 
 use crate::checkout::{Checkout, XML, print};
 use crate::pin::{self, FETCHED, PIN, Pin};
@@ -18,7 +18,7 @@ const STALL: &str = "20";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A release such as v3.1.1, if not the pinned one
+    /// A release such as v3.1.1 or a commit, if not the pinned one
     tag: Option<String>,
     /// Download URL/TAG/xml/cl.xml, and not from GitHub; CL_REGISTRY_URL sets it too
     #[arg(long, value_name = "URL")]
@@ -33,11 +33,15 @@ pub struct Options {
 pub fn run(options: Options) -> Result<()> {
     let checkout = options.checkout;
     let pin = Pin::read(&checkout, PIN)?;
-    let Some(tag) = options.tag.or_else(|| pin.as_ref()?.tag.clone()) else {
+    let Some(tag) = options
+        .tag
+        .or_else(|| pin.as_ref()?.release().map(str::to_owned))
+    else {
         bail!("{PIN} names no release; give one, as in `cargo xtask fetch v3.1.1`");
     };
-    ensure!(pin::is_tag(&tag), "{tag:?} is not a tag such as v3.1.1");
-    let pin = pin.filter(|pin| pin.tag.as_ref() == Some(&tag));
+    ensure!(facts::is_tag(&tag), "{tag:?} is not a tag such as v3.1.1");
+    let over = pin.as_ref().map(|pin| pin.sha256.clone());
+    let pin = pin.filter(|pin| pin.release() == Some(&tag));
     let variable = std::env::var("CL_REGISTRY_URL").ok();
     let base = options.base_url.or(variable.filter(|url| !url.is_empty()));
     let url = match (base, pin.as_ref().and_then(|pin| pin.url.clone())) {
@@ -49,12 +53,15 @@ pub fn run(options: Options) -> Result<()> {
     let xml = download(&url, options.timeout).map_err(|cause| {
         anyhow!(
             "cannot download {url}: {cause:#}\n\
-             To bring the file by hand, save xml/cl.xml from tag {tag} of KhronosGroup/OpenCL-Docs \
+             To bring the file by hand, save xml/cl.xml from {tag} of KhronosGroup/OpenCL-Docs \
              as cl-{tag}.xml,\nand run `cargo xtask regen --xml cl-{tag}.xml`. \
              Regenerating the pinned release needs no download: the lock is enough."
         )
     })?;
-    let fetched = Pin::new(Some(&tag), &xml);
+    let fetched = Pin {
+        over,
+        ..Pin::new(Some(&tag), &xml)
+    };
     match &pin {
         Some(pin) => ensure!(
             pin.sha256.eq_ignore_ascii_case(&fetched.sha256),

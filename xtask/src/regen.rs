@@ -2,27 +2,26 @@
 //!
 //! Everything is worked out before anything is written, so a failure leaves the checkout as it was.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use codegen::emit::{self, Files};
 use codegen::surface::Surface;
-use codegen::{LOCK, Todos, lock, resolve};
+use codegen::update::{Update, update};
+use codegen::{LOCK, Rules, Todos, lock};
 
-use crate::checkout::{Checkout, Registry, XML, print};
-use crate::pin::{self, FETCHED, PIN, Pin};
-
-const PUBLIC: &str = "registry/public.lock";
+use crate::checkout::{Checkout, PUBLIC, Registry, XML, print};
+use crate::pin::{self, PIN, Pin};
 
 #[derive(clap::Args, Default)]
 pub struct Options {
     /// The registry to generate from
     #[arg(long, value_name = "FILE")]
-    xml: Option<PathBuf>,
+    xml: Vec<PathBuf>,
     /// Write nothing, and fail on an edited, missing or stray file
     #[arg(long)]
     check: bool,
-    /// Go on although public names vanish or change
+    /// Keep no released name that the registry has dropped or changed, for a new major version
     #[arg(long)]
     allow_breaking: bool,
     // `diff` takes its registry this way, so the mistake is likely enough to get advice.
@@ -36,29 +35,40 @@ pub fn run(options: Options) -> Result<()> {
     if let Some(operand) = options.operand {
         bail!("`regen` takes a registry as `--xml {operand}`");
     }
+    ensure!(
+        options.xml.len() < 2,
+        "`--xml` is given more than once; there is one registry, and files that add to it go in \
+         registry/extensions/"
+    );
     let checkout = options.checkout;
     let mut todos = Todos::new();
     let downloaded = Some(checkout.path(XML)).filter(|path| path.exists());
-    let xml = options.xml.or(downloaded);
+    let xml = options.xml.first().or(downloaded.as_ref());
     print(&format!(
         "reading {}\n",
-        xml.as_deref().unwrap_or(LOCK.as_ref()).display()
+        xml.map_or(LOCK.as_ref(), PathBuf::as_path).display()
     ))?;
     let registry = match xml {
-        Some(path) => Registry::from_xml(&path, &mut todos)?,
+        Some(path) => Registry::from_xml(path, &mut todos)?,
         None => checkout.lock()?,
     };
-    let model = resolve::resolve(
-        &registry.name,
-        &registry.facts,
-        &checkout.rules()?,
-        &mut todos,
-    )?;
-    let surface = Surface::of(&model);
-    let mut files = emit::emit(&model)?;
-    files.insert(LOCK.into(), lock::write(&registry.facts));
-    files.insert(PUBLIC.into(), surface.write());
-    let moved = moved_pin(&checkout, &registry, &mut todos)?;
+    let moved = pin::moved(&checkout, &registry, &mut todos)?;
+    if let Some(moved) = moved.as_ref().filter(|_| options.xml.is_empty()) {
+        pin::check_not_stale(&checkout, &registry, moved)?;
+    }
+    let pin = moved.clone().or(Pin::read(&checkout, PIN)?);
+    let rules = checkout.rules()?;
+    let mut released = checkout.released(&rules)?;
+    if let Some(released) = released.as_mut().filter(|_| options.allow_breaking) {
+        released.surface = Surface::default();
+    }
+    let layers = checkout.layers(&registry, &mut todos)?;
+    let release = pin.as_ref().and_then(Pin::release);
+    let update = update(layers, release, released.as_ref(), &rules, &mut todos)?;
+    refuse_breaks(&update, &rules, &todos)?;
+    let mut files = emit::emit(&update.model)?;
+    files.insert(LOCK.into(), lock::write(&update.layers));
+    files.insert(PUBLIC.into(), update.surface.write());
     files.extend(moved.as_ref().map(|pin| (PIN.into(), pin.write())));
     let plan = Plan::new(&checkout, &files)?;
 
@@ -67,12 +77,12 @@ pub fn run(options: Options) -> Result<()> {
         plan.check()?;
         report += &format!("{} files are up to date\n", files.len());
     } else {
-        if !options.allow_breaking {
-            refuse_breaks(&checkout, &surface)?;
-        }
         plan.apply(&checkout)?;
-        if let Some(Pin { tag, sha256, .. }) = moved {
-            report += &format!("the pin moves to {}\n", tag.unwrap_or(sha256));
+        if let Some(pin) = moved {
+            report += &format!(
+                "the pin moves to {}\n",
+                pin.release().unwrap_or(&pin.sha256)
+            );
         }
         let (written, removed) = (plan.write.len(), plan.stray.len());
         report += &format!(
@@ -84,60 +94,37 @@ pub fn run(options: Options) -> Result<()> {
     print(&report)
 }
 
-/// The new pin, if the registry is another one than the lock was made from.
-fn moved_pin(checkout: &Checkout, registry: &Registry, todos: &mut Todos) -> Result<Option<Pin>> {
-    let current = Pin::read(checkout, PIN)?;
-    let Some(xml) = &registry.xml else {
-        return Ok(None);
-    };
-    let sha256 = pin::sha256(xml);
-    if current.as_ref().is_some_and(|pin| pin.sha256 == sha256) {
-        return Ok(None);
+fn refuse_breaks(update: &Update, rules: &Rules, todos: &Todos) -> Result<()> {
+    let mut list = String::new();
+    for (broken, row) in &update.breaks {
+        list.extend(row.iter().map(|row| format!("  {row}\n")));
+        let source = format!("`{}`", broken.source);
+        let causes = todos.iter().filter(|todo| todo.contains(&source));
+        list.extend(causes.map(|cause| format!("  {cause}\n")));
+        list += &format!("  {broken}\n");
     }
-    if let Some(fetched) = Pin::read(checkout, FETCHED)?.filter(|pin| pin.sha256 == sha256) {
-        return Ok(Some(fetched));
-    }
-    // The same registry saved another way has another checksum, which no download would match.
-    if current.is_some()
-        && checkout
-            .lock()
-            .is_ok_and(|lock| lock.facts == registry.facts)
-    {
-        return Ok(None);
-    }
-    let stem = Path::new(&registry.name)
-        .file_stem()
-        .and_then(|stem| stem.to_str());
-    let tag = stem.and_then(|stem| stem.strip_prefix("cl-"));
-    let tag =
-        tag.filter(|tag| matches!(tag.as_bytes(), [b'v', b'0'..=b'9', ..]) && pin::is_tag(tag));
-    if tag.is_none() {
-        todos.insert(format!(
-            "{PIN}: the release of {} is not known; add its `tag`",
-            registry.name
-        ));
-    }
-    Ok(Some(Pin::new(tag, xml)))
-}
-
-fn refuse_breaks(checkout: &Checkout, surface: &Surface) -> Result<()> {
-    let released = match checkout.read(PUBLIC)? {
-        Some(bytes) => Surface::read(PUBLIC, &bytes)?,
-        None if checkout.path(LOCK).exists() => {
-            Surface::of(&codegen::locked_model(&checkout.path(""))?)
-        }
-        None => Surface::default(),
-    };
-    let breaks = released.breaks(surface);
-    let list: String = breaks
-        .iter()
-        .map(|broken| format!("  {broken}\n"))
-        .collect();
     ensure!(
-        breaks.is_empty(),
-        "nothing was written, because public names would vanish or change ({}):\n{list}\
-         Keep a renamed item with a row under [aliases] in registry/names.toml, or pass --allow-breaking.",
-        breaks.len()
+        list.is_empty(),
+        "nothing was written, because the rows in registry/ would change released names ({}):\n{list}\
+         Put the rows back as they were. To give a released query another type, add a second form of it:\n\
+         `CL_X_V2 = \"CL_X\"` under [changed] in names.toml, and its type under [results] in queries.toml.",
+        update.breaks.len()
+    );
+    let rows = update
+        .unnamed
+        .iter()
+        .map(|(new, old)| format!("{new} = \"{old}\"\n"));
+    ensure!(
+        update.unnamed.is_empty(),
+        "nothing was written, because released items have changed. Each keeps its name and meaning, and\n\
+         its new form needs a name. Paste these rows under [changed], at the end of registry/names.toml,\n\
+         and run this again:\n\n{}{}",
+        if rules.has_changed_table() {
+            ""
+        } else {
+            "[changed]\n"
+        },
+        rows.collect::<String>()
     );
     Ok(())
 }

@@ -264,7 +264,7 @@ impl crate::ErrorCode {
 
     /// `CL_INVALID_MIP_LEVEL`: the image has no such mipmap level, or the driver can use only level 0
     ///
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_MIP_LEVEL)
+    /// From OpenCL 1.0.
     pub const INVALID_MIP_LEVEL: Self = Self(-62);
 
     /// `CL_INVALID_GLOBAL_WORK_SIZE`: the global size overflows the device's size_t; before OpenCL 2.1 a missing or zero size is refused too
@@ -369,7 +369,7 @@ impl crate::ErrorCode {
 
     /// `CL_INVALID_DX9_DEVICE_INTEL`: the DirectX 9 device cannot share memory with the chosen OpenCL devices
     ///
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     pub const INVALID_DX9_DEVICE_INTEL: Self = Self(-1010);
 
     /// `CL_INVALID_DX9_MEDIA_ADAPTER_KHR`: the DirectX 9 media adapter cannot share memory with the chosen OpenCL devices
@@ -384,7 +384,7 @@ impl crate::ErrorCode {
 
     /// `CL_INVALID_DX9_RESOURCE_INTEL`: the DirectX 9 resource cannot be shared, or the memory object was not made from one
     ///
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     pub const INVALID_DX9_RESOURCE_INTEL: Self = Self(-1011);
 
     /// `CL_DX9_MEDIA_SURFACE_ALREADY_ACQUIRED_KHR`: OpenCL already holds the DirectX 9 surface; release it before acquiring it again
@@ -394,7 +394,7 @@ impl crate::ErrorCode {
 
     /// `CL_DX9_RESOURCE_ALREADY_ACQUIRED_INTEL`: OpenCL already holds the DirectX 9 resource; release it before acquiring it again
     ///
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     pub const DX9_RESOURCE_ALREADY_ACQUIRED_INTEL: Self = Self(-1012);
 
     /// `CL_DX9_MEDIA_SURFACE_NOT_ACQUIRED_KHR`: DirectX 9 still holds the surface; acquire it on the queue first
@@ -404,22 +404,22 @@ impl crate::ErrorCode {
 
     /// `CL_DX9_RESOURCE_NOT_ACQUIRED_INTEL`: DirectX 9 still holds the resource; acquire it on the queue first
     ///
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     pub const DX9_RESOURCE_NOT_ACQUIRED_INTEL: Self = Self(-1013);
 
     /// `CL_DEVICE_PARTITION_FAILED_EXT`: the device cannot be split in the way asked for
     ///
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     pub const DEVICE_PARTITION_FAILED_EXT: Self = Self(-1057);
 
     /// `CL_INVALID_PARTITION_COUNT_EXT`: the partition asks for more sub-devices or compute units than the device has, or for an empty sub-device
     ///
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     pub const INVALID_PARTITION_COUNT_EXT: Self = Self(-1058);
 
     /// `CL_INVALID_PARTITION_NAME_EXT`: the partition names a compute unit that does not exist, or names one twice
     ///
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     pub const INVALID_PARTITION_NAME_EXT: Self = Self(-1059);
 
     /// `CL_EGL_RESOURCE_NOT_ACQUIRED_KHR`: EGL still holds the image; acquire it on the queue first
@@ -434,57 +434,57 @@ impl crate::ErrorCode {
 
     /// `CL_INVALID_ACCELERATOR_INTEL`: the handle is not a live accelerator
     ///
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     pub const INVALID_ACCELERATOR_INTEL: Self = Self(-1094);
 
     /// `CL_INVALID_ACCELERATOR_TYPE_INTEL`: the accelerator type is unknown, or is not the one that the kernel's parameter takes
     ///
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     pub const INVALID_ACCELERATOR_TYPE_INTEL: Self = Self(-1095);
 
     /// `CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL`: the descriptor's size or fields do not suit this type of accelerator
     ///
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     pub const INVALID_ACCELERATOR_DESCRIPTOR_INTEL: Self = Self(-1096);
 
     /// `CL_ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL`: no device in the context has this type of accelerator
     ///
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     pub const ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL: Self = Self(-1097);
 
     /// `CL_INVALID_VA_API_MEDIA_ADAPTER_INTEL`: the VA-API display cannot share memory with the chosen OpenCL devices
     ///
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     pub const INVALID_VA_API_MEDIA_ADAPTER_INTEL: Self = Self(-1098);
 
     /// `CL_INVALID_VA_API_MEDIA_SURFACE_INTEL`: the VA-API surface cannot be shared, or the memory object was not made from one
     ///
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     pub const INVALID_VA_API_MEDIA_SURFACE_INTEL: Self = Self(-1099);
 
     /// `CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL`: OpenCL already holds the VA-API surface; release it before acquiring it again
     ///
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     pub const VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL: Self = Self(-1100);
 
     /// `CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL`: VA-API still holds the surface; acquire it on the queue first
     ///
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     pub const VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL: Self = Self(-1101);
 
     /// `CL_PIPE_FULL_INTEL`: the host pipe has no room; write again once the kernel has read from it
     ///
-    /// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+    /// No version or extension requires it.
     pub const PIPE_FULL_INTEL: Self = Self(-1106);
 
     /// `CL_PIPE_EMPTY_INTEL`: the host pipe holds nothing; read again once the kernel has written to it
     ///
-    /// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+    /// No version or extension requires it.
     pub const PIPE_EMPTY_INTEL: Self = Self(-1107);
 
     /// `CL_COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM`: the kernel stopped itself and reported a failure
     ///
-    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
     pub const COMMAND_TERMINATED_ITSELF_WITH_FAILURE_ARM: Self = Self(-1108);
 
     /// `CL_CONTEXT_TERMINATED_KHR`: the context was terminated; release its objects and create a new one
@@ -494,87 +494,92 @@ impl crate::ErrorCode {
 
     /// `CL_ERROR_RESERVED0_IMG`: a code that Imagination reserves for its own drivers; the driver's documentation gives its meaning
     ///
-    /// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+    /// No version or extension requires it.
     pub const ERROR_RESERVED0_IMG: Self = Self(-1122);
 
     /// `CL_ERROR_RESERVED1_IMG`: a code that Imagination reserves for its own drivers; the driver's documentation gives its meaning
     ///
-    /// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+    /// No version or extension requires it.
     pub const ERROR_RESERVED1_IMG: Self = Self(-1123);
 
     /// `CL_ERROR_RESERVED2_IMG`: a code that Imagination reserves for its own drivers; the driver's documentation gives its meaning
     ///
-    /// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+    /// No version or extension requires it.
     pub const ERROR_RESERVED2_IMG: Self = Self(-1124);
 
     /// `CL_ERROR_RESERVED3_IMG`: a code that Imagination reserves for its own drivers; the driver's documentation gives its meaning
     ///
-    /// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+    /// No version or extension requires it.
     pub const ERROR_RESERVED3_IMG: Self = Self(-1125);
 
     /// `CL_CANCELLED_IMG`: the command never ran, because it or one that it waited for was cancelled
     ///
-    /// From `cl_img_cancel_command`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_cancel_command`.
     pub const CANCELLED_IMG: Self = Self(-1126);
 
     /// `CL_PAGE_FAULT_IMG`: the device touched memory that is not mapped; look for an out-of-bounds access in a kernel
     ///
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     pub const PAGE_FAULT_IMG: Self = Self(-1127);
 
     /// `CL_SAFETY_FAULT_IMG`: the context's work-group protection caught an error while the command ran; do not trust its results
     ///
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     pub const SAFETY_FAULT_IMG: Self = Self(-1128);
 
     /// `CL_GENERAL_FAULT_IMG`: the device faulted while the command ran; do not trust its results
     ///
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     pub const GENERAL_FAULT_IMG: Self = Self(-1129);
 
     /// `CL_ECC_UNRECOVERED_IMG`: the device found a memory error that it could not correct; do not trust the command's results
     ///
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     pub const ECC_UNRECOVERED_IMG: Self = Self(-1130);
 
     /// `CL_INVALID_COMMAND_BUFFER_KHR`: the handle is not a live command buffer
     ///
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     pub const INVALID_COMMAND_BUFFER_KHR: Self = Self(-1138);
 
     /// `CL_INVALID_SYNC_POINT_WAIT_LIST_KHR`: a sync point does not come from this command buffer, or the list's pointer and count disagree
     ///
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     pub const INVALID_SYNC_POINT_WAIT_LIST_KHR: Self = Self(-1139);
 
     /// `CL_INCOMPATIBLE_COMMAND_QUEUE_KHR`: the queue has properties that the device's command buffers cannot use, or lacks ones that they need; or these queues cannot share one command buffer
     ///
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     pub const INCOMPATIBLE_COMMAND_QUEUE_KHR: Self = Self(-1140);
 
     /// `CL_INVALID_MUTABLE_COMMAND_KHR`: the handle is not a mutable command of this command buffer
     ///
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     pub const INVALID_MUTABLE_COMMAND_KHR: Self = Self(-1141);
 
     /// `CL_INVALID_SEMAPHORE_KHR`: the handle is not a live semaphore
     ///
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     pub const INVALID_SEMAPHORE_KHR: Self = Self(-1142);
 
     /// `CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG`: Android's gralloc still holds the memory; acquire it on the queue first
     ///
-    /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
     pub const GRALLOC_RESOURCE_NOT_ACQUIRED_IMG: Self = Self(16596);
 
     /// `CL_INVALID_GRALLOC_OBJECT_IMG`: the memory object was not made from a gralloc allocation
     ///
-    /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
     pub const INVALID_GRALLOC_OBJECT_IMG: Self = Self(16597);
 
     /// `CL_ECC_RECOVERED_IMG`: the device found a memory error while the command ran, and corrected it
     ///
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     pub const ECC_RECOVERED_IMG: Self = Self(16605);
 }
 

@@ -2,6 +2,7 @@
 //! Everything that comes from the registry.
 #![cfg_attr(rustfmt, rustfmt::skip)]
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals, unused_imports)]
+#![allow(deprecated)]
 #![allow(
     clippy::approx_constant,
     clippy::excessive_precision,

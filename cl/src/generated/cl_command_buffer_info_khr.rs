@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::CommandBufferInfoKhr;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::CommandBuffer {
     /// Answers any [`CommandBufferInfoKhr`] query with a value that can be printed.
@@ -16,8 +16,18 @@ impl crate::CommandBuffer {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetCommandBufferInfoKHR` for any `param_name`, also one that [`CommandBufferInfoKhr`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, CommandBufferInfoKhr>(self, (), query)
+    }
+
+    /// The queues that the command buffer was created for.
+    ///
     /// Queries `CL_COMMAND_BUFFER_QUEUES_KHR`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "CL_COMMAND_BUFFER_QUEUES_KHR")]
     #[inline]
     #[track_caller]
@@ -25,8 +35,11 @@ impl crate::CommandBuffer {
         get(self, (), CommandBufferInfoKhr::QueuesKhr, read::list)
     }
 
+    /// The number of queues that the command buffer was created for.
+    ///
     /// Queries `CL_COMMAND_BUFFER_NUM_QUEUES_KHR`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "CL_COMMAND_BUFFER_NUM_QUEUES_KHR")]
     #[inline]
     #[track_caller]
@@ -34,8 +47,11 @@ impl crate::CommandBuffer {
         get(self, (), CommandBufferInfoKhr::NumQueuesKhr, read::one)
     }
 
+    /// The number of references to the command buffer. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR")]
     #[inline]
     #[track_caller]
@@ -43,8 +59,11 @@ impl crate::CommandBuffer {
         get(self, (), CommandBufferInfoKhr::ReferenceCountKhr, read::one)
     }
 
+    /// The stage that the command buffer has reached: still recording, finalized but with some arguments or parameters missing, or ready to run.
+    ///
     /// Queries `CL_COMMAND_BUFFER_STATE_KHR`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "CL_COMMAND_BUFFER_STATE_KHR")]
     #[inline]
     #[track_caller]
@@ -52,8 +71,11 @@ impl crate::CommandBuffer {
         get(self, (), CommandBufferInfoKhr::StateKhr, read::one)
     }
 
+    /// The property list that the command buffer was created with. It has no entries if none was given.
+    ///
     /// Queries `CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR")]
     #[inline]
     #[track_caller]
@@ -61,8 +83,11 @@ impl crate::CommandBuffer {
         get(self, (), CommandBufferInfoKhr::PropertiesArrayKhr, read::list)
     }
 
+    /// The context that the command buffer belongs to.
+    ///
     /// Queries `CL_COMMAND_BUFFER_CONTEXT_KHR`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "CL_COMMAND_BUFFER_CONTEXT_KHR")]
     #[inline]
     #[track_caller]

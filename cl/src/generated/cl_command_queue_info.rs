@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::CommandQueueInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Queue {
     /// Answers any [`CommandQueueInfo`] query with a value that can be printed.
@@ -16,6 +16,15 @@ impl crate::Queue {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetCommandQueueInfo` for any `param_name`, also one that [`CommandQueueInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, CommandQueueInfo>(self, (), query)
+    }
+
+    /// The context that the queue belongs to.
+    ///
     /// Queries `CL_QUEUE_CONTEXT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
     #[doc(alias = "CL_QUEUE_CONTEXT")]
@@ -25,6 +34,8 @@ impl crate::Queue {
         get(self, (), CommandQueueInfo::Context, read::one)
     }
 
+    /// The device that runs the queue's commands.
+    ///
     /// Queries `CL_QUEUE_DEVICE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
     #[doc(alias = "CL_QUEUE_DEVICE")]
@@ -34,6 +45,8 @@ impl crate::Queue {
         get(self, (), CommandQueueInfo::Device, read::one)
     }
 
+    /// The number of references to the queue. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_QUEUE_REFERENCE_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
     #[doc(alias = "CL_QUEUE_REFERENCE_COUNT")]
@@ -43,6 +56,8 @@ impl crate::Queue {
         get(self, (), CommandQueueInfo::ReferenceCount, read::one)
     }
 
+    /// The queue's mode flags, such as out-of-order execution and profiling. With no flag set, it is an in-order host queue that records no timings.
+    ///
     /// Queries `CL_QUEUE_PROPERTIES`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
     #[doc(alias = "CL_QUEUE_PROPERTIES")]
@@ -52,6 +67,8 @@ impl crate::Queue {
         get(self, (), CommandQueueInfo::Properties, read::one)
     }
 
+    /// The capacity of an on-device queue, in bytes. The query fails on a host queue.
+    ///
     /// Queries `CL_QUEUE_SIZE`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
     #[doc(alias = "CL_QUEUE_SIZE")]
@@ -61,6 +78,8 @@ impl crate::Queue {
         get(self, (), CommandQueueInfo::Size, read::one)
     }
 
+    /// The on-device queue that is now the default for this queue's device. There is none if the device lacks on-device queues.
+    ///
     /// Queries `CL_QUEUE_DEVICE_DEFAULT`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
     #[doc(alias = "CL_QUEUE_DEVICE_DEFAULT")]
@@ -70,6 +89,8 @@ impl crate::Queue {
         get(self, (), CommandQueueInfo::DeviceDefault, read::optional)
     }
 
+    /// The property list that the queue was created with, as given. It is empty if there was none, or if the queue came from `clCreateCommandQueue`.
+    ///
     /// Queries `CL_QUEUE_PROPERTIES_ARRAY`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
     #[doc(alias = "CL_QUEUE_PROPERTIES_ARRAY")]
@@ -89,6 +110,15 @@ impl crate::DeviceQueue {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetCommandQueueInfo` for any `param_name`, also one that [`CommandQueueInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, CommandQueueInfo>(self, (), query)
+    }
+
+    /// The context that the queue belongs to.
+    ///
     /// Queries `CL_QUEUE_CONTEXT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
     #[doc(alias = "CL_QUEUE_CONTEXT")]
@@ -98,6 +128,8 @@ impl crate::DeviceQueue {
         get(self, (), CommandQueueInfo::Context, read::one)
     }
 
+    /// The device that runs the queue's commands.
+    ///
     /// Queries `CL_QUEUE_DEVICE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
     #[doc(alias = "CL_QUEUE_DEVICE")]
@@ -107,6 +139,8 @@ impl crate::DeviceQueue {
         get(self, (), CommandQueueInfo::Device, read::one)
     }
 
+    /// The number of references to the queue. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_QUEUE_REFERENCE_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
     #[doc(alias = "CL_QUEUE_REFERENCE_COUNT")]
@@ -116,6 +150,8 @@ impl crate::DeviceQueue {
         get(self, (), CommandQueueInfo::ReferenceCount, read::one)
     }
 
+    /// The queue's mode flags, such as out-of-order execution and profiling. With no flag set, it is an in-order host queue that records no timings.
+    ///
     /// Queries `CL_QUEUE_PROPERTIES`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
     #[doc(alias = "CL_QUEUE_PROPERTIES")]
@@ -125,6 +161,8 @@ impl crate::DeviceQueue {
         get(self, (), CommandQueueInfo::Properties, read::one)
     }
 
+    /// The capacity of an on-device queue, in bytes. The query fails on a host queue.
+    ///
     /// Queries `CL_QUEUE_SIZE`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
     #[doc(alias = "CL_QUEUE_SIZE")]
@@ -134,6 +172,8 @@ impl crate::DeviceQueue {
         get(self, (), CommandQueueInfo::Size, read::one)
     }
 
+    /// The on-device queue that is now the default for this queue's device. There is none if the device lacks on-device queues.
+    ///
     /// Queries `CL_QUEUE_DEVICE_DEFAULT`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
     #[doc(alias = "CL_QUEUE_DEVICE_DEFAULT")]
@@ -143,6 +183,8 @@ impl crate::DeviceQueue {
         get(self, (), CommandQueueInfo::DeviceDefault, read::optional)
     }
 
+    /// The property list that the queue was created with, as given. It is empty if there was none, or if the queue came from `clCreateCommandQueue`.
+    ///
     /// Queries `CL_QUEUE_PROPERTIES_ARRAY`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
     #[doc(alias = "CL_QUEUE_PROPERTIES_ARRAY")]

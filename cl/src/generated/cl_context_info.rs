@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::ContextInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Context {
     /// Answers any [`ContextInfo`] query with a value that can be printed.
@@ -16,6 +16,15 @@ impl crate::Context {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetContextInfo` for any `param_name`, also one that [`ContextInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, ContextInfo>(self, (), query)
+    }
+
+    /// The number of references to the context. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_CONTEXT_REFERENCE_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
     #[doc(alias = "CL_CONTEXT_REFERENCE_COUNT")]
@@ -25,6 +34,8 @@ impl crate::Context {
         get(self, (), ContextInfo::ReferenceCount, read::one)
     }
 
+    /// The devices that the context spans, sub-devices included.
+    ///
     /// Queries `CL_CONTEXT_DEVICES`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
     #[doc(alias = "CL_CONTEXT_DEVICES")]
@@ -34,6 +45,8 @@ impl crate::Context {
         get(self, (), ContextInfo::Devices, read::list)
     }
 
+    /// The property list that the context was created with, as given. It is empty if there was none.
+    ///
     /// Queries `CL_CONTEXT_PROPERTIES`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
     #[doc(alias = "CL_CONTEXT_PROPERTIES")]
@@ -43,6 +56,8 @@ impl crate::Context {
         get(self, (), ContextInfo::Properties, read::list)
     }
 
+    /// The number of devices that the context spans.
+    ///
     /// Queries `CL_CONTEXT_NUM_DEVICES`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
     #[doc(alias = "CL_CONTEXT_NUM_DEVICES")]
@@ -52,6 +67,8 @@ impl crate::Context {
         get(self, (), ContextInfo::NumDevices, read::one)
     }
 
+    /// Whether sharing a Direct3D 10 resource with this context is faster if the resource has the `D3D10_RESOURCE_MISC_SHARED` flag.
+    ///
     /// Queries `CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR`.
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR")]
@@ -61,6 +78,8 @@ impl crate::Context {
         get(self, (), ContextInfo::D3d10PreferSharedResourcesKhr, read::one)
     }
 
+    /// Whether sharing a Direct3D 11 resource with this context is faster if the resource has the `D3D11_RESOURCE_MISC_SHARED` flag.
+    ///
     /// Queries `CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR`.
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR")]
@@ -71,7 +90,7 @@ impl crate::Context {
     }
 
     /// Queries `CL_CONTEXT_PERF_HINT_QCOM`.
-    /// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+    /// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
     #[doc(alias = "CL_CONTEXT_PERF_HINT_QCOM")]
     #[inline]
     #[track_caller]

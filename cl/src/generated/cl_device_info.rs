@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::DeviceInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Device {
     /// Answers any [`DeviceInfo`] query with a value that can be printed.
@@ -22,6 +22,15 @@ impl crate::Device {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetDeviceInfo` for any `param_name`, also one that [`DeviceInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, DeviceInfo>(self, (), query)
+    }
+
+    /// The kind of device: CPU, GPU, accelerator or custom. It is only a label and does not tell what the device can do.
+    ///
     /// Queries `CL_DEVICE_TYPE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
     #[doc(alias = "CL_DEVICE_TYPE")]
@@ -31,6 +40,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Type, read::one)
     }
 
+    /// The number that identifies the vendor: its 16-bit PCI vendor ID or, for a vendor without one, a number from 0x10000 up that Khronos assigns.
+    ///
     /// Queries `CL_DEVICE_VENDOR_ID`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
     #[doc(alias = "CL_DEVICE_VENDOR_ID")]
@@ -40,6 +51,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::VendorId, read::one)
     }
 
+    /// The count of compute units, which work in parallel. No work-group spans more than one of them.
+    ///
     /// Queries `CL_DEVICE_MAX_COMPUTE_UNITS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
     #[doc(alias = "CL_DEVICE_MAX_COMPUTE_UNITS")]
@@ -49,6 +62,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxComputeUnits, read::one)
     }
 
+    /// The most dimensions that the index space of a kernel launch can have, normally 3.
+    ///
     /// Queries `CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
     #[doc(alias = "CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS")]
@@ -58,6 +73,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxWorkItemDimensions, read::one)
     }
 
+    /// The most work-items in one work-group, over all its dimensions together. A given kernel may allow fewer: see `CL_KERNEL_WORK_GROUP_SIZE`.
+    ///
     /// Queries `CL_DEVICE_MAX_WORK_GROUP_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
     #[doc(alias = "CL_DEVICE_MAX_WORK_GROUP_SIZE")]
@@ -67,8 +84,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxWorkGroupSize, read::one)
     }
 
+    /// The longest that a work-group can be along each dimension, in work-items. The product of the chosen lengths must also stay within `CL_DEVICE_MAX_WORK_GROUP_SIZE`.
+    ///
     /// Queries `CL_DEVICE_MAX_WORK_GROUP_SIZES`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_MAX_WORK_GROUP_SIZES")]
     #[inline]
     #[track_caller]
@@ -76,6 +95,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxWorkGroupSizes, read::list)
     }
 
+    /// The longest that a work-group can be along each dimension, in work-items. It limits the local size, not the global size, and `CL_DEVICE_MAX_WORK_GROUP_SIZE` also caps the product.
+    ///
     /// Queries `CL_DEVICE_MAX_WORK_ITEM_SIZES`.
     /// From OpenCL 1.0; deprecated by OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
     #[doc(alias = "CL_DEVICE_MAX_WORK_ITEM_SIZES")]
@@ -85,6 +106,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxWorkItemSizes, read::list)
     }
 
+    /// The vector length, in elements, that the device favors for `char` data. Only a performance hint.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR")]
@@ -94,6 +117,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredVectorWidthChar, read::one)
     }
 
+    /// The vector length, in elements, that the device favors for `short` data. Only a performance hint.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT")]
@@ -103,6 +128,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredVectorWidthShort, read::one)
     }
 
+    /// The vector length, in elements, that the device favors for `int` data. Only a performance hint.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT")]
@@ -112,6 +139,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredVectorWidthInt, read::one)
     }
 
+    /// The vector length, in elements, that the device favors for `long` data. Only a performance hint.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG")]
@@ -121,6 +150,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredVectorWidthLong, read::one)
     }
 
+    /// The vector length, in elements, that the device favors for `float` data. Only a performance hint.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT")]
@@ -130,6 +161,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredVectorWidthFloat, read::one)
     }
 
+    /// The vector length, in elements, that the device favors for `double` data, or 0 if it lacks double precision. Only a performance hint.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE")]
@@ -139,6 +172,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredVectorWidthDouble, read::one)
     }
 
+    /// The clock rate in MHz. Since OpenCL 2.2 the driver chooses which clock and which of its speeds to report, so it need not be the peak.
+    ///
     /// Queries `CL_DEVICE_MAX_CLOCK_FREQUENCY`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
     #[doc(alias = "CL_DEVICE_MAX_CLOCK_FREQUENCY")]
@@ -148,6 +183,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxClockFrequency, read::one)
     }
 
+    /// The width in bits of an address in the device's global memory: 32 or 64. It can differ from the host's pointer width.
+    ///
     /// Queries `CL_DEVICE_ADDRESS_BITS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
     #[doc(alias = "CL_DEVICE_ADDRESS_BITS")]
@@ -157,6 +194,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::AddressBits, read::one)
     }
 
+    /// The most `read_only` images that one kernel can take, or 0 without image support. The driver may count a kernel's writable images against this limit too.
+    ///
     /// Queries `CL_DEVICE_MAX_READ_IMAGE_ARGS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
     #[doc(alias = "CL_DEVICE_MAX_READ_IMAGE_ARGS")]
@@ -166,6 +205,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxReadImageArgs, read::one)
     }
 
+    /// The most `write_only` images that one kernel can take, or 0 without image support.
+    ///
     /// Queries `CL_DEVICE_MAX_WRITE_IMAGE_ARGS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
     #[doc(alias = "CL_DEVICE_MAX_WRITE_IMAGE_ARGS")]
@@ -175,6 +216,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxWriteImageArgs, read::one)
     }
 
+    /// The size limit in bytes for a single buffer or other memory object. It can be far below `CL_DEVICE_GLOBAL_MEM_SIZE`.
+    ///
     /// Queries `CL_DEVICE_MAX_MEM_ALLOC_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
     #[doc(alias = "CL_DEVICE_MAX_MEM_ALLOC_SIZE")]
@@ -184,6 +227,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxMemAllocSize, read::one)
     }
 
+    /// The width limit in pixels for 2D images, and for 1D images that no buffer backs. It is 0 without image support.
+    ///
     /// Queries `CL_DEVICE_IMAGE2D_MAX_WIDTH`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
     #[doc(alias = "CL_DEVICE_IMAGE2D_MAX_WIDTH")]
@@ -193,6 +238,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Image2dMaxWidth, read::one)
     }
 
+    /// The height limit in pixels for 2D images, or 0 without image support.
+    ///
     /// Queries `CL_DEVICE_IMAGE2D_MAX_HEIGHT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
     #[doc(alias = "CL_DEVICE_IMAGE2D_MAX_HEIGHT")]
@@ -202,6 +249,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Image2dMaxHeight, read::one)
     }
 
+    /// The width limit in pixels for 3D images, or 0 without image support.
+    ///
     /// Queries `CL_DEVICE_IMAGE3D_MAX_WIDTH`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
     #[doc(alias = "CL_DEVICE_IMAGE3D_MAX_WIDTH")]
@@ -211,6 +260,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Image3dMaxWidth, read::one)
     }
 
+    /// The height limit in pixels for 3D images, or 0 without image support.
+    ///
     /// Queries `CL_DEVICE_IMAGE3D_MAX_HEIGHT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
     #[doc(alias = "CL_DEVICE_IMAGE3D_MAX_HEIGHT")]
@@ -220,6 +271,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Image3dMaxHeight, read::one)
     }
 
+    /// The depth limit in pixels for 3D images, or 0 without image support.
+    ///
     /// Queries `CL_DEVICE_IMAGE3D_MAX_DEPTH`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
     #[doc(alias = "CL_DEVICE_IMAGE3D_MAX_DEPTH")]
@@ -229,6 +282,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Image3dMaxDepth, read::one)
     }
 
+    /// Whether the device can work with images and samplers. If it cannot, its image limits are 0.
+    ///
     /// Queries `CL_DEVICE_IMAGE_SUPPORT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
     #[doc(alias = "CL_DEVICE_IMAGE_SUPPORT")]
@@ -238,6 +293,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::ImageSupport, read::one)
     }
 
+    /// The limit in bytes on one kernel's arguments added together. A buffer counts as a pointer, not as its contents.
+    ///
     /// Queries `CL_DEVICE_MAX_PARAMETER_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
     #[doc(alias = "CL_DEVICE_MAX_PARAMETER_SIZE")]
@@ -247,6 +304,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxParameterSize, read::one)
     }
 
+    /// The most samplers that one kernel can use, or 0 without image support.
+    ///
     /// Queries `CL_DEVICE_MAX_SAMPLERS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
     #[doc(alias = "CL_DEVICE_MAX_SAMPLERS")]
@@ -256,6 +315,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxSamplers, read::one)
     }
 
+    /// The alignment that the origin of a sub-buffer must have, in bits, not bytes. Divide it by 8 before comparing it with an offset.
+    ///
     /// Queries `CL_DEVICE_MEM_BASE_ADDR_ALIGN`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
     #[doc(alias = "CL_DEVICE_MEM_BASE_ADDR_ALIGN")]
@@ -265,6 +326,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MemBaseAddrAlign, read::one)
     }
 
+    /// An alignment in bytes that is enough for every OpenCL data type, the widest vector included.
+    ///
     /// Queries `CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE`.
     /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
     #[doc(alias = "CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE")]
@@ -274,6 +337,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MinDataTypeAlignSize, read::one)
     }
 
+    /// The traits of the device's `float` arithmetic: denormals, infinities and NaNs, native rounding modes, fused multiply-add, correctly rounded division and square root, and software emulation.
+    ///
     /// Queries `CL_DEVICE_SINGLE_FP_CONFIG`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
     #[doc(alias = "CL_DEVICE_SINGLE_FP_CONFIG")]
@@ -283,6 +348,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::SingleFpConfig, read::one)
     }
 
+    /// The kind of cache in front of global memory: none, read-only or read-write.
+    ///
     /// Queries `CL_DEVICE_GLOBAL_MEM_CACHE_TYPE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
     #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CACHE_TYPE")]
@@ -292,6 +359,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::GlobalMemCacheType, read::one)
     }
 
+    /// The length in bytes of one line in the cache in front of global memory.
+    ///
     /// Queries `CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
     #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE")]
@@ -301,6 +370,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::GlobalMemCachelineSize, read::one)
     }
 
+    /// The capacity in bytes of the cache in front of global memory.
+    ///
     /// Queries `CL_DEVICE_GLOBAL_MEM_CACHE_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
     #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CACHE_SIZE")]
@@ -310,6 +381,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::GlobalMemCacheSize, read::one)
     }
 
+    /// The device's total global memory in bytes, not the amount that is free. `CL_DEVICE_MAX_MEM_ALLOC_SIZE` limits each allocation.
+    ///
     /// Queries `CL_DEVICE_GLOBAL_MEM_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
     #[doc(alias = "CL_DEVICE_GLOBAL_MEM_SIZE")]
@@ -319,6 +392,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::GlobalMemSize, read::one)
     }
 
+    /// The size limit in bytes for a buffer that a kernel reads as `__constant` memory.
+    ///
     /// Queries `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
     #[doc(alias = "CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE")]
@@ -328,6 +403,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxConstantBufferSize, read::one)
     }
 
+    /// The most `__constant` arguments that one kernel can have.
+    ///
     /// Queries `CL_DEVICE_MAX_CONSTANT_ARGS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
     #[doc(alias = "CL_DEVICE_MAX_CONSTANT_ARGS")]
@@ -337,6 +414,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxConstantArgs, read::one)
     }
 
+    /// The storage behind local memory: its own dedicated memory, or a part of global memory. Only a custom device can have none.
+    ///
     /// Queries `CL_DEVICE_LOCAL_MEM_TYPE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
     #[doc(alias = "CL_DEVICE_LOCAL_MEM_TYPE")]
@@ -346,6 +425,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::LocalMemType, read::one)
     }
 
+    /// The bytes of local memory that one work-group can use, for `__local` variables and arguments together.
+    ///
     /// Queries `CL_DEVICE_LOCAL_MEM_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
     #[doc(alias = "CL_DEVICE_LOCAL_MEM_SIZE")]
@@ -355,6 +436,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::LocalMemSize, read::one)
     }
 
+    /// Whether error correction (ECC) protects every access to global and constant memory.
+    ///
     /// Queries `CL_DEVICE_ERROR_CORRECTION_SUPPORT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
     #[doc(alias = "CL_DEVICE_ERROR_CORRECTION_SUPPORT")]
@@ -364,6 +447,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::ErrorCorrectionSupport, read::one)
     }
 
+    /// The length in nanoseconds of one tick of the profiling clock. Event timestamps are already in nanoseconds, so do not scale them by it.
+    ///
     /// Queries `CL_DEVICE_PROFILING_TIMER_RESOLUTION`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
     #[doc(alias = "CL_DEVICE_PROFILING_TIMER_RESOLUTION")]
@@ -373,6 +458,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::ProfilingTimerResolution, read::one)
     }
 
+    /// Whether the device stores the least significant byte first. Its byte order can differ from the host's.
+    ///
     /// Queries `CL_DEVICE_ENDIAN_LITTLE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
     #[doc(alias = "CL_DEVICE_ENDIAN_LITTLE")]
@@ -382,6 +469,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::EndianLittle, read::one)
     }
 
+    /// Whether the device is in a state to run the commands sent to it. It does not tell whether the device is idle.
+    ///
     /// Queries `CL_DEVICE_AVAILABLE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
     #[doc(alias = "CL_DEVICE_AVAILABLE")]
@@ -391,6 +480,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Available, read::one)
     }
 
+    /// Whether the driver can compile source or intermediate language for the device; always true in the full profile. If not, programs come from binaries or built-in kernels.
+    ///
     /// Queries `CL_DEVICE_COMPILER_AVAILABLE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
     #[doc(alias = "CL_DEVICE_COMPILER_AVAILABLE")]
@@ -400,6 +491,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::CompilerAvailable, read::one)
     }
 
+    /// The kinds of kernel that the device runs: OpenCL kernels always, and possibly native kernels, which are host functions.
+    ///
     /// Queries `CL_DEVICE_EXECUTION_CAPABILITIES`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_EXECUTION_CAPABILITIES")]
@@ -411,6 +504,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::ExecutionCapabilities, read::one)
     }
 
+    /// The properties that a host command queue for this device can have. Profiling is always among them; out-of-order execution is optional.
+    ///
     /// Queries `CL_DEVICE_QUEUE_ON_HOST_PROPERTIES`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
     #[doc(alias = "CL_DEVICE_QUEUE_ON_HOST_PROPERTIES")]
@@ -422,6 +517,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::QueueOnHostProperties, read::one)
     }
 
+    /// The properties that a host command queue for this device can have. Profiling is always among them; out-of-order execution is optional.
+    ///
     /// Queries `CL_DEVICE_QUEUE_PROPERTIES`.
     /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
     #[doc(alias = "CL_DEVICE_QUEUE_PROPERTIES")]
@@ -431,6 +528,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::QueueProperties, read::one)
     }
 
+    /// The name that the driver gives the device. It is not unique: two devices of one model can share it.
+    ///
     /// Queries `CL_DEVICE_NAME`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NAME)
     #[doc(alias = "CL_DEVICE_NAME")]
@@ -440,6 +539,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Name, read::text)
     }
 
+    /// The name of the device's vendor, as free-form text. `CL_DEVICE_VENDOR_ID` gives a number to match on.
+    ///
     /// Queries `CL_DEVICE_VENDOR`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
     #[doc(alias = "CL_DEVICE_VENDOR")]
@@ -449,6 +550,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Vendor, read::text)
     }
 
+    /// The version of the driver, in whatever format its vendor chooses. It is not the OpenCL version.
+    ///
     /// Queries `CL_DRIVER_VERSION`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
     #[doc(alias = "CL_DRIVER_VERSION")]
@@ -458,6 +561,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::DriverVersion, read::text)
     }
 
+    /// The profile that the device implements: `FULL_PROFILE`, or `EMBEDDED_PROFILE`, which has lower limits and fewer required features.
+    ///
     /// Queries `CL_DEVICE_PROFILE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
     #[doc(alias = "CL_DEVICE_PROFILE")]
@@ -467,6 +572,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Profile, read::text)
     }
 
+    /// The OpenCL version that the device implements. It can differ from both the platform's version and the OpenCL C version.
+    ///
     /// Queries `CL_DEVICE_VERSION`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
     #[doc(alias = "CL_DEVICE_VERSION")]
@@ -476,6 +583,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Version, read::version)
     }
 
+    /// The names of the Khronos and vendor extensions that the device offers.
+    ///
     /// Queries `CL_DEVICE_EXTENSIONS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
     #[doc(alias = "CL_DEVICE_EXTENSIONS")]
@@ -485,6 +594,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Extensions, read::words)
     }
 
+    /// The platform that the device belongs to.
+    ///
     /// Queries `CL_DEVICE_PLATFORM`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
     #[doc(alias = "CL_DEVICE_PLATFORM")]
@@ -494,6 +605,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::Platform, read::one)
     }
 
+    /// The traits of the device's `double` arithmetic, such as denormals, native rounding modes and fused multiply-add. No flags at all means that it lacks double precision.
+    ///
     /// Queries `CL_DEVICE_DOUBLE_FP_CONFIG`.
     /// From OpenCL 1.2 or `cl_khr_fp64`. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
     #[doc(alias = "CL_DEVICE_DOUBLE_FP_CONFIG")]
@@ -503,6 +616,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::DoubleFpConfig, read::one)
     }
 
+    /// The traits of the device's `half` arithmetic, such as denormals, native rounding modes and fused multiply-add. Rounding to nearest is not guaranteed.
+    ///
     /// Queries `CL_DEVICE_HALF_FP_CONFIG`.
     /// From `cl_khr_fp16`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_fp16.html)
     #[doc(alias = "CL_DEVICE_HALF_FP_CONFIG")]
@@ -512,6 +627,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::HalfFpConfig, read::one)
     }
 
+    /// The vector length, in elements, that the device favors for `half` data, or 0 without `cl_khr_fp16`. Only a performance hint.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
     #[doc(alias = "CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF")]
@@ -521,6 +638,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredVectorWidthHalf, read::one)
     }
 
+    /// Whether device and host draw on the same memory, as CPUs and integrated GPUs do. If so, what one allocates is likely to leave less for the other.
+    ///
     /// Queries `CL_DEVICE_HOST_UNIFIED_MEMORY`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
     #[doc(alias = "CL_DEVICE_HOST_UNIFIED_MEMORY")]
@@ -530,6 +649,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::HostUnifiedMemory, read::one)
     }
 
+    /// The number of `char` elements in one vector of the device's instruction set.
+    ///
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR")]
@@ -539,6 +660,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::NativeVectorWidthChar, read::one)
     }
 
+    /// The number of `short` elements in one vector of the device's instruction set.
+    ///
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT")]
@@ -548,6 +671,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::NativeVectorWidthShort, read::one)
     }
 
+    /// The number of `int` elements in one vector of the device's instruction set.
+    ///
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_INT`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_INT")]
@@ -557,6 +682,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::NativeVectorWidthInt, read::one)
     }
 
+    /// The number of `long` elements in one vector of the device's instruction set.
+    ///
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG")]
@@ -566,6 +693,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::NativeVectorWidthLong, read::one)
     }
 
+    /// The number of `float` elements in one vector of the device's instruction set.
+    ///
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT")]
@@ -575,6 +704,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::NativeVectorWidthFloat, read::one)
     }
 
+    /// The number of `double` elements in one vector of the device's instruction set, or 0 if it lacks double precision.
+    ///
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE")]
@@ -584,6 +715,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::NativeVectorWidthDouble, read::one)
     }
 
+    /// The number of `half` elements in one vector of the device's instruction set, or 0 without `cl_khr_fp16`.
+    ///
     /// Queries `CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
     #[doc(alias = "CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF")]
@@ -593,6 +726,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::NativeVectorWidthHalf, read::one)
     }
 
+    /// The newest OpenCL C version that the compiler accepts with full backward compatibility. An OpenCL 3.0 device may say 1.2 and still compile 3.0: see `CL_DEVICE_OPENCL_C_ALL_VERSIONS`.
+    ///
     /// Queries `CL_DEVICE_OPENCL_C_VERSION`.
     /// From OpenCL 1.1; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
     #[doc(alias = "CL_DEVICE_OPENCL_C_VERSION")]
@@ -602,6 +737,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::OpenclCVersion, read::version)
     }
 
+    /// Whether the driver can link separately compiled programs for the device. Always true where there is a compiler.
+    ///
     /// Queries `CL_DEVICE_LINKER_AVAILABLE`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
     #[doc(alias = "CL_DEVICE_LINKER_AVAILABLE")]
@@ -611,6 +748,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::LinkerAvailable, read::one)
     }
 
+    /// The names of the ready-made kernels that come with the device and need no compiling. There may be none.
+    ///
     /// Queries `CL_DEVICE_BUILT_IN_KERNELS`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
     #[doc(alias = "CL_DEVICE_BUILT_IN_KERNELS")]
@@ -620,6 +759,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::BuiltInKernels, read::names)
     }
 
+    /// The width limit for a 1D image that a buffer backs, in pixels, not bytes. It is 0 without image support.
+    ///
     /// Queries `CL_DEVICE_IMAGE_MAX_BUFFER_SIZE`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
     #[doc(alias = "CL_DEVICE_IMAGE_MAX_BUFFER_SIZE")]
@@ -629,6 +770,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::ImageMaxBufferSize, read::one)
     }
 
+    /// The most layers that an array of 1D or 2D images can have, or 0 without image support.
+    ///
     /// Queries `CL_DEVICE_IMAGE_MAX_ARRAY_SIZE`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
     #[doc(alias = "CL_DEVICE_IMAGE_MAX_ARRAY_SIZE")]
@@ -638,6 +781,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::ImageMaxArraySize, read::one)
     }
 
+    /// The device that this sub-device was split from. A root device has none.
+    ///
     /// Queries `CL_DEVICE_PARENT_DEVICE`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
     #[doc(alias = "CL_DEVICE_PARENT_DEVICE")]
@@ -647,6 +792,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::ParentDevice, read::optional)
     }
 
+    /// The most sub-devices that one split of this device can give, never more than it has compute units.
+    ///
     /// Queries `CL_DEVICE_PARTITION_MAX_SUB_DEVICES`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
     #[doc(alias = "CL_DEVICE_PARTITION_MAX_SUB_DEVICES")]
@@ -656,6 +803,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PartitionMaxSubDevices, read::one)
     }
 
+    /// The boundaries along which the device can be split by affinity: NUMA nodes or cache levels. No flags at all means that it has no such split.
+    ///
     /// Queries `CL_DEVICE_PARTITION_AFFINITY_DOMAIN`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
     #[doc(alias = "CL_DEVICE_PARTITION_AFFINITY_DOMAIN")]
@@ -667,6 +816,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PartitionAffinityDomain, read::one)
     }
 
+    /// The number of references held to a sub-device; always 1 for a root device. It can change at any moment, so use it only to find leaks.
+    ///
     /// Queries `CL_DEVICE_REFERENCE_COUNT`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
     #[doc(alias = "CL_DEVICE_REFERENCE_COUNT")]
@@ -676,6 +827,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::ReferenceCount, read::one)
     }
 
+    /// Whether the driver would rather have the application synchronize memory objects shared with another API, such as DirectX. If not, the driver does that efficiently itself.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_INTEROP_USER_SYNC`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
     #[doc(alias = "CL_DEVICE_PREFERRED_INTEROP_USER_SYNC")]
@@ -685,6 +838,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredInteropUserSync, read::one)
     }
 
+    /// The room in bytes for what a kernel writes with `printf`.
+    ///
     /// Queries `CL_DEVICE_PRINTF_BUFFER_SIZE`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
     #[doc(alias = "CL_DEVICE_PRINTF_BUFFER_SIZE")]
@@ -694,6 +849,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PrintfBufferSize, read::one)
     }
 
+    /// The alignment, in pixels and not bytes, that the row pitch of a buffer-backed 2D image must have. It is a power of two, or 0 if the device has no such images.
+    ///
     /// Queries `CL_DEVICE_IMAGE_PITCH_ALIGNMENT`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
     #[doc(alias = "CL_DEVICE_IMAGE_PITCH_ALIGNMENT")]
@@ -703,8 +860,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::ImagePitchAlignment, read::one)
     }
 
+    /// The alignment, in pixels and not bytes, that the row pitch of a buffer-backed 2D image must have. It is a power of two.
+    ///
     /// Queries `CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR`.
     /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
+    /// `cl_khr_image2d_from_buffer` is promoted to OpenCL 2.0.
     #[doc(alias = "CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR")]
     #[inline]
     #[track_caller]
@@ -712,6 +872,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::ImagePitchAlignmentKhr, read::one)
     }
 
+    /// The alignment, in pixels and not bytes, that the host memory of a `CL_MEM_USE_HOST_PTR` buffer needs in order to back a 2D image. It is a power of two, or 0 if buffers cannot back 2D images.
+    ///
     /// Queries `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
     #[doc(alias = "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT")]
@@ -721,8 +883,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::ImageBaseAddressAlignment, read::one)
     }
 
+    /// The alignment, in pixels and not bytes, that the host memory of a `CL_MEM_USE_HOST_PTR` buffer needs in order to back a 2D image. It is a power of two.
+    ///
     /// Queries `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR`.
     /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
+    /// `cl_khr_image2d_from_buffer` is promoted to OpenCL 2.0.
     #[doc(alias = "CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR")]
     #[inline]
     #[track_caller]
@@ -730,6 +895,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::ImageBaseAddressAlignmentKhr, read::one)
     }
 
+    /// The most writable images that one kernel can take, counting both `read_write` and `write_only` ones. It is 0 if the device lacks `read_write` images.
+    ///
     /// Queries `CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
     #[doc(alias = "CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS")]
@@ -739,6 +906,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxReadWriteImageArgs, read::one)
     }
 
+    /// The size limit in bytes for one program-scope or static variable in global memory, or 0 if the device has no such variables.
+    ///
     /// Queries `CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
     #[doc(alias = "CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE")]
@@ -748,6 +917,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxGlobalVariableSize, read::one)
     }
 
+    /// The properties that an on-device queue can have, always including profiling and out-of-order execution. No flags at all means that the device has no such queues.
+    ///
     /// Queries `CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
     #[doc(alias = "CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES")]
@@ -759,6 +930,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::QueueOnDeviceProperties, read::one)
     }
 
+    /// The size in bytes at which an on-device queue performs well, or 0 if the device has no such queues.
+    ///
     /// Queries `CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
     #[doc(alias = "CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE")]
@@ -768,6 +941,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::QueueOnDevicePreferredSize, read::one)
     }
 
+    /// The size limit in bytes for an on-device queue, or 0 if the device has no such queues.
+    ///
     /// Queries `CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
     #[doc(alias = "CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE")]
@@ -777,6 +952,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::QueueOnDeviceMaxSize, read::one)
     }
 
+    /// The most on-device queues that one context can hold for this device, or 0 if the device has no such queues.
+    ///
     /// Queries `CL_DEVICE_MAX_ON_DEVICE_QUEUES`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
     #[doc(alias = "CL_DEVICE_MAX_ON_DEVICE_QUEUES")]
@@ -786,6 +963,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxOnDeviceQueues, read::one)
     }
 
+    /// The most unreleased events, user events included, that kernels can hold for an on-device queue. It is 0 if the device has no such queues.
+    ///
     /// Queries `CL_DEVICE_MAX_ON_DEVICE_EVENTS`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
     #[doc(alias = "CL_DEVICE_MAX_ON_DEVICE_EVENTS")]
@@ -795,6 +974,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxOnDeviceEvents, read::one)
     }
 
+    /// The forms of shared virtual memory on offer: coarse-grain buffers, fine-grain buffers, fine-grain system memory and atomics. No flags at all means no SVM, which OpenCL 3.0 allows.
+    ///
     /// Queries `CL_DEVICE_SVM_CAPABILITIES`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_SVM_CAPABILITIES")]
@@ -804,6 +985,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::SvmCapabilities, read::one)
     }
 
+    /// The combined size in bytes up to which a program's global variables can sit in faster storage. Only a hint, not a limit, and it may be 0.
+    ///
     /// Queries `CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
     #[doc(alias = "CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE")]
@@ -813,6 +996,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::GlobalVariablePreferredTotalSize, read::one)
     }
 
+    /// The most pipes that one kernel can take, or 0 without pipe support.
+    ///
     /// Queries `CL_DEVICE_MAX_PIPE_ARGS`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
     #[doc(alias = "CL_DEVICE_MAX_PIPE_ARGS")]
@@ -822,6 +1007,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxPipeArgs, read::one)
     }
 
+    /// The most reservations that a work-item can hold on one pipe at once, or 0 without pipe support. One made by the whole work-group counts against each of its work-items.
+    ///
     /// Queries `CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
     #[doc(alias = "CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS")]
@@ -831,6 +1018,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PipeMaxActiveReservations, read::one)
     }
 
+    /// The size limit in bytes for one packet in a pipe, or 0 without pipe support.
+    ///
     /// Queries `CL_DEVICE_PIPE_MAX_PACKET_SIZE`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
     #[doc(alias = "CL_DEVICE_PIPE_MAX_PACKET_SIZE")]
@@ -840,6 +1029,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PipeMaxPacketSize, read::one)
     }
 
+    /// The alignment in bytes that the device favors for atomics in fine-grain shared virtual memory. 0 stands for the type's own size.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
     #[doc(alias = "CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT")]
@@ -849,6 +1040,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredPlatformAtomicAlignment, read::one)
     }
 
+    /// The alignment in bytes that the device favors for atomics in global memory. 0 stands for the type's own size.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
     #[doc(alias = "CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT")]
@@ -858,6 +1051,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredGlobalAtomicAlignment, read::one)
     }
 
+    /// The alignment in bytes that the device favors for atomics in local memory. 0 stands for the type's own size.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
     #[doc(alias = "CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT")]
@@ -867,6 +1062,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredLocalAtomicAlignment, read::one)
     }
 
+    /// The intermediate languages that the device takes programs in, each with its version, such as `SPIR-V_1.2`. There may be none.
+    ///
     /// Queries `CL_DEVICE_IL_VERSION`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
     #[doc(alias = "CL_DEVICE_IL_VERSION")]
@@ -876,8 +1073,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::IlVersion, read::words)
     }
 
+    /// The intermediate languages that the device takes programs in, each with its version, such as `SPIR-V_1.0`.
+    ///
     /// Queries `CL_DEVICE_IL_VERSION_KHR`.
     /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
+    /// `cl_khr_il_program` is promoted to OpenCL 2.1.
     #[doc(alias = "CL_DEVICE_IL_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -885,6 +1085,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::IlVersionKhr, read::words)
     }
 
+    /// The most sub-groups that one work-group can consist of, or 0 if the device lacks sub-groups. A given kernel may allow fewer.
+    ///
     /// Queries `CL_DEVICE_MAX_NUM_SUB_GROUPS`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
     #[doc(alias = "CL_DEVICE_MAX_NUM_SUB_GROUPS")]
@@ -894,6 +1096,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxNumSubGroups, read::one)
     }
 
+    /// Whether each sub-group keeps running while others in its work-group wait. If not, one that spins until another acts can hang. False on a device without sub-groups.
+    ///
     /// Queries `CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
     #[doc(alias = "CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS")]
@@ -903,6 +1107,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::SubGroupIndependentForwardProgress, read::one)
     }
 
+    /// The OpenCL version that the device implements, as major, minor and patch numbers. The first two agree with `CL_DEVICE_VERSION`.
+    ///
     /// Queries `CL_DEVICE_NUMERIC_VERSION`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
     #[doc(alias = "CL_DEVICE_NUMERIC_VERSION")]
@@ -912,8 +1118,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::NumericVersion, read::one)
     }
 
+    /// The OpenCL version that the device implements, as major, minor and patch numbers. The first two agree with `CL_DEVICE_VERSION`.
+    ///
     /// Queries `CL_DEVICE_NUMERIC_VERSION_KHR`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     #[doc(alias = "CL_DEVICE_NUMERIC_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -921,8 +1130,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::NumericVersionKhr, read::one)
     }
 
+    /// The OpenCL C version of `CL_DEVICE_OPENCL_C_VERSION`, as major, minor and patch numbers. The compiler may also accept newer versions that are not fully backward compatible.
+    ///
     /// Queries `CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     #[doc(alias = "CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -930,6 +1142,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::OpenclCNumericVersionKhr, read::one)
     }
 
+    /// The extensions that the device offers, each listed once with its version.
+    ///
     /// Queries `CL_DEVICE_EXTENSIONS_WITH_VERSION`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
     #[doc(alias = "CL_DEVICE_EXTENSIONS_WITH_VERSION")]
@@ -939,8 +1153,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::ExtensionsWithVersion, read::list)
     }
 
+    /// The extensions that the device offers, each listed once with its version.
+    ///
     /// Queries `CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     #[doc(alias = "CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -948,6 +1165,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::ExtensionsWithVersionKhr, read::list)
     }
 
+    /// The intermediate languages that the device takes programs in, as names and versions. A name such as `SPIR-V` appears once for each version, and the list may be empty.
+    ///
     /// Queries `CL_DEVICE_ILS_WITH_VERSION`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
     #[doc(alias = "CL_DEVICE_ILS_WITH_VERSION")]
@@ -957,8 +1176,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::IlsWithVersion, read::list)
     }
 
+    /// The intermediate languages that the device takes programs in, as names and versions. A name such as `SPIR-V` appears once for each version, and the list may be empty.
+    ///
     /// Queries `CL_DEVICE_ILS_WITH_VERSION_KHR`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     #[doc(alias = "CL_DEVICE_ILS_WITH_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -966,6 +1188,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::IlsWithVersionKhr, read::list)
     }
 
+    /// The ready-made kernels that come with the device, each listed once with its version. There may be none.
+    ///
     /// Queries `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
     #[doc(alias = "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION")]
@@ -977,8 +1201,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::BuiltInKernelsWithVersion, read::list)
     }
 
+    /// The ready-made kernels that come with the device, each listed once with its version. There may be none.
+    ///
     /// Queries `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     #[doc(alias = "CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -988,6 +1215,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::BuiltInKernelsWithVersionKhr, read::list)
     }
 
+    /// The memory orders and scopes that kernels can give to atomic operations. Only relaxed order and work-group scope are guaranteed.
+    ///
     /// Queries `CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES")]
@@ -999,6 +1228,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::AtomicMemoryCapabilities, read::one)
     }
 
+    /// The memory orders and scopes that kernels can give to fences. Only relaxed and acquire-release order and work-group scope are guaranteed.
+    ///
     /// Queries `CL_DEVICE_ATOMIC_FENCE_CAPABILITIES`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_ATOMIC_FENCE_CAPABILITIES")]
@@ -1010,6 +1241,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::AtomicFenceCapabilities, read::one)
     }
 
+    /// Whether a launch can have a global size that the local size does not divide, which leaves smaller work-groups at the far edges. OpenCL C source must be built as 2.0 or later to use this.
+    ///
     /// Queries `CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
     #[doc(alias = "CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT")]
@@ -1019,6 +1252,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::NonUniformWorkGroupSupport, read::one)
     }
 
+    /// The OpenCL C versions that the compiler accepts, each under the name `OpenCL C`. The list can have gaps, since 3.0 does not imply 2.0, and may be empty without a compiler.
+    ///
     /// Queries `CL_DEVICE_OPENCL_C_ALL_VERSIONS`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
     #[doc(alias = "CL_DEVICE_OPENCL_C_ALL_VERSIONS")]
@@ -1028,6 +1263,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::OpenclCAllVersions, read::list)
     }
 
+    /// The number of work-items that a work-group's size is best a multiple of. Only a hint, and `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE` may give a better one for a given kernel.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     #[doc(alias = "CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE")]
@@ -1037,6 +1274,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredWorkGroupSizeMultiple, read::one)
     }
 
+    /// Whether kernels can call the built-ins that broadcast, reduce or scan across a whole work-group, such as `work_group_reduce_add`.
+    ///
     /// Queries `CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
     #[doc(alias = "CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT")]
@@ -1046,6 +1285,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::WorkGroupCollectiveFunctionsSupport, read::one)
     }
 
+    /// Whether kernels can use generic pointers, which may point into global, local or private memory.
+    ///
     /// Queries `CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
     #[doc(alias = "CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT")]
@@ -1055,8 +1296,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::GenericAddressSpaceSupport, read::one)
     }
 
+    /// The identifier by which other processes and APIs, such as Vulkan, know the same device. It is meant to outlast reboots and driver updates, but can change with the hardware setup, so do not store it.
+    ///
     /// Queries `CL_DEVICE_UUID`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_UUID)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_UUID")]
     #[inline]
     #[track_caller]
@@ -1064,8 +1307,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::Uuid, read::one)
     }
 
+    /// The identifier by which other processes and APIs, such as Vulkan, know the same device. It is meant to outlast reboots and driver updates, but can change with the hardware setup, so do not store it.
+    ///
     /// Queries `CL_DEVICE_UUID_KHR`.
     /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+    /// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_UUID_KHR")]
     #[inline]
     #[track_caller]
@@ -1073,8 +1319,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::UuidKhr, read::one)
     }
 
+    /// The unique identifier of the driver that runs the device, not of the device itself.
+    ///
     /// Queries `CL_DRIVER_UUID`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_UUID)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DRIVER_UUID")]
     #[inline]
     #[track_caller]
@@ -1082,8 +1330,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::DriverUuid, read::one)
     }
 
+    /// The unique identifier of the driver that runs the device, not of the device itself.
+    ///
     /// Queries `CL_DRIVER_UUID_KHR`.
     /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+    /// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
     #[doc(alias = "CL_DRIVER_UUID_KHR")]
     #[inline]
     #[track_caller]
@@ -1091,8 +1342,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::DriverUuidKhr, read::one)
     }
 
+    /// Whether `CL_DEVICE_LUID` and `CL_DEVICE_NODE_MASK` mean anything. If not, those queries still succeed but give undefined values.
+    ///
     /// Queries `CL_DEVICE_LUID_VALID`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_LUID_VALID")]
     #[inline]
     #[track_caller]
@@ -1100,8 +1353,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::LuidValid, read::one)
     }
 
+    /// Whether `CL_DEVICE_LUID_KHR` and `CL_DEVICE_NODE_MASK_KHR` mean anything. If not, those queries still succeed but give undefined values.
+    ///
     /// Queries `CL_DEVICE_LUID_VALID_KHR`.
     /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+    /// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_LUID_VALID_KHR")]
     #[inline]
     #[track_caller]
@@ -1109,8 +1365,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::LuidValidKhr, read::one)
     }
 
+    /// An identifier that is unique on this machine only; on Windows, the `LUID` of the matching DXGI adapter. Meaningless unless `CL_DEVICE_LUID_VALID` is true.
+    ///
     /// Queries `CL_DEVICE_LUID`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LUID)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_LUID")]
     #[inline]
     #[track_caller]
@@ -1118,8 +1376,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::Luid, read::one)
     }
 
+    /// An identifier that is unique on this machine only; on Windows, the `LUID` of the matching DXGI adapter. Meaningless unless `CL_DEVICE_LUID_VALID_KHR` is true.
+    ///
     /// Queries `CL_DEVICE_LUID_KHR`.
     /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+    /// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_LUID_KHR")]
     #[inline]
     #[track_caller]
@@ -1127,8 +1388,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::LuidKhr, read::one)
     }
 
+    /// A mask with one bit set, which marks the device's Direct3D 12 node within a linked adapter; 1 outside such an adapter. Meaningless unless `CL_DEVICE_LUID_VALID` is true.
+    ///
     /// Queries `CL_DEVICE_NODE_MASK`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_NODE_MASK")]
     #[inline]
     #[track_caller]
@@ -1136,8 +1399,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::NodeMask, read::one)
     }
 
+    /// A mask with one bit set, which marks the device's Direct3D 12 node within a linked adapter; 1 outside such an adapter. Meaningless unless `CL_DEVICE_LUID_VALID_KHR` is true.
+    ///
     /// Queries `CL_DEVICE_NODE_MASK_KHR`.
     /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+    /// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_NODE_MASK_KHR")]
     #[inline]
     #[track_caller]
@@ -1145,6 +1411,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::NodeMaskKhr, read::one)
     }
 
+    /// The optional language features that the compiler offers, by macro name, such as `__opencl_c_fp64`. Each version is that of the OpenCL C release in which the macro first appears.
+    ///
     /// Queries `CL_DEVICE_OPENCL_C_FEATURES`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
     #[doc(alias = "CL_DEVICE_OPENCL_C_FEATURES")]
@@ -1154,6 +1422,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::OpenclCFeatures, read::list)
     }
 
+    /// The support for kernels that enqueue other kernels: whether on-device queues exist, and whether the default one can be replaced. No flags at all means no support.
+    ///
     /// Queries `CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
     #[doc(alias = "CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES")]
@@ -1165,6 +1435,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::DeviceEnqueueCapabilities, read::one)
     }
 
+    /// Whether the device has pipes, the first-in, first-out memory objects that carry packets between kernels.
+    ///
     /// Queries `CL_DEVICE_PIPE_SUPPORT`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
     #[doc(alias = "CL_DEVICE_PIPE_SUPPORT")]
@@ -1174,6 +1446,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::PipeSupport, read::one)
     }
 
+    /// The newest release of the Khronos conformance tests that the device has officially passed in full. It names a test suite, not an OpenCL version.
+    ///
     /// Queries `CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
     #[doc(alias = "CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED")]
@@ -1183,8 +1457,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::LatestConformanceVersionPassed, read::text)
     }
 
+    /// The operand forms that the integer dot product built-ins accept: four 8-bit values as a vector, or packed in one 32-bit integer. An accepted form need not be accelerated.
+    ///
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES")]
     #[inline]
     #[track_caller]
@@ -1194,8 +1470,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::IntegerDotProductCapabilities, read::one)
     }
 
+    /// The operand forms that the integer dot product built-ins accept: four 8-bit values as a vector, or packed in one 32-bit integer. An accepted form need not be accelerated.
+    ///
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR`.
     /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+    /// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1205,8 +1484,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::IntegerDotProductCapabilitiesKhr, read::one)
     }
 
+    /// The dot products of 8-bit integer vectors that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation.
+    ///
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT")]
     #[inline]
     #[track_caller]
@@ -1216,8 +1497,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::IntegerDotProductAccelerationProperties8bit, read::one)
     }
 
+    /// The dot products of 8-bit integer vectors that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation. The extension's first version lacks this query.
+    ///
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR`.
     /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+    /// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR")]
     #[inline]
     #[track_caller]
@@ -1232,8 +1516,10 @@ impl crate::Device {
         )
     }
 
+    /// The dot products of four 8-bit values packed in 32 bits that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation.
+    ///
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED")]
     #[inline]
     #[track_caller]
@@ -1248,8 +1534,11 @@ impl crate::Device {
         )
     }
 
+    /// The dot products of four 8-bit values packed in 32 bits that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation. The extension's first version lacks this query.
+    ///
     /// Queries `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR`.
     /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+    /// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
     #[doc(
         alias = "CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR"
     )]
@@ -1266,6 +1555,8 @@ impl crate::Device {
         )
     }
 
+    /// The clocks that a running kernel can read with built-ins such as `clock_read_device`, by scope: device, work-group or sub-group.
+    ///
     /// Queries `CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR`.
     /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
     #[doc(alias = "CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR")]
@@ -1277,8 +1568,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::KernelClockCapabilitiesKhr, read::one)
     }
 
+    /// The device's capabilities for each type of shared virtual memory, in the order of `CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR`. An entry with no flags marks a type that the device lacks.
+    ///
     /// Queries `CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     #[doc(alias = "CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1288,8 +1581,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::SvmTypeCapabilitiesKhr, read::list)
     }
 
+    /// The properties that a queue may have and still run command buffers; any other property rules the queue out. Profiling is always among them.
+    ///
     /// Queries `CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1299,8 +1595,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::CommandBufferSupportedQueuePropertiesKhr, read::one)
     }
 
+    /// The optional command buffer features on offer, such as recording kernels that call `printf` or enqueue other kernels, simultaneous use, and recording to several queues.
+    ///
     /// Queries `CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1310,8 +1609,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::CommandBufferCapabilitiesKhr, read::one)
     }
 
+    /// The properties that a queue must have in order to run command buffers. It may also have other supported ones.
+    ///
     /// Queries `CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1321,8 +1623,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::CommandBufferRequiredQueuePropertiesKhr, read::one)
     }
 
+    /// The length of the list that `CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR` gives: how many root devices this one can synchronize with on the device side.
+    ///
     /// Queries `CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR`.
     /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+    /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
     #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR")]
     #[inline]
     #[track_caller]
@@ -1330,8 +1635,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::CommandBufferNumSyncDevicesKhr, read::one)
     }
 
+    /// The root devices with which this one can synchronize recorded commands on the device side. Each entry covers its sub-devices too, and the device itself need not be among them.
+    ///
     /// Queries `CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR`.
     /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+    /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
     #[doc(alias = "CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR")]
     #[inline]
     #[track_caller]
@@ -1339,8 +1647,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::CommandBufferSyncDevicesKhr, read::list)
     }
 
+    /// The parts of a kernel launch that can be changed once a command buffer has recorded it: global offset, global size, local size, arguments and execution info.
+    ///
     /// Queries `CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     #[doc(alias = "CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1350,8 +1661,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::MutableDispatchCapabilitiesKhr, read::one)
     }
 
+    /// The names of the extended instruction sets that a SPIR-V module for this device can import, such as `OpenCL.std`.
+    ///
     /// Queries `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS")]
     #[inline]
     #[track_caller]
@@ -1359,8 +1672,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::SpirvExtendedInstructionSets, read::strings)
     }
 
+    /// The names of the extended instruction sets that a SPIR-V module for this device can import, such as `OpenCL.std`.
+    ///
     /// Queries `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR`.
     /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
+    /// `cl_khr_spirv_queries` is promoted to OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR")]
     #[inline]
     #[track_caller]
@@ -1368,8 +1684,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::SpirvExtendedInstructionSetsKhr, read::strings)
     }
 
+    /// The names of the SPIR-V extensions that a module for this device can declare. These are `SPV_` names, distinct from OpenCL extensions.
+    ///
     /// Queries `CL_DEVICE_SPIRV_EXTENSIONS`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_SPIRV_EXTENSIONS")]
     #[inline]
     #[track_caller]
@@ -1377,8 +1695,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::SpirvExtensions, read::strings)
     }
 
+    /// The names of the SPIR-V extensions that a module for this device can declare. These are `SPV_` names, distinct from OpenCL extensions.
+    ///
     /// Queries `CL_DEVICE_SPIRV_EXTENSIONS_KHR`.
     /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
+    /// `cl_khr_spirv_queries` is promoted to OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_SPIRV_EXTENSIONS_KHR")]
     #[inline]
     #[track_caller]
@@ -1386,8 +1707,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::SpirvExtensionsKhr, read::strings)
     }
 
+    /// The capabilities that a SPIR-V module for this device can declare, as the numbers that `OpCapability` takes.
+    ///
     /// Queries `CL_DEVICE_SPIRV_CAPABILITIES`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
+    /// From OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_SPIRV_CAPABILITIES")]
     #[inline]
     #[track_caller]
@@ -1395,8 +1718,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::SpirvCapabilities, read::list)
     }
 
+    /// The capabilities that a SPIR-V module for this device can declare, as the numbers that `OpCapability` takes.
+    ///
     /// Queries `CL_DEVICE_SPIRV_CAPABILITIES_KHR`.
     /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
+    /// `cl_khr_spirv_queries` is promoted to OpenCL 3.1.
     #[doc(alias = "CL_DEVICE_SPIRV_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -1404,6 +1730,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::SpirvCapabilitiesKhr, read::list)
     }
 
+    /// The kinds of forced termination that the device allows. The only one defined ends a whole context.
+    ///
     /// Queries `CL_DEVICE_TERMINATE_CAPABILITY_KHR`.
     /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
     #[doc(alias = "CL_DEVICE_TERMINATE_CAPABILITY_KHR")]
@@ -1415,6 +1743,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::TerminateCapabilityKhr, read::one)
     }
 
+    /// The most named barriers that one work-group can use to synchronize sets of its sub-groups; at least 8.
+    ///
     /// Queries `CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR`.
     /// From `cl_khr_subgroup_named_barrier`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_named_barrier.html)
     #[doc(alias = "CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR")]
@@ -1424,8 +1754,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxNamedBarrierCountKhr, read::one)
     }
 
+    /// The kinds of semaphore that the device can use, such as binary ones. The list may be empty, since only one device per platform has to have any.
+    ///
     /// Queries `CL_DEVICE_SEMAPHORE_TYPES_KHR`.
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     #[doc(alias = "CL_DEVICE_SEMAPHORE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -1433,8 +1766,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::SemaphoreTypesKhr, read::list)
     }
 
+    /// The kinds of external handle from which the device can import a semaphore. The list is empty if it cannot import any.
+    ///
     /// Queries `CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR`.
     /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+    /// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
     #[doc(alias = "CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -1444,8 +1780,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::SemaphoreImportHandleTypesKhr, read::list)
     }
 
+    /// The kinds of external handle as which the device can export a semaphore. The list is empty if it cannot export any.
+    ///
     /// Queries `CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`.
     /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+    /// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
     #[doc(alias = "CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -1455,8 +1794,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::SemaphoreExportHandleTypesKhr, read::list)
     }
 
+    /// The kinds of external handle, such as file descriptors or Win32 handles, through which the device can import memory. The list may be empty.
+    ///
     /// Queries `CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR`.
     /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+    /// `cl_khr_external_memory` depends on OpenCL 3.0.
     #[doc(alias = "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -1466,8 +1808,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::ExternalMemoryImportHandleTypesKhr, read::list)
     }
 
+    /// The kinds of external memory handle whose images the device reads as linear unless told of a tiling. For the other importable kinds, the driver decides the layout.
+    ///
     /// Queries `CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR`.
     /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+    /// `cl_khr_external_memory` depends on OpenCL 3.0.
     #[doc(
         alias = "CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR"
     )]
@@ -1484,8 +1829,10 @@ impl crate::Device {
         )
     }
 
+    /// The first number of the GPU's CUDA compute capability: the 8 in 8.6.
+    ///
     /// Queries `CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV")]
     #[inline]
     #[track_caller]
@@ -1493,8 +1840,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::ComputeCapabilityMajorNv, read::one)
     }
 
+    /// The second number of the GPU's CUDA compute capability: the 6 in 8.6.
+    ///
     /// Queries `CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV")]
     #[inline]
     #[track_caller]
@@ -1502,8 +1851,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::ComputeCapabilityMinorNv, read::one)
     }
 
+    /// The most registers, of 32 bits each, that one work-group can use. Work-groups that occupy a multiprocessor together draw on one pool.
+    ///
     /// Queries `CL_DEVICE_REGISTERS_PER_BLOCK_NV`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_REGISTERS_PER_BLOCK_NV")]
     #[inline]
     #[track_caller]
@@ -1511,8 +1862,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::RegistersPerBlockNv, read::one)
     }
 
+    /// The width, in work-items, of a warp: the batch that the GPU schedules as one.
+    ///
     /// Queries `CL_DEVICE_WARP_SIZE_NV`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_WARP_SIZE_NV")]
     #[inline]
     #[track_caller]
@@ -1520,8 +1873,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::WarpSizeNv, read::one)
     }
 
+    /// Whether transfers to or from the host can proceed while a kernel runs.
+    ///
     /// Queries `CL_DEVICE_GPU_OVERLAP_NV`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_GPU_OVERLAP_NV")]
     #[inline]
     #[track_caller]
@@ -1529,8 +1884,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::GpuOverlapNv, read::one)
     }
 
+    /// Whether a time limit applies to running kernels. It does not tell how long the limit is.
+    ///
     /// Queries `CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV")]
     #[inline]
     #[track_caller]
@@ -1538,8 +1895,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::KernelExecTimeoutNv, read::one)
     }
 
+    /// Whether the GPU is an integrated one that shares the host's memory.
+    ///
     /// Queries `CL_DEVICE_INTEGRATED_MEMORY_NV`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_INTEGRATED_MEMORY_NV")]
     #[inline]
     #[track_caller]
@@ -1547,8 +1906,54 @@ impl crate::Device {
         get(self, (), DeviceInfo::IntegratedMemoryNv, read::one)
     }
 
+    /// The number of engines that copy memory while kernels run. With two or more, copies can go in both directions at once.
+    ///
+    /// Queries `CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV`.
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+    #[doc(alias = "CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV")]
+    #[inline]
+    #[track_caller]
+    pub fn attribute_async_engine_count_nv(&self) -> Result<u32> {
+        get(self, (), DeviceInfo::AttributeAsyncEngineCountNv, read::one)
+    }
+
+    /// The number of the PCI bus that the device is on.
+    ///
+    /// Queries `CL_DEVICE_PCI_BUS_ID_NV`.
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+    #[doc(alias = "CL_DEVICE_PCI_BUS_ID_NV")]
+    #[inline]
+    #[track_caller]
+    pub fn pci_bus_id_nv(&self) -> Result<u32> {
+        get(self, (), DeviceInfo::PciBusIdNv, read::one)
+    }
+
+    /// The device's place on its PCI bus: 8 times its device number, plus its function.
+    ///
+    /// Queries `CL_DEVICE_PCI_SLOT_ID_NV`.
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+    #[doc(alias = "CL_DEVICE_PCI_SLOT_ID_NV")]
+    #[inline]
+    #[track_caller]
+    pub fn pci_slot_id_nv(&self) -> Result<u32> {
+        get(self, (), DeviceInfo::PciSlotIdNv, read::one)
+    }
+
+    /// The number of the PCI domain that the device is in. Older drivers refuse the query.
+    ///
+    /// Queries `CL_DEVICE_PCI_DOMAIN_ID_NV`.
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+    #[doc(alias = "CL_DEVICE_PCI_DOMAIN_ID_NV")]
+    #[inline]
+    #[track_caller]
+    pub fn pci_domain_id_nv(&self) -> Result<u32> {
+        get(self, (), DeviceInfo::PciDomainIdNv, read::one)
+    }
+
+    /// The work-group size, in work-items, that the device favors. Only a hint.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD")]
     #[inline]
     #[track_caller]
@@ -1556,8 +1961,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredWorkGroupSizeAmd, read::one)
     }
 
+    /// The extended limit on work-items in one work-group, which can exceed `CL_DEVICE_MAX_WORK_GROUP_SIZE`.
+    ///
     /// Queries `CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD")]
     #[inline]
     #[track_caller]
@@ -1565,8 +1972,21 @@ impl crate::Device {
         get(self, (), DeviceInfo::MaxWorkGroupSizeAmd, read::one)
     }
 
+    /// The number of atomic counters that one kernel can use.
+    ///
+    /// Queries `CL_DEVICE_MAX_ATOMIC_COUNTERS_EXT`.
+    /// From `cl_ext_atomic_counters_32` or `cl_ext_atomic_counters_64`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_atomic_counters_32.txt)
+    #[doc(alias = "CL_DEVICE_MAX_ATOMIC_COUNTERS_EXT")]
+    #[inline]
+    #[track_caller]
+    pub fn max_atomic_counters_ext(&self) -> Result<u32> {
+        get(self, (), DeviceInfo::MaxAtomicCountersExt, read::one)
+    }
+
+    /// The size in bytes that the device favors for a `__constant` buffer. Only a hint; the limit is `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`.
+    ///
     /// Queries `CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD")]
     #[inline]
     #[track_caller]
@@ -1574,8 +1994,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::PreferredConstantBufferSizeAmd, read::one)
     }
 
+    /// The GPU's PCI device ID, which names its model and not its place on the bus.
+    ///
     /// Queries `CL_DEVICE_PCIE_ID_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_PCIE_ID_AMD")]
     #[inline]
     #[track_caller]
@@ -1583,8 +2005,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::PcieIdAmd, read::one)
     }
 
+    /// The offset in nanoseconds of the profiling clock from the Epoch, for turning event timestamps into wall-clock time.
+    ///
     /// Queries `CL_DEVICE_PROFILING_TIMER_OFFSET_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_PROFILING_TIMER_OFFSET_AMD")]
     #[inline]
     #[track_caller]
@@ -1592,8 +2016,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::ProfilingTimerOffsetAmd, read::one)
     }
 
+    /// The device's place on the PCIe bus, as the 24 raw bytes of a `cl_device_topology_amd`. If the leading 32-bit tag is 1 (PCIe), the last three bytes are bus, device and function; `CL_DEVICE_TOPOLOGY_PCIE_AMD` gives them as fields.
+    ///
     /// Queries `CL_DEVICE_TOPOLOGY_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_TOPOLOGY_AMD")]
     #[inline]
     #[track_caller]
@@ -1601,8 +2027,21 @@ impl crate::Device {
         get(self, (), DeviceInfo::TopologyAmd, read::bytes)
     }
 
+    /// The device's PCIe address. The numbers count only if the tag is `CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD`.
+    ///
+    /// Queries `CL_DEVICE_TOPOLOGY_PCIE_AMD`.
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    #[doc(alias = "CL_DEVICE_TOPOLOGY_PCIE_AMD")]
+    #[inline]
+    #[track_caller]
+    pub fn topology_pcie_amd(&self) -> Result<crate::info::DeviceTopologyPcieAmd> {
+        get(self, (), DeviceInfo::TopologyPcieAmd, read::one)
+    }
+
+    /// The product name of the board, which can differ from `CL_DEVICE_NAME`.
+    ///
     /// Queries `CL_DEVICE_BOARD_NAME_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_BOARD_NAME_AMD")]
     #[inline]
     #[track_caller]
@@ -1610,8 +2049,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::BoardNameAmd, read::text)
     }
 
+    /// The global memory that is free at the moment, in KiB, not bytes. The first entry is the total; a second, if present, is the largest free block.
+    ///
     /// Queries `CL_DEVICE_GLOBAL_FREE_MEMORY_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_GLOBAL_FREE_MEMORY_AMD")]
     #[inline]
     #[track_caller]
@@ -1619,8 +2060,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::GlobalFreeMemoryAmd, read::list)
     }
 
+    /// The count of SIMD units that work side by side in each compute unit.
+    ///
     /// Queries `CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD")]
     #[inline]
     #[track_caller]
@@ -1628,8 +2071,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::SimdPerComputeUnitAmd, read::one)
     }
 
+    /// The lane count of one SIMD unit: how many of a work-group's work-items it runs at once. A wavefront can be wider.
+    ///
     /// Queries `CL_DEVICE_SIMD_WIDTH_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_SIMD_WIDTH_AMD")]
     #[inline]
     #[track_caller]
@@ -1637,8 +2082,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::SimdWidthAmd, read::one)
     }
 
+    /// The count of instructions that one SIMD unit runs at once. It is not a size in bits.
+    ///
     /// Queries `CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD")]
     #[inline]
     #[track_caller]
@@ -1646,8 +2093,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::SimdInstructionWidthAmd, read::one)
     }
 
+    /// The width, in work-items, of a wavefront: the batch that the GPU schedules as one.
+    ///
     /// Queries `CL_DEVICE_WAVEFRONT_WIDTH_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_WAVEFRONT_WIDTH_AMD")]
     #[inline]
     #[track_caller]
@@ -1655,8 +2104,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::WavefrontWidthAmd, read::one)
     }
 
+    /// The count of channels through which the GPU reaches global memory.
+    ///
     /// Queries `CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD")]
     #[inline]
     #[track_caller]
@@ -1664,8 +2115,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::GlobalMemChannelsAmd, read::one)
     }
 
+    /// The count of banks per channel of global memory, not the total over all channels.
+    ///
     /// Queries `CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD")]
     #[inline]
     #[track_caller]
@@ -1673,8 +2126,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::GlobalMemChannelBanksAmd, read::one)
     }
 
+    /// The width of one bank of global memory, in bytes.
+    ///
     /// Queries `CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD")]
     #[inline]
     #[track_caller]
@@ -1682,8 +2137,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::GlobalMemChannelBankWidthAmd, read::one)
     }
 
+    /// The bytes of local memory in one compute unit, shared among the work-groups that run on it. `CL_DEVICE_LOCAL_MEM_SIZE` is the limit for each work-group.
+    ///
     /// Queries `CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD")]
     #[inline]
     #[track_caller]
@@ -1691,8 +2148,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::LocalMemSizePerComputeUnitAmd, read::one)
     }
 
+    /// The count of banks that local memory is divided into.
+    ///
     /// Queries `CL_DEVICE_LOCAL_MEM_BANKS_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_LOCAL_MEM_BANKS_AMD")]
     #[inline]
     #[track_caller]
@@ -1700,8 +2159,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::LocalMemBanksAmd, read::one)
     }
 
+    /// Whether the device offers AMD's thread tracing.
+    ///
     /// Queries `CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD")]
     #[inline]
     #[track_caller]
@@ -1709,8 +2170,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::ThreadTraceSupportedAmd, read::one)
     }
 
+    /// The major number of the GPU's graphics IP (GFXIP) version, which names its architecture generation.
+    ///
     /// Queries `CL_DEVICE_GFXIP_MAJOR_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_GFXIP_MAJOR_AMD")]
     #[inline]
     #[track_caller]
@@ -1718,8 +2181,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::GfxipMajorAmd, read::one)
     }
 
+    /// The minor number of the GPU's graphics IP (GFXIP) version, to be read with `CL_DEVICE_GFXIP_MAJOR_AMD`.
+    ///
     /// Queries `CL_DEVICE_GFXIP_MINOR_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_GFXIP_MINOR_AMD")]
     #[inline]
     #[track_caller]
@@ -1727,8 +2192,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::GfxipMinorAmd, read::one)
     }
 
+    /// The count of asynchronous queues that the device offers.
+    ///
     /// Queries `CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     #[doc(alias = "CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD")]
     #[inline]
     #[track_caller]
@@ -1736,8 +2203,32 @@ impl crate::Device {
         get(self, (), DeviceInfo::AvailableAsyncQueuesAmd, read::one)
     }
 
+    /// The number of queues that can run at real-time priority.
+    ///
+    /// Queries `CL_DEVICE_MAX_REAL_TIME_COMPUTE_QUEUES_AMD`.
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    #[doc(alias = "CL_DEVICE_MAX_REAL_TIME_COMPUTE_QUEUES_AMD")]
+    #[inline]
+    #[track_caller]
+    pub fn max_real_time_compute_queues_amd(&self) -> Result<u32> {
+        get(self, (), DeviceInfo::MaxRealTimeComputeQueuesAmd, read::one)
+    }
+
+    /// The number of compute units that real-time queues can reserve.
+    ///
+    /// Queries `CL_DEVICE_MAX_REAL_TIME_COMPUTE_UNITS_AMD`.
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    #[doc(alias = "CL_DEVICE_MAX_REAL_TIME_COMPUTE_UNITS_AMD")]
+    #[inline]
+    #[track_caller]
+    pub fn max_real_time_compute_units_amd(&self) -> Result<u32> {
+        get(self, (), DeviceInfo::MaxRealTimeComputeUnitsAmd, read::one)
+    }
+
+    /// The device that this sub-device was split from, which may be a sub-device too. A root device has none.
+    ///
     /// Queries `CL_DEVICE_PARENT_DEVICE_EXT`.
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     #[doc(alias = "CL_DEVICE_PARENT_DEVICE_EXT")]
     #[inline]
     #[track_caller]
@@ -1745,8 +2236,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::ParentDeviceExt, read::optional)
     }
 
+    /// The ways to split the device into sub-devices: equally, by counts, by names or by affinity domain. A listed way can still fail for a particular request.
+    ///
     /// Queries `CL_DEVICE_PARTITION_TYPES_EXT`.
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     #[doc(alias = "CL_DEVICE_PARTITION_TYPES_EXT")]
     #[inline]
     #[track_caller]
@@ -1754,8 +2247,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::PartitionTypesExt, read::list)
     }
 
+    /// The cache levels and NUMA boundaries along which the device can be split, as `CL_AFFINITY_DOMAIN_*_EXT` values. The list may be empty, and may omit levels that the hardware has.
+    ///
     /// Queries `CL_DEVICE_AFFINITY_DOMAINS_EXT`.
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     #[doc(alias = "CL_DEVICE_AFFINITY_DOMAINS_EXT")]
     #[inline]
     #[track_caller]
@@ -1763,8 +2258,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::AffinityDomainsExt, read::list)
     }
 
+    /// The number of references held to a sub-device; always 1 for a root device. It can change at any moment, so use it only to find leaks.
+    ///
     /// Queries `CL_DEVICE_REFERENCE_COUNT_EXT`.
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     #[doc(alias = "CL_DEVICE_REFERENCE_COUNT_EXT")]
     #[inline]
     #[track_caller]
@@ -1772,8 +2269,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::ReferenceCountExt, read::one)
     }
 
+    /// The property list that made this sub-device; for a root device, only `CL_PROPERTIES_LIST_END_EXT`. A split by the next fissionable domain shows the domain that the driver chose.
+    ///
     /// Queries `CL_DEVICE_PARTITION_STYLE_EXT`.
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     #[doc(alias = "CL_DEVICE_PARTITION_STYLE_EXT")]
     #[inline]
     #[track_caller]
@@ -1781,8 +2280,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::PartitionStyleExt, read::list)
     }
 
+    /// The revision of the motion estimation interface, as a `CL_ME_VERSION_*_INTEL` value. It decides which built-in motion estimation kernels exist.
+    ///
     /// Queries `CL_DEVICE_ME_VERSION_INTEL`.
-    /// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
     #[doc(alias = "CL_DEVICE_ME_VERSION_INTEL")]
     #[inline]
     #[track_caller]
@@ -1790,8 +2291,30 @@ impl crate::Device {
         get(self, (), DeviceInfo::MeVersionIntel, read::one)
     }
 
+    /// The number of other devices that this one can copy to without going through host memory.
+    ///
+    /// Queries `CL_DEVICE_NUM_P2P_DEVICES_AMD`.
+    /// From `cl_amd_copy_buffer_p2p`.
+    #[doc(alias = "CL_DEVICE_NUM_P2P_DEVICES_AMD")]
+    #[inline]
+    #[track_caller]
+    pub fn num_p2p_devices_amd(&self) -> Result<u32> {
+        get(self, (), DeviceInfo::NumP2pDevicesAmd, read::one)
+    }
+
+    /// The other devices that this one can copy to without going through host memory.
+    ///
+    /// Queries `CL_DEVICE_P2P_DEVICES_AMD`.
+    /// From `cl_amd_copy_buffer_p2p`.
+    #[doc(alias = "CL_DEVICE_P2P_DEVICES_AMD")]
+    #[inline]
+    #[track_caller]
+    pub fn p2p_devices_amd(&self) -> Result<Vec<crate::Device>> {
+        get(self, (), DeviceInfo::P2pDevicesAmd, read::unmeasured)
+    }
+
     /// Queries `CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM`.
-    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
     #[doc(alias = "CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM")]
     #[inline]
     #[track_caller]
@@ -1800,7 +2323,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_PAGE_SIZE_QCOM`.
-    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
     #[doc(alias = "CL_DEVICE_PAGE_SIZE_QCOM")]
     #[inline]
     #[track_caller]
@@ -1809,7 +2332,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SVM_CAPABILITIES_ARM`.
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[doc(alias = "CL_DEVICE_SVM_CAPABILITIES_ARM")]
     #[inline]
     #[track_caller]
@@ -1820,7 +2343,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM`.
-    /// From `cl_arm_core_id`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_core_id`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_core_id.txt)
     #[doc(alias = "CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM")]
     #[inline]
     #[track_caller]
@@ -1829,7 +2352,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MEMORY_CAPABILITIES_IMG`.
-    /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
     #[doc(alias = "CL_DEVICE_MEMORY_CAPABILITIES_IMG")]
     #[inline]
     #[track_caller]
@@ -1838,7 +2361,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG`.
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     #[doc(alias = "CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG")]
     #[inline]
     #[track_caller]
@@ -1849,7 +2372,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG`.
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     #[doc(alias = "CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG")]
     #[inline]
     #[track_caller]
@@ -1865,7 +2388,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SAFETY_MEM_SIZE_IMG`.
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     #[doc(alias = "CL_DEVICE_SAFETY_MEM_SIZE_IMG")]
     #[inline]
     #[track_caller]
@@ -1873,8 +2396,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::SafetyMemSizeImg, read::one)
     }
 
+    /// The versions of SPIR that the device takes programs in, such as `1.2`. SPIR is the LLVM-based format, not SPIR-V.
+    ///
     /// Queries `CL_DEVICE_SPIR_VERSIONS`.
     /// From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spir.html)
+    /// `cl_khr_spir` is replaced by `cl_khr_il_program`.
     #[doc(alias = "CL_DEVICE_SPIR_VERSIONS")]
     #[inline]
     #[track_caller]
@@ -1882,8 +2408,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::SpirVersions, read::words)
     }
 
+    /// The sets of graphics APIs that one context can share with at once, as one flat list. Each set is two or more context property names followed by a 0.
+    ///
     /// Queries `CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL`.
-    /// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_simultaneous_sharing.txt)
     #[doc(alias = "CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL")]
     #[inline]
     #[track_caller]
@@ -1891,8 +2419,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::SimultaneousInteropsIntel, read::list)
     }
 
+    /// The count of sets of graphics APIs in `CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL`, at least 1. It is not the length of that list.
+    ///
     /// Queries `CL_DEVICE_NUM_SIMULTANEOUS_INTEROPS_INTEL`.
-    /// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_simultaneous_sharing.txt)
     #[doc(alias = "CL_DEVICE_NUM_SIMULTANEOUS_INTEROPS_INTEL")]
     #[inline]
     #[track_caller]
@@ -1900,8 +2430,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::NumSimultaneousInteropsIntel, read::one)
     }
 
+    /// The sizes, in work-items, that a sub-group can have. A kernel can demand one of them with the `intel_reqd_sub_group_size` attribute.
+    ///
     /// Queries `CL_DEVICE_SUB_GROUP_SIZES_INTEL`.
-    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
     #[doc(alias = "CL_DEVICE_SUB_GROUP_SIZES_INTEL")]
     #[inline]
     #[track_caller]
@@ -1909,8 +2441,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::SubGroupSizesIntel, read::list)
     }
 
+    /// The revision of the AVC (H.264) motion estimation built-ins that kernels can call, as a `CL_AVC_ME_VERSION_*_INTEL` value.
+    ///
     /// Queries `CL_DEVICE_AVC_ME_VERSION_INTEL`.
-    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
     #[doc(alias = "CL_DEVICE_AVC_ME_VERSION_INTEL")]
     #[inline]
     #[track_caller]
@@ -1918,8 +2452,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::AvcMeVersionIntel, read::one)
     }
 
+    /// Whether a kernel can mix ordinary texture sampling with the AVC motion estimation built-ins, which use the media sampler.
+    ///
     /// Queries `CL_DEVICE_AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL`.
-    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
     #[doc(alias = "CL_DEVICE_AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL")]
     #[inline]
     #[track_caller]
@@ -1927,8 +2463,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::AvcMeSupportsTextureSamplerUseIntel, read::one)
     }
 
+    /// Whether the device can preempt a kernel that calls the AVC motion estimation built-ins.
+    ///
     /// Queries `CL_DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL`.
-    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
     #[doc(alias = "CL_DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL")]
     #[inline]
     #[track_caller]
@@ -1936,6 +2474,8 @@ impl crate::Device {
         get(self, (), DeviceInfo::AvcMeSupportsPreemptionIntel, read::one)
     }
 
+    /// The device's PCI address: its domain, bus, device and function numbers.
+    ///
     /// Queries `CL_DEVICE_PCI_BUS_INFO_KHR`.
     /// From `cl_khr_pci_bus_info`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_pci_bus_info.html)
     #[doc(alias = "CL_DEVICE_PCI_BUS_INFO_KHR")]
@@ -1945,8 +2485,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::PciBusInfoKhr, read::one)
     }
 
+    /// The width limit in pixels for planar YUV images, such as NV12 ones.
+    ///
     /// Queries `CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL`.
-    /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
     #[doc(alias = "CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL")]
     #[inline]
     #[track_caller]
@@ -1954,8 +2496,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::PlanarYuvMaxWidthIntel, read::one)
     }
 
+    /// The height limit in pixels for planar YUV images, such as NV12 ones.
+    ///
     /// Queries `CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL`.
-    /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
     #[doc(alias = "CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL")]
     #[inline]
     #[track_caller]
@@ -1963,8 +2507,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::PlanarYuvMaxHeightIntel, read::one)
     }
 
+    /// The device's families of command queues, each with its properties, capabilities, queue count and name. A family's position in the list is its value for `CL_QUEUE_FAMILY_INTEL`.
+    ///
     /// Queries `CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL`.
-    /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
     #[doc(alias = "CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL")]
     #[inline]
     #[track_caller]
@@ -1974,8 +2520,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::QueueFamilyPropertiesIntel, read::list)
     }
 
+    /// The kinds of access (plain, atomic, concurrent) that the device has to host allocations of unified shared memory. No flags at all means that it cannot use them.
+    ///
     /// Queries `CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL")]
     #[inline]
     #[track_caller]
@@ -1985,8 +2533,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::HostMemCapabilitiesIntel, read::one)
     }
 
+    /// The kinds of access (plain, atomic, concurrent) that the device has to its own device allocations of unified shared memory. No flags at all means that it cannot use them.
+    ///
     /// Queries `CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL")]
     #[inline]
     #[track_caller]
@@ -1996,8 +2546,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::DeviceMemCapabilitiesIntel, read::one)
     }
 
+    /// The kinds of access (plain, atomic, concurrent) that the device has to shared allocations made for it, which can move between it and the host. No flags at all means that it cannot use them.
+    ///
     /// Queries `CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL")]
     #[inline]
     #[track_caller]
@@ -2007,8 +2559,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::SingleDeviceSharedMemCapabilitiesIntel, read::one)
     }
 
+    /// The kinds of access (plain, atomic, concurrent) that work on shared allocations across devices. Each holds only between devices that both report it; no flags at all means none.
+    ///
     /// Queries `CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL")]
     #[inline]
     #[track_caller]
@@ -2018,8 +2572,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::CrossDeviceSharedMemCapabilitiesIntel, read::one)
     }
 
+    /// The kinds of access (plain, atomic, concurrent) that the device has to ordinary host memory, such as that from `malloc`. No flags at all means that it cannot use such memory.
+    ///
     /// Queries `CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL")]
     #[inline]
     #[track_caller]
@@ -2030,7 +2586,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_JOB_SLOTS_ARM`.
-    /// From `cl_arm_job_slot_selection`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_job_slot_selection`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_job_slot_selection.txt)
     #[doc(alias = "CL_DEVICE_JOB_SLOTS_ARM")]
     #[inline]
     #[track_caller]
@@ -2039,7 +2595,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM`.
-    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
     #[doc(alias = "CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM")]
     #[inline]
     #[track_caller]
@@ -2050,7 +2606,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_MAX_WARP_COUNT_ARM`.
-    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
     #[doc(alias = "CL_DEVICE_MAX_WARP_COUNT_ARM")]
     #[inline]
     #[track_caller]
@@ -2059,7 +2615,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM`.
-    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
     #[doc(alias = "CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM")]
     #[inline]
     #[track_caller]
@@ -2068,7 +2624,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM`.
-    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
     #[doc(alias = "CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM")]
     #[inline]
     #[track_caller]
@@ -2079,7 +2635,7 @@ impl crate::Device {
     }
 
     /// Queries `CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_IMG`.
-    /// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_scheduling_controls`.
     #[doc(alias = "CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_IMG")]
     #[inline]
     #[track_caller]
@@ -2089,8 +2645,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::SchedulingControlsCapabilitiesImg, read::one)
     }
 
+    /// The C++ for OpenCL version that the compiler accepts. It is numbered apart from both OpenCL C and ISO C++.
+    ///
     /// Queries `CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT`.
-    /// From `cl_ext_cxx_for_opencl`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_cxx_for_opencl`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_cxx_for_opencl.html)
+    /// `cl_ext_cxx_for_opencl` depends on OpenCL 3.0 or OpenCL 2.0 and `cl_khr_extended_versioning`.
     #[doc(alias = "CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT")]
     #[inline]
     #[track_caller]
@@ -2098,8 +2657,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::CxxForOpenclNumericVersionExt, read::one)
     }
 
+    /// The atomic operations that work on `float`, given separately for global and local memory: load, store and exchange; add and subtract; min and max. There may be none.
+    ///
     /// Queries `CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT`.
-    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+    /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
     #[doc(alias = "CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT")]
     #[inline]
     #[track_caller]
@@ -2109,8 +2671,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::SingleFpAtomicCapabilitiesExt, read::one)
     }
 
+    /// The atomic operations that work on `double`, given separately for global and local memory: load, store and exchange; add and subtract; min and max. There may be none.
+    ///
     /// Queries `CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT`.
-    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+    /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
     #[doc(alias = "CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT")]
     #[inline]
     #[track_caller]
@@ -2120,8 +2685,11 @@ impl crate::Device {
         get(self, (), DeviceInfo::DoubleFpAtomicCapabilitiesExt, read::one)
     }
 
+    /// The atomic operations that work on `half`, given separately for global and local memory: load, store and exchange; add and subtract; min and max. There may be none.
+    ///
     /// Queries `CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT`.
-    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+    /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
     #[doc(alias = "CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT")]
     #[inline]
     #[track_caller]
@@ -2131,8 +2699,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::HalfFpAtomicCapabilitiesExt, read::one)
     }
 
+    /// The version of the hardware design. The driver decides what the numbers mean, though later hardware is meant to compare higher.
+    ///
     /// Queries `CL_DEVICE_IP_VERSION_INTEL`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     #[doc(alias = "CL_DEVICE_IP_VERSION_INTEL")]
     #[inline]
     #[track_caller]
@@ -2140,8 +2710,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::IpVersionIntel, read::one)
     }
 
+    /// The number of the device's model: for a PCI device, its 16-bit PCI device ID. Identical devices share it.
+    ///
     /// Queries `CL_DEVICE_ID_INTEL`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     #[doc(alias = "CL_DEVICE_ID_INTEL")]
     #[inline]
     #[track_caller]
@@ -2149,8 +2721,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::IdIntel, read::one)
     }
 
+    /// The count of slices, the hardware blocks that group the GPU's sub-slices.
+    ///
     /// Queries `CL_DEVICE_NUM_SLICES_INTEL`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     #[doc(alias = "CL_DEVICE_NUM_SLICES_INTEL")]
     #[inline]
     #[track_caller]
@@ -2158,8 +2732,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::NumSlicesIntel, read::one)
     }
 
+    /// The most sub-slices, which are groups of execution units, that any slice has. Some slices may have fewer.
+    ///
     /// Queries `CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     #[doc(alias = "CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL")]
     #[inline]
     #[track_caller]
@@ -2167,8 +2743,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::NumSubSlicesPerSliceIntel, read::one)
     }
 
+    /// The most execution units, the processors that run kernels, that any sub-slice has. Some may have fewer, so multiplying the counts can overstate the total.
+    ///
     /// Queries `CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     #[doc(alias = "CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL")]
     #[inline]
     #[track_caller]
@@ -2176,8 +2754,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::NumEusPerSubSliceIntel, read::one)
     }
 
+    /// The most hardware threads that one execution unit holds at a time. These are not work-items.
+    ///
     /// Queries `CL_DEVICE_NUM_THREADS_PER_EU_INTEL`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     #[doc(alias = "CL_DEVICE_NUM_THREADS_PER_EU_INTEL")]
     #[inline]
     #[track_caller]
@@ -2185,8 +2765,10 @@ impl crate::Device {
         get(self, (), DeviceInfo::NumThreadsPerEuIntel, read::one)
     }
 
+    /// The optional hardware instructions that the device has, such as DP4A (integer dot product) and DPAS (matrix multiply-accumulate).
+    ///
     /// Queries `CL_DEVICE_FEATURE_CAPABILITIES_INTEL`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     #[doc(alias = "CL_DEVICE_FEATURE_CAPABILITIES_INTEL")]
     #[inline]
     #[track_caller]
@@ -2430,6 +3012,9 @@ fn read_any(question: &dyn Question, query: DeviceInfo) -> Res<Value> {
         DeviceInfo::PciBusInfoKhr => {
             read::untyped(question, read::one::<crate::info::DevicePciBusInfoKhr>)
         }
+        DeviceInfo::TopologyPcieAmd => {
+            read::untyped(question, read::one::<crate::info::DeviceTopologyPcieAmd>)
+        }
         DeviceInfo::Uuid
         | DeviceInfo::UuidKhr
         | DeviceInfo::DriverUuid
@@ -2488,6 +3073,11 @@ fn read_any(question: &dyn Question, query: DeviceInfo) -> Res<Value> {
         | DeviceInfo::ComputeCapabilityMinorNv
         | DeviceInfo::RegistersPerBlockNv
         | DeviceInfo::WarpSizeNv
+        | DeviceInfo::AttributeAsyncEngineCountNv
+        | DeviceInfo::PciBusIdNv
+        | DeviceInfo::PciSlotIdNv
+        | DeviceInfo::PciDomainIdNv
+        | DeviceInfo::MaxAtomicCountersExt
         | DeviceInfo::PcieIdAmd
         | DeviceInfo::SimdPerComputeUnitAmd
         | DeviceInfo::SimdWidthAmd
@@ -2501,8 +3091,11 @@ fn read_any(question: &dyn Question, query: DeviceInfo) -> Res<Value> {
         | DeviceInfo::GfxipMajorAmd
         | DeviceInfo::GfxipMinorAmd
         | DeviceInfo::AvailableAsyncQueuesAmd
+        | DeviceInfo::MaxRealTimeComputeQueuesAmd
+        | DeviceInfo::MaxRealTimeComputeUnitsAmd
         | DeviceInfo::ReferenceCountExt
         | DeviceInfo::MeVersionIntel
+        | DeviceInfo::NumP2pDevicesAmd
         | DeviceInfo::NumSimultaneousInteropsIntel
         | DeviceInfo::AvcMeVersionIntel
         | DeviceInfo::JobSlotsArm
@@ -2558,6 +3151,9 @@ fn read_any(question: &dyn Question, query: DeviceInfo) -> Res<Value> {
         | DeviceInfo::OpenclCVersion
         | DeviceInfo::LatestConformanceVersionPassed
         | DeviceInfo::BoardNameAmd => read::untyped(question, read::text),
+        DeviceInfo::P2pDevicesAmd => {
+            read::untyped(question, read::unmeasured::<crate::Device>)
+        }
         DeviceInfo::Extensions
         | DeviceInfo::IlVersion
         | DeviceInfo::IlVersionKhr

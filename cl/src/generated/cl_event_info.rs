@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::EventInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Event {
     /// Answers any [`EventInfo`] query with a value that can be printed.
@@ -19,6 +19,15 @@ impl crate::Event {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetEventInfo` for any `param_name`, also one that [`EventInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, EventInfo>(self, (), query)
+    }
+
+    /// The queue that the event's command went to. There is none for a user event, or for a command buffer enqueued on several queues.
+    ///
     /// Queries `CL_EVENT_COMMAND_QUEUE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
     #[doc(alias = "CL_EVENT_COMMAND_QUEUE")]
@@ -28,6 +37,8 @@ impl crate::Event {
         get(self, (), EventInfo::CommandQueue, read::optional)
     }
 
+    /// The kind of command that the event tracks, such as a kernel launch or a buffer read. A user event has a kind of its own.
+    ///
     /// Queries `CL_EVENT_COMMAND_TYPE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
     #[doc(alias = "CL_EVENT_COMMAND_TYPE")]
@@ -37,6 +48,8 @@ impl crate::Event {
         get(self, (), EventInfo::CommandType, read::one)
     }
 
+    /// The number of references to the event. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_EVENT_REFERENCE_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
     #[doc(alias = "CL_EVENT_REFERENCE_COUNT")]
@@ -46,6 +59,8 @@ impl crate::Event {
         get(self, (), EventInfo::ReferenceCount, read::one)
     }
 
+    /// The context that the event belongs to.
+    ///
     /// Queries `CL_EVENT_CONTEXT`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
     #[doc(alias = "CL_EVENT_CONTEXT")]
@@ -56,7 +71,7 @@ impl crate::Event {
     }
 
     /// Queries `CL_EVENT_COMMAND_TERMINATION_REASON_ARM`.
-    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
     #[doc(alias = "CL_EVENT_COMMAND_TERMINATION_REASON_ARM")]
     #[inline]
     #[track_caller]

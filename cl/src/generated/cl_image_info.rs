@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::ImageInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl<P> crate::Image<P> {
     /// Answers any [`ImageInfo`] query with a value that can be printed.
@@ -16,6 +16,15 @@ impl<P> crate::Image<P> {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetImageInfo` for any `param_name`, also one that [`ImageInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn image_info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, ImageInfo>(self, (), query)
+    }
+
+    /// The channel order and channel data type of the image's pixels.
+    ///
     /// Queries `CL_IMAGE_FORMAT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
     #[doc(alias = "CL_IMAGE_FORMAT")]
@@ -25,6 +34,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::Format, read::one)
     }
 
+    /// The size of one pixel with all its channels, in bytes.
+    ///
     /// Queries `CL_IMAGE_ELEMENT_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
     #[doc(alias = "CL_IMAGE_ELEMENT_SIZE")]
@@ -34,6 +45,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::ElementSize, read::one)
     }
 
+    /// The distance between the starts of consecutive rows, in bytes: the pitch given at creation, or else width times pixel size. A mapping reports its own pitch.
+    ///
     /// Queries `CL_IMAGE_ROW_PITCH`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
     #[doc(alias = "CL_IMAGE_ROW_PITCH")]
@@ -43,6 +56,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::RowPitch, read::one)
     }
 
+    /// The distance between the starts of consecutive slices of a 3D image or layers of an image array, in bytes. It is 0 for other images.
+    ///
     /// Queries `CL_IMAGE_SLICE_PITCH`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
     #[doc(alias = "CL_IMAGE_SLICE_PITCH")]
@@ -52,6 +67,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::SlicePitch, read::one)
     }
 
+    /// The image's width, in pixels.
+    ///
     /// Queries `CL_IMAGE_WIDTH`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
     #[doc(alias = "CL_IMAGE_WIDTH")]
@@ -61,6 +78,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::Width, read::one)
     }
 
+    /// The image's height, in pixels. It is 0, not 1, for every kind of 1D image.
+    ///
     /// Queries `CL_IMAGE_HEIGHT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
     #[doc(alias = "CL_IMAGE_HEIGHT")]
@@ -70,6 +89,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::Height, read::one)
     }
 
+    /// The depth of a 3D image, in pixels. It is 0, not 1, for all other images, arrays included.
+    ///
     /// Queries `CL_IMAGE_DEPTH`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
     #[doc(alias = "CL_IMAGE_DEPTH")]
@@ -79,6 +100,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::Depth, read::one)
     }
 
+    /// The number of layers in an image array. It is 0, not 1, for other images.
+    ///
     /// Queries `CL_IMAGE_ARRAY_SIZE`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
     #[doc(alias = "CL_IMAGE_ARRAY_SIZE")]
@@ -88,6 +111,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::ArraySize, read::one)
     }
 
+    /// The buffer that holds the image's pixels, if the image was made from one.
+    ///
     /// Queries `CL_IMAGE_BUFFER`.
     /// From OpenCL 1.2; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
     #[doc(alias = "CL_IMAGE_BUFFER")]
@@ -97,6 +122,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::Buffer, read::optional)
     }
 
+    /// The number of mipmap levels that the image was created with. An ordinary single-level image reports 0.
+    ///
     /// Queries `CL_IMAGE_NUM_MIP_LEVELS`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
     #[doc(alias = "CL_IMAGE_NUM_MIP_LEVELS")]
@@ -106,6 +133,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::NumMipLevels, read::one)
     }
 
+    /// The sample count in the image's descriptor. It is 0 for any image that OpenCL itself creates.
+    ///
     /// Queries `CL_IMAGE_NUM_SAMPLES`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
     #[doc(alias = "CL_IMAGE_NUM_SAMPLES")]
@@ -115,6 +144,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::NumSamples, read::one)
     }
 
+    /// The index of the DirectX 9 media surface plane that the image shares. The query fails for an image of any other origin.
+    ///
     /// Queries `CL_IMAGE_DX9_MEDIA_PLANE_KHR`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_IMAGE_DX9_MEDIA_PLANE_KHR")]
@@ -124,6 +155,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::Dx9MediaPlaneKhr, read::one)
     }
 
+    /// The index of the Direct3D 10 texture subresource that the image shares. The query fails for an image of any other origin.
+    ///
     /// Queries `CL_IMAGE_D3D10_SUBRESOURCE_KHR`.
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_IMAGE_D3D10_SUBRESOURCE_KHR")]
@@ -133,6 +166,8 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::D3d10SubresourceKhr, read::one)
     }
 
+    /// The index of the Direct3D 11 texture subresource that the image shares. The query fails for an image of any other origin.
+    ///
     /// Queries `CL_IMAGE_D3D11_SUBRESOURCE_KHR`.
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_IMAGE_D3D11_SUBRESOURCE_KHR")]
@@ -142,8 +177,10 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::D3d11SubresourceKhr, read::one)
     }
 
+    /// The index of the DirectX 9 surface plane that the image shares. The query fails unless the image came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// Queries `CL_IMAGE_DX9_PLANE_INTEL`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "CL_IMAGE_DX9_PLANE_INTEL")]
     #[inline]
     #[track_caller]
@@ -151,8 +188,10 @@ impl<P> crate::Image<P> {
         get(self, (), ImageInfo::Dx9PlaneIntel, read::one)
     }
 
+    /// The index of the VA-API surface plane that the image shares. The query fails for an image of any other origin.
+    ///
     /// Queries `CL_IMAGE_VA_API_PLANE_INTEL`.
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[doc(alias = "CL_IMAGE_VA_API_PLANE_INTEL")]
     #[inline]
     #[track_caller]

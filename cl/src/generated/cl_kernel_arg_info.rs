@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::KernelArgInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Kernel {
     /// Answers any [`KernelArgInfo`] query with a value that can be printed.
@@ -20,6 +20,15 @@ impl crate::Kernel {
         get_value(self, index, query, read_any)
     }
 
+    /// Asks `clGetKernelArgInfo` for any `param_name`, also one that [`KernelArgInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn arg_info_bytes(&self, index: u32, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, KernelArgInfo>(self, index, query)
+    }
+
+    /// The argument's address space: global, local, constant or, by default, private. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+    ///
     /// Queries `CL_KERNEL_ARG_ADDRESS_QUALIFIER`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
     #[doc(alias = "CL_KERNEL_ARG_ADDRESS_QUALIFIER")]
@@ -32,6 +41,8 @@ impl crate::Kernel {
         get(self, index, KernelArgInfo::AddressQualifier, read::one)
     }
 
+    /// The access that the kernel has to an image or pipe argument: read, write or both; none for other arguments. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+    ///
     /// Queries `CL_KERNEL_ARG_ACCESS_QUALIFIER`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
     #[doc(alias = "CL_KERNEL_ARG_ACCESS_QUALIFIER")]
@@ -44,6 +55,8 @@ impl crate::Kernel {
         get(self, index, KernelArgInfo::AccessQualifier, read::one)
     }
 
+    /// The argument's declared type without spaces or qualifiers, such as `float4*`; `unsigned int` reads `uint`. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+    ///
     /// Queries `CL_KERNEL_ARG_TYPE_NAME`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
     #[doc(alias = "CL_KERNEL_ARG_TYPE_NAME")]
@@ -53,6 +66,8 @@ impl crate::Kernel {
         get(self, index, KernelArgInfo::TypeName, read::text)
     }
 
+    /// The argument's `const`, `volatile`, `restrict` and `pipe` flags. The first two describe the pointee, `constant` memory counts as `const`, and a by-value argument has none. They are only sure to be available for source built with `-cl-kernel-arg-info`.
+    ///
     /// Queries `CL_KERNEL_ARG_TYPE_QUALIFIER`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
     #[doc(alias = "CL_KERNEL_ARG_TYPE_QUALIFIER")]
@@ -65,6 +80,8 @@ impl crate::Kernel {
         get(self, index, KernelArgInfo::TypeQualifier, read::one)
     }
 
+    /// The argument's name in the kernel's declaration. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+    ///
     /// Queries `CL_KERNEL_ARG_NAME`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
     #[doc(alias = "CL_KERNEL_ARG_NAME")]

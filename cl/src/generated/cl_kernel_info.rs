@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::KernelInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Kernel {
     /// Answers any [`KernelInfo`] query with a value that can be printed.
@@ -19,6 +19,15 @@ impl crate::Kernel {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetKernelInfo` for any `param_name`, also one that [`KernelInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, KernelInfo>(self, (), query)
+    }
+
+    /// The name of the function that the kernel runs.
+    ///
     /// Queries `CL_KERNEL_FUNCTION_NAME`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
     #[doc(alias = "CL_KERNEL_FUNCTION_NAME")]
@@ -28,6 +37,8 @@ impl crate::Kernel {
         get(self, (), KernelInfo::FunctionName, read::text)
     }
 
+    /// The number of arguments that the kernel takes, whether set yet or not.
+    ///
     /// Queries `CL_KERNEL_NUM_ARGS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
     #[doc(alias = "CL_KERNEL_NUM_ARGS")]
@@ -37,6 +48,8 @@ impl crate::Kernel {
         get(self, (), KernelInfo::NumArgs, read::one)
     }
 
+    /// The number of references to the kernel. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_KERNEL_REFERENCE_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
     #[doc(alias = "CL_KERNEL_REFERENCE_COUNT")]
@@ -46,6 +59,8 @@ impl crate::Kernel {
         get(self, (), KernelInfo::ReferenceCount, read::one)
     }
 
+    /// The context that the kernel belongs to.
+    ///
     /// Queries `CL_KERNEL_CONTEXT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
     #[doc(alias = "CL_KERNEL_CONTEXT")]
@@ -55,6 +70,8 @@ impl crate::Kernel {
         get(self, (), KernelInfo::Context, read::one)
     }
 
+    /// The attributes on the kernel's declaration, such as `reqd_work_group_size(8,8,1)`, with spaces between them. There are none unless the program was made from OpenCL C source.
+    ///
     /// Queries `CL_KERNEL_ATTRIBUTES`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
     #[doc(alias = "CL_KERNEL_ATTRIBUTES")]
@@ -65,7 +82,7 @@ impl crate::Kernel {
     }
 
     /// Queries `CL_KERNEL_MAX_WARP_COUNT_ARM`.
-    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
     #[doc(alias = "CL_KERNEL_MAX_WARP_COUNT_ARM")]
     #[inline]
     #[track_caller]

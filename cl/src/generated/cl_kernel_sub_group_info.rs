@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::KernelSubGroupInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Kernel {
     /// Answers any [`KernelSubGroupInfo`] query with a value that can be printed.
@@ -23,6 +23,20 @@ impl crate::Kernel {
         get_value(self, (device, input), query, read_any)
     }
 
+    /// Asks `clGetKernelSubGroupInfo` for any `param_name`, also one that [`KernelSubGroupInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn sub_group_info_bytes(
+        &self,
+        device: &crate::Device,
+        query: u32,
+        input: &[usize],
+    ) -> Result<Vec<u8>> {
+        get_bytes::<_, KernelSubGroupInfo>(self, (device, input), query)
+    }
+
+    /// A local size, in work-items, that splits into exactly the given number of whole sub-groups. Every dimension after the first is 1; all are 0 if no size fits.
+    ///
     /// Queries `CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
     #[doc(alias = "CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT")]
@@ -41,6 +55,8 @@ impl crate::Kernel {
         )
     }
 
+    /// The most sub-groups that one work-group of this kernel can have on the device, given the resources that the kernel needs.
+    ///
     /// Queries `CL_KERNEL_MAX_NUM_SUB_GROUPS`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
     #[doc(alias = "CL_KERNEL_MAX_NUM_SUB_GROUPS")]
@@ -50,6 +66,8 @@ impl crate::Kernel {
         get(self, (device, &[][..]), KernelSubGroupInfo::MaxNumSubGroups, read::one)
     }
 
+    /// The count of sub-groups that the kernel's source or IL demands in each work-group, or 0 if it demands none.
+    ///
     /// Queries `CL_KERNEL_COMPILE_NUM_SUB_GROUPS`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
     #[doc(alias = "CL_KERNEL_COMPILE_NUM_SUB_GROUPS")]
@@ -59,6 +77,8 @@ impl crate::Kernel {
         get(self, (device, &[][..]), KernelSubGroupInfo::CompileNumSubGroups, read::one)
     }
 
+    /// The size of a full sub-group, in work-items, when the kernel runs with the given local (not global) size. A work-group's final sub-group may have fewer.
+    ///
     /// Queries `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
     #[doc(alias = "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE")]
@@ -77,8 +97,11 @@ impl crate::Kernel {
         )
     }
 
+    /// The size of a full sub-group, in work-items, when the kernel runs with the given local (not global) size. A work-group's final sub-group may have fewer.
+    ///
     /// Queries `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR`.
     /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
+    /// `cl_khr_subgroups` is promoted to OpenCL 2.1.
     #[doc(alias = "CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR")]
     #[inline]
     #[track_caller]
@@ -95,6 +118,8 @@ impl crate::Kernel {
         )
     }
 
+    /// The number of sub-groups that a work-group of the given local (not global) size splits into. The smaller work-groups at the edge of a non-uniform range may differ.
+    ///
     /// Queries `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
     #[doc(alias = "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE")]
@@ -113,8 +138,11 @@ impl crate::Kernel {
         )
     }
 
+    /// The number of sub-groups that a work-group of the given local (not global) size splits into. The smaller work-groups at the edge of a non-uniform range may differ.
+    ///
     /// Queries `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR`.
     /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
+    /// `cl_khr_subgroups` is promoted to OpenCL 2.1.
     #[doc(alias = "CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR")]
     #[inline]
     #[track_caller]
@@ -131,8 +159,10 @@ impl crate::Kernel {
         )
     }
 
+    /// The sub-group size, in work-items, that the kernel demands with `intel_reqd_sub_group_size`, or 0 if it lacks that attribute.
+    ///
     /// Queries `CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL`.
-    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
     #[doc(alias = "CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL")]
     #[inline]
     #[track_caller]

@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::KernelWorkGroupInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Kernel {
     /// Answers any [`KernelWorkGroupInfo`] query with a value that can be printed.
@@ -20,6 +20,19 @@ impl crate::Kernel {
         get_value(self, device, query, read_any)
     }
 
+    /// Asks `clGetKernelWorkGroupInfo` for any `param_name`, also one that [`KernelWorkGroupInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn work_group_info_bytes(
+        &self,
+        device: &crate::Device,
+        query: u32,
+    ) -> Result<Vec<u8>> {
+        get_bytes::<_, KernelWorkGroupInfo>(self, device, query)
+    }
+
+    /// The most work-items, over all dimensions together, that one work-group of this kernel can have on the device. It can be lower than the device's own limit.
+    ///
     /// Queries `CL_KERNEL_WORK_GROUP_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
     #[doc(alias = "CL_KERNEL_WORK_GROUP_SIZE")]
@@ -29,6 +42,8 @@ impl crate::Kernel {
         get(self, device, KernelWorkGroupInfo::WorkGroupSize, read::one)
     }
 
+    /// The local size that the kernel demands, as with `reqd_work_group_size`, in work-items per dimension. All three are 0 if it demands none.
+    ///
     /// Queries `CL_KERNEL_COMPILE_WORK_GROUP_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
     #[doc(alias = "CL_KERNEL_COMPILE_WORK_GROUP_SIZE")]
@@ -38,6 +53,8 @@ impl crate::Kernel {
         get(self, device, KernelWorkGroupInfo::CompileWorkGroupSize, read::one)
     }
 
+    /// The local memory that one work-group of the kernel takes, in bytes, driver overhead included. A `local` pointer argument counts only once its size is set.
+    ///
     /// Queries `CL_KERNEL_LOCAL_MEM_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
     #[doc(alias = "CL_KERNEL_LOCAL_MEM_SIZE")]
@@ -47,6 +64,8 @@ impl crate::Kernel {
         get(self, device, KernelWorkGroupInfo::LocalMemSize, read::one)
     }
 
+    /// The number of work-items that should divide the work-group size for best speed. It is only a hint: other sizes run too.
+    ///
     /// Queries `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     #[doc(alias = "CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE")]
@@ -59,6 +78,8 @@ impl crate::Kernel {
         get(self, device, KernelWorkGroupInfo::PreferredWorkGroupSizeMultiple, read::one)
     }
 
+    /// A lower bound on the private memory that one work-item takes, in bytes. It may count the needs of the driver and of built-in functions.
+    ///
     /// Queries `CL_KERNEL_PRIVATE_MEM_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
     #[doc(alias = "CL_KERNEL_PRIVATE_MEM_SIZE")]
@@ -68,6 +89,8 @@ impl crate::Kernel {
         get(self, device, KernelWorkGroupInfo::PrivateMemSize, read::one)
     }
 
+    /// The largest global size that a built-in kernel accepts on the device, in work-items per dimension. The query fails for an ordinary kernel.
+    ///
     /// Queries `CL_KERNEL_GLOBAL_WORK_SIZE`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
     #[doc(alias = "CL_KERNEL_GLOBAL_WORK_SIZE")]
@@ -77,8 +100,10 @@ impl crate::Kernel {
         get(self, device, KernelWorkGroupInfo::GlobalWorkSize, read::one)
     }
 
+    /// The amount of memory that the kernel spills registers to. 0 means that nothing spills; the driver decides what other values measure.
+    ///
     /// Queries `CL_KERNEL_SPILL_MEM_SIZE_INTEL`.
-    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
     #[doc(alias = "CL_KERNEL_SPILL_MEM_SIZE_INTEL")]
     #[inline]
     #[track_caller]
@@ -86,8 +111,10 @@ impl crate::Kernel {
         get(self, device, KernelWorkGroupInfo::SpillMemSizeIntel, read::one)
     }
 
+    /// The kernel's memory allocations, each with its address, size in bytes, kind and argument index. An internal allocation has index -1 and an unknown kind.
+    ///
     /// Queries `CL_KERNEL_ALLOCATIONS_INFO_INTEL`.
-    /// From `cl_intel_kernel_allocations_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_kernel_allocations_info`.
     #[doc(alias = "CL_KERNEL_ALLOCATIONS_INFO_INTEL")]
     #[inline]
     #[track_caller]

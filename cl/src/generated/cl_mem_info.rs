@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::MemInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::MemObject {
     /// Answers any [`MemInfo`] query with a value that can be printed.
@@ -16,6 +16,15 @@ impl crate::MemObject {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetMemObjectInfo` for any `param_name`, also one that [`MemInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, MemInfo>(self, (), query)
+    }
+
+    /// The kind of memory object: a buffer, a pipe or one of the image types. A sub-buffer counts as a buffer.
+    ///
     /// Queries `CL_MEM_TYPE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
     #[doc(alias = "CL_MEM_TYPE")]
@@ -25,6 +34,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::Type, read::one)
     }
 
+    /// The access and allocation flags that the object was created with. For a sub-buffer they include the access flags that it takes from its parent.
+    ///
     /// Queries `CL_MEM_FLAGS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     #[doc(alias = "CL_MEM_FLAGS")]
@@ -34,6 +45,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::Flags, read::one)
     }
 
+    /// The size of the object's storage, in bytes rather than elements.
+    ///
     /// Queries `CL_MEM_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
     #[doc(alias = "CL_MEM_SIZE")]
@@ -43,6 +56,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::Size, read::one)
     }
 
+    /// The address of the host memory behind an object that has `CL_MEM_USE_HOST_PTR`, advanced by the offset for a sub-buffer. It is null for any other object.
+    ///
     /// Queries `CL_MEM_HOST_PTR`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
     #[doc(alias = "CL_MEM_HOST_PTR")]
@@ -52,6 +67,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::HostPtr, read::one)
     }
 
+    /// The number of open mappings of the object. It is stale at once, so use it only for debugging.
+    ///
     /// Queries `CL_MEM_MAP_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
     #[doc(alias = "CL_MEM_MAP_COUNT")]
@@ -61,6 +78,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::MapCount, read::one)
     }
 
+    /// The number of references to the memory object. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_MEM_REFERENCE_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
     #[doc(alias = "CL_MEM_REFERENCE_COUNT")]
@@ -70,6 +89,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::ReferenceCount, read::one)
     }
 
+    /// The context that the memory object belongs to.
+    ///
     /// Queries `CL_MEM_CONTEXT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
     #[doc(alias = "CL_MEM_CONTEXT")]
@@ -79,6 +100,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::Context, read::one)
     }
 
+    /// The object whose storage this one shares, if any: the parent of a sub-buffer, or the buffer or image that an image was made from.
+    ///
     /// Queries `CL_MEM_ASSOCIATED_MEMOBJECT`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
     #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
@@ -88,6 +111,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::AssociatedMemobject, read::optional)
     }
 
+    /// The position of a sub-buffer within its parent, in bytes. It is 0 for any other object.
+    ///
     /// Queries `CL_MEM_OFFSET`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
     #[doc(alias = "CL_MEM_OFFSET")]
@@ -97,6 +122,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::Offset, read::one)
     }
 
+    /// Whether the buffer, or a sub-buffer's parent, wraps shared virtual memory through `CL_MEM_USE_HOST_PTR`.
+    ///
     /// Queries `CL_MEM_USES_SVM_POINTER`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER")]
@@ -106,6 +133,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::UsesSvmPointer, read::one)
     }
 
+    /// The property list that the buffer or image was created with, as given. It is empty if there was none, and always for a sub-buffer.
+    ///
     /// Queries `CL_MEM_PROPERTIES`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
     #[doc(alias = "CL_MEM_PROPERTIES")]
@@ -115,6 +144,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::Properties, read::list)
     }
 
+    /// The kind of adapter (Direct3D 9, Direct3D 9Ex or DXVA) behind the shared media surface. It applies only to an object made from such a surface.
+    ///
     /// Queries `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR")]
@@ -126,6 +157,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::Dx9MediaAdapterTypeKhr, read::one)
     }
 
+    /// The Direct3D 9 surface and share handle that the object was made from. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR")]
@@ -135,6 +168,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::Dx9MediaSurfaceInfoKhr, read::one)
     }
 
+    /// A pointer to the `ID3D10Resource` that the object shares. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_D3D10_RESOURCE_KHR`.
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_MEM_D3D10_RESOURCE_KHR")]
@@ -144,6 +179,8 @@ impl crate::MemObject {
         get(self, (), MemInfo::D3d10ResourceKhr, read::one)
     }
 
+    /// A pointer to the `ID3D11Resource` that the object shares. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_D3D11_RESOURCE_KHR`.
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_MEM_D3D11_RESOURCE_KHR")]
@@ -153,8 +190,10 @@ impl crate::MemObject {
         get(self, (), MemInfo::D3d11ResourceKhr, read::one)
     }
 
+    /// A pointer to the `IDirect3DResource9` that the object shares. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// Queries `CL_MEM_DX9_RESOURCE_INTEL`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "CL_MEM_DX9_RESOURCE_INTEL")]
     #[inline]
     #[track_caller]
@@ -162,8 +201,10 @@ impl crate::MemObject {
         get(self, (), MemInfo::Dx9ResourceIntel, read::one)
     }
 
+    /// The Windows share handle that was passed along with the DirectX 9 surface. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// Queries `CL_MEM_DX9_SHARED_HANDLE_INTEL`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "CL_MEM_DX9_SHARED_HANDLE_INTEL")]
     #[inline]
     #[track_caller]
@@ -171,8 +212,10 @@ impl crate::MemObject {
         get(self, (), MemInfo::Dx9SharedHandleIntel, read::one)
     }
 
+    /// The `VASurfaceID` pointer (not the ID itself) that the object was made from. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_VA_API_MEDIA_SURFACE_INTEL`.
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[doc(alias = "CL_MEM_VA_API_MEDIA_SURFACE_INTEL")]
     #[inline]
     #[track_caller]
@@ -181,7 +224,7 @@ impl crate::MemObject {
     }
 
     /// Queries `CL_MEM_USES_SVM_POINTER_ARM`.
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER_ARM")]
     #[inline]
     #[track_caller]
@@ -189,8 +232,11 @@ impl crate::MemObject {
         get(self, (), MemInfo::UsesSvmPointerArm, read::one)
     }
 
+    /// The buffer's address on each of the context's devices, in the order that they were given. The query fails unless creation turned on `CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`.
+    ///
     /// Queries `CL_MEM_DEVICE_ADDRESS_EXT`.
-    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+    /// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
     #[doc(alias = "CL_MEM_DEVICE_ADDRESS_EXT")]
     #[inline]
     #[track_caller]
@@ -208,6 +254,15 @@ impl<T> crate::Buffer<T> {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetMemObjectInfo` for any `param_name`, also one that [`MemInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, MemInfo>(self, (), query)
+    }
+
+    /// The kind of memory object: a buffer, a pipe or one of the image types. A sub-buffer counts as a buffer.
+    ///
     /// Queries `CL_MEM_TYPE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
     #[doc(alias = "CL_MEM_TYPE")]
@@ -217,6 +272,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::Type, read::one)
     }
 
+    /// The access and allocation flags that the object was created with. For a sub-buffer they include the access flags that it takes from its parent.
+    ///
     /// Queries `CL_MEM_FLAGS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     #[doc(alias = "CL_MEM_FLAGS")]
@@ -226,6 +283,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::Flags, read::one)
     }
 
+    /// The size of the object's storage, in bytes rather than elements.
+    ///
     /// Queries `CL_MEM_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
     #[doc(alias = "CL_MEM_SIZE")]
@@ -235,6 +294,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::Size, read::one)
     }
 
+    /// The address of the host memory behind an object that has `CL_MEM_USE_HOST_PTR`, advanced by the offset for a sub-buffer. It is null for any other object.
+    ///
     /// Queries `CL_MEM_HOST_PTR`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
     #[doc(alias = "CL_MEM_HOST_PTR")]
@@ -244,6 +305,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::HostPtr, read::one)
     }
 
+    /// The number of open mappings of the object. It is stale at once, so use it only for debugging.
+    ///
     /// Queries `CL_MEM_MAP_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
     #[doc(alias = "CL_MEM_MAP_COUNT")]
@@ -253,6 +316,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::MapCount, read::one)
     }
 
+    /// The number of references to the memory object. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_MEM_REFERENCE_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
     #[doc(alias = "CL_MEM_REFERENCE_COUNT")]
@@ -262,6 +327,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::ReferenceCount, read::one)
     }
 
+    /// The context that the memory object belongs to.
+    ///
     /// Queries `CL_MEM_CONTEXT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
     #[doc(alias = "CL_MEM_CONTEXT")]
@@ -271,6 +338,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::Context, read::one)
     }
 
+    /// The object whose storage this one shares, if any: the parent of a sub-buffer, or the buffer or image that an image was made from.
+    ///
     /// Queries `CL_MEM_ASSOCIATED_MEMOBJECT`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
     #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
@@ -280,6 +349,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::AssociatedMemobject, read::optional)
     }
 
+    /// The position of a sub-buffer within its parent, in bytes. It is 0 for any other object.
+    ///
     /// Queries `CL_MEM_OFFSET`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
     #[doc(alias = "CL_MEM_OFFSET")]
@@ -289,6 +360,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::Offset, read::one)
     }
 
+    /// Whether the buffer, or a sub-buffer's parent, wraps shared virtual memory through `CL_MEM_USE_HOST_PTR`.
+    ///
     /// Queries `CL_MEM_USES_SVM_POINTER`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER")]
@@ -298,6 +371,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::UsesSvmPointer, read::one)
     }
 
+    /// The property list that the buffer or image was created with, as given. It is empty if there was none, and always for a sub-buffer.
+    ///
     /// Queries `CL_MEM_PROPERTIES`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
     #[doc(alias = "CL_MEM_PROPERTIES")]
@@ -307,6 +382,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::Properties, read::list)
     }
 
+    /// The kind of adapter (Direct3D 9, Direct3D 9Ex or DXVA) behind the shared media surface. It applies only to an object made from such a surface.
+    ///
     /// Queries `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR")]
@@ -318,6 +395,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::Dx9MediaAdapterTypeKhr, read::one)
     }
 
+    /// The Direct3D 9 surface and share handle that the object was made from. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR")]
@@ -327,6 +406,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::Dx9MediaSurfaceInfoKhr, read::one)
     }
 
+    /// A pointer to the `ID3D10Resource` that the object shares. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_D3D10_RESOURCE_KHR`.
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_MEM_D3D10_RESOURCE_KHR")]
@@ -336,6 +417,8 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::D3d10ResourceKhr, read::one)
     }
 
+    /// A pointer to the `ID3D11Resource` that the object shares. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_D3D11_RESOURCE_KHR`.
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_MEM_D3D11_RESOURCE_KHR")]
@@ -345,8 +428,10 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::D3d11ResourceKhr, read::one)
     }
 
+    /// A pointer to the `IDirect3DResource9` that the object shares. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// Queries `CL_MEM_DX9_RESOURCE_INTEL`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "CL_MEM_DX9_RESOURCE_INTEL")]
     #[inline]
     #[track_caller]
@@ -354,8 +439,10 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::Dx9ResourceIntel, read::one)
     }
 
+    /// The Windows share handle that was passed along with the DirectX 9 surface. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// Queries `CL_MEM_DX9_SHARED_HANDLE_INTEL`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "CL_MEM_DX9_SHARED_HANDLE_INTEL")]
     #[inline]
     #[track_caller]
@@ -363,8 +450,10 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::Dx9SharedHandleIntel, read::one)
     }
 
+    /// The `VASurfaceID` pointer (not the ID itself) that the object was made from. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_VA_API_MEDIA_SURFACE_INTEL`.
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[doc(alias = "CL_MEM_VA_API_MEDIA_SURFACE_INTEL")]
     #[inline]
     #[track_caller]
@@ -373,7 +462,7 @@ impl<T> crate::Buffer<T> {
     }
 
     /// Queries `CL_MEM_USES_SVM_POINTER_ARM`.
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER_ARM")]
     #[inline]
     #[track_caller]
@@ -381,8 +470,11 @@ impl<T> crate::Buffer<T> {
         get(self, (), MemInfo::UsesSvmPointerArm, read::one)
     }
 
+    /// The buffer's address on each of the context's devices, in the order that they were given. The query fails unless creation turned on `CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`.
+    ///
     /// Queries `CL_MEM_DEVICE_ADDRESS_EXT`.
-    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+    /// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
     #[doc(alias = "CL_MEM_DEVICE_ADDRESS_EXT")]
     #[inline]
     #[track_caller]
@@ -400,6 +492,15 @@ impl<P> crate::Image<P> {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetMemObjectInfo` for any `param_name`, also one that [`MemInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, MemInfo>(self, (), query)
+    }
+
+    /// The kind of memory object: a buffer, a pipe or one of the image types. A sub-buffer counts as a buffer.
+    ///
     /// Queries `CL_MEM_TYPE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
     #[doc(alias = "CL_MEM_TYPE")]
@@ -409,6 +510,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::Type, read::one)
     }
 
+    /// The access and allocation flags that the object was created with. For a sub-buffer they include the access flags that it takes from its parent.
+    ///
     /// Queries `CL_MEM_FLAGS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     #[doc(alias = "CL_MEM_FLAGS")]
@@ -418,6 +521,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::Flags, read::one)
     }
 
+    /// The size of the object's storage, in bytes rather than elements.
+    ///
     /// Queries `CL_MEM_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
     #[doc(alias = "CL_MEM_SIZE")]
@@ -427,6 +532,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::Size, read::one)
     }
 
+    /// The address of the host memory behind an object that has `CL_MEM_USE_HOST_PTR`, advanced by the offset for a sub-buffer. It is null for any other object.
+    ///
     /// Queries `CL_MEM_HOST_PTR`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
     #[doc(alias = "CL_MEM_HOST_PTR")]
@@ -436,6 +543,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::HostPtr, read::one)
     }
 
+    /// The number of open mappings of the object. It is stale at once, so use it only for debugging.
+    ///
     /// Queries `CL_MEM_MAP_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
     #[doc(alias = "CL_MEM_MAP_COUNT")]
@@ -445,6 +554,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::MapCount, read::one)
     }
 
+    /// The number of references to the memory object. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_MEM_REFERENCE_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
     #[doc(alias = "CL_MEM_REFERENCE_COUNT")]
@@ -454,6 +565,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::ReferenceCount, read::one)
     }
 
+    /// The context that the memory object belongs to.
+    ///
     /// Queries `CL_MEM_CONTEXT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
     #[doc(alias = "CL_MEM_CONTEXT")]
@@ -463,6 +576,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::Context, read::one)
     }
 
+    /// The object whose storage this one shares, if any: the parent of a sub-buffer, or the buffer or image that an image was made from.
+    ///
     /// Queries `CL_MEM_ASSOCIATED_MEMOBJECT`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
     #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
@@ -472,6 +587,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::AssociatedMemobject, read::optional)
     }
 
+    /// The position of a sub-buffer within its parent, in bytes. It is 0 for any other object.
+    ///
     /// Queries `CL_MEM_OFFSET`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
     #[doc(alias = "CL_MEM_OFFSET")]
@@ -481,6 +598,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::Offset, read::one)
     }
 
+    /// Whether the buffer, or a sub-buffer's parent, wraps shared virtual memory through `CL_MEM_USE_HOST_PTR`.
+    ///
     /// Queries `CL_MEM_USES_SVM_POINTER`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER")]
@@ -490,6 +609,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::UsesSvmPointer, read::one)
     }
 
+    /// The property list that the buffer or image was created with, as given. It is empty if there was none, and always for a sub-buffer.
+    ///
     /// Queries `CL_MEM_PROPERTIES`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
     #[doc(alias = "CL_MEM_PROPERTIES")]
@@ -499,6 +620,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::Properties, read::list)
     }
 
+    /// The kind of adapter (Direct3D 9, Direct3D 9Ex or DXVA) behind the shared media surface. It applies only to an object made from such a surface.
+    ///
     /// Queries `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR")]
@@ -510,6 +633,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::Dx9MediaAdapterTypeKhr, read::one)
     }
 
+    /// The Direct3D 9 surface and share handle that the object was made from. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR")]
@@ -519,6 +644,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::Dx9MediaSurfaceInfoKhr, read::one)
     }
 
+    /// A pointer to the `ID3D10Resource` that the object shares. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_D3D10_RESOURCE_KHR`.
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_MEM_D3D10_RESOURCE_KHR")]
@@ -528,6 +655,8 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::D3d10ResourceKhr, read::one)
     }
 
+    /// A pointer to the `ID3D11Resource` that the object shares. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_D3D11_RESOURCE_KHR`.
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_MEM_D3D11_RESOURCE_KHR")]
@@ -537,8 +666,10 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::D3d11ResourceKhr, read::one)
     }
 
+    /// A pointer to the `IDirect3DResource9` that the object shares. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// Queries `CL_MEM_DX9_RESOURCE_INTEL`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "CL_MEM_DX9_RESOURCE_INTEL")]
     #[inline]
     #[track_caller]
@@ -546,8 +677,10 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::Dx9ResourceIntel, read::one)
     }
 
+    /// The Windows share handle that was passed along with the DirectX 9 surface. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// Queries `CL_MEM_DX9_SHARED_HANDLE_INTEL`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "CL_MEM_DX9_SHARED_HANDLE_INTEL")]
     #[inline]
     #[track_caller]
@@ -555,8 +688,10 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::Dx9SharedHandleIntel, read::one)
     }
 
+    /// The `VASurfaceID` pointer (not the ID itself) that the object was made from. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_VA_API_MEDIA_SURFACE_INTEL`.
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[doc(alias = "CL_MEM_VA_API_MEDIA_SURFACE_INTEL")]
     #[inline]
     #[track_caller]
@@ -565,7 +700,7 @@ impl<P> crate::Image<P> {
     }
 
     /// Queries `CL_MEM_USES_SVM_POINTER_ARM`.
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER_ARM")]
     #[inline]
     #[track_caller]
@@ -573,8 +708,11 @@ impl<P> crate::Image<P> {
         get(self, (), MemInfo::UsesSvmPointerArm, read::one)
     }
 
+    /// The buffer's address on each of the context's devices, in the order that they were given. The query fails unless creation turned on `CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`.
+    ///
     /// Queries `CL_MEM_DEVICE_ADDRESS_EXT`.
-    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+    /// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
     #[doc(alias = "CL_MEM_DEVICE_ADDRESS_EXT")]
     #[inline]
     #[track_caller]
@@ -592,6 +730,15 @@ impl<T> crate::Pipe<T> {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetMemObjectInfo` for any `param_name`, also one that [`MemInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, MemInfo>(self, (), query)
+    }
+
+    /// The kind of memory object: a buffer, a pipe or one of the image types. A sub-buffer counts as a buffer.
+    ///
     /// Queries `CL_MEM_TYPE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
     #[doc(alias = "CL_MEM_TYPE")]
@@ -601,6 +748,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::Type, read::one)
     }
 
+    /// The access and allocation flags that the object was created with. For a sub-buffer they include the access flags that it takes from its parent.
+    ///
     /// Queries `CL_MEM_FLAGS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     #[doc(alias = "CL_MEM_FLAGS")]
@@ -610,6 +759,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::Flags, read::one)
     }
 
+    /// The size of the object's storage, in bytes rather than elements.
+    ///
     /// Queries `CL_MEM_SIZE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
     #[doc(alias = "CL_MEM_SIZE")]
@@ -619,6 +770,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::Size, read::one)
     }
 
+    /// The address of the host memory behind an object that has `CL_MEM_USE_HOST_PTR`, advanced by the offset for a sub-buffer. It is null for any other object.
+    ///
     /// Queries `CL_MEM_HOST_PTR`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
     #[doc(alias = "CL_MEM_HOST_PTR")]
@@ -628,6 +781,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::HostPtr, read::one)
     }
 
+    /// The number of open mappings of the object. It is stale at once, so use it only for debugging.
+    ///
     /// Queries `CL_MEM_MAP_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
     #[doc(alias = "CL_MEM_MAP_COUNT")]
@@ -637,6 +792,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::MapCount, read::one)
     }
 
+    /// The number of references to the memory object. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_MEM_REFERENCE_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
     #[doc(alias = "CL_MEM_REFERENCE_COUNT")]
@@ -646,6 +803,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::ReferenceCount, read::one)
     }
 
+    /// The context that the memory object belongs to.
+    ///
     /// Queries `CL_MEM_CONTEXT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
     #[doc(alias = "CL_MEM_CONTEXT")]
@@ -655,6 +814,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::Context, read::one)
     }
 
+    /// The object whose storage this one shares, if any: the parent of a sub-buffer, or the buffer or image that an image was made from.
+    ///
     /// Queries `CL_MEM_ASSOCIATED_MEMOBJECT`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
     #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
@@ -664,6 +825,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::AssociatedMemobject, read::optional)
     }
 
+    /// The position of a sub-buffer within its parent, in bytes. It is 0 for any other object.
+    ///
     /// Queries `CL_MEM_OFFSET`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
     #[doc(alias = "CL_MEM_OFFSET")]
@@ -673,6 +836,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::Offset, read::one)
     }
 
+    /// Whether the buffer, or a sub-buffer's parent, wraps shared virtual memory through `CL_MEM_USE_HOST_PTR`.
+    ///
     /// Queries `CL_MEM_USES_SVM_POINTER`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER")]
@@ -682,6 +847,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::UsesSvmPointer, read::one)
     }
 
+    /// The property list that the buffer or image was created with, as given. It is empty if there was none, and always for a sub-buffer.
+    ///
     /// Queries `CL_MEM_PROPERTIES`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
     #[doc(alias = "CL_MEM_PROPERTIES")]
@@ -691,6 +858,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::Properties, read::list)
     }
 
+    /// The kind of adapter (Direct3D 9, Direct3D 9Ex or DXVA) behind the shared media surface. It applies only to an object made from such a surface.
+    ///
     /// Queries `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR")]
@@ -702,6 +871,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::Dx9MediaAdapterTypeKhr, read::one)
     }
 
+    /// The Direct3D 9 surface and share handle that the object was made from. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR")]
@@ -711,6 +882,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::Dx9MediaSurfaceInfoKhr, read::one)
     }
 
+    /// A pointer to the `ID3D10Resource` that the object shares. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_D3D10_RESOURCE_KHR`.
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "CL_MEM_D3D10_RESOURCE_KHR")]
@@ -720,6 +893,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::D3d10ResourceKhr, read::one)
     }
 
+    /// A pointer to the `ID3D11Resource` that the object shares. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_D3D11_RESOURCE_KHR`.
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "CL_MEM_D3D11_RESOURCE_KHR")]
@@ -729,8 +904,10 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::D3d11ResourceKhr, read::one)
     }
 
+    /// A pointer to the `IDirect3DResource9` that the object shares. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// Queries `CL_MEM_DX9_RESOURCE_INTEL`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "CL_MEM_DX9_RESOURCE_INTEL")]
     #[inline]
     #[track_caller]
@@ -738,8 +915,10 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::Dx9ResourceIntel, read::one)
     }
 
+    /// The Windows share handle that was passed along with the DirectX 9 surface. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// Queries `CL_MEM_DX9_SHARED_HANDLE_INTEL`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "CL_MEM_DX9_SHARED_HANDLE_INTEL")]
     #[inline]
     #[track_caller]
@@ -747,8 +926,10 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::Dx9SharedHandleIntel, read::one)
     }
 
+    /// The `VASurfaceID` pointer (not the ID itself) that the object was made from. The query fails for an object of any other origin.
+    ///
     /// Queries `CL_MEM_VA_API_MEDIA_SURFACE_INTEL`.
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[doc(alias = "CL_MEM_VA_API_MEDIA_SURFACE_INTEL")]
     #[inline]
     #[track_caller]
@@ -757,7 +938,7 @@ impl<T> crate::Pipe<T> {
     }
 
     /// Queries `CL_MEM_USES_SVM_POINTER_ARM`.
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[doc(alias = "CL_MEM_USES_SVM_POINTER_ARM")]
     #[inline]
     #[track_caller]
@@ -765,8 +946,11 @@ impl<T> crate::Pipe<T> {
         get(self, (), MemInfo::UsesSvmPointerArm, read::one)
     }
 
+    /// The buffer's address on each of the context's devices, in the order that they were given. The query fails unless creation turned on `CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`.
+    ///
     /// Queries `CL_MEM_DEVICE_ADDRESS_EXT`.
-    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+    /// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
     #[doc(alias = "CL_MEM_DEVICE_ADDRESS_EXT")]
     #[inline]
     #[track_caller]

@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::PipeInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl<T> crate::Pipe<T> {
     /// Answers any [`PipeInfo`] query with a value that can be printed.
@@ -16,6 +16,15 @@ impl<T> crate::Pipe<T> {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetPipeInfo` for any `param_name`, also one that [`PipeInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn pipe_info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, PipeInfo>(self, (), query)
+    }
+
+    /// The size of each of the pipe's packets, in bytes.
+    ///
     /// Queries `CL_PIPE_PACKET_SIZE`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
     #[doc(alias = "CL_PIPE_PACKET_SIZE")]
@@ -25,6 +34,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), PipeInfo::PacketSize, read::one)
     }
 
+    /// The pipe's capacity, in packets. It says nothing of how full the pipe is.
+    ///
     /// Queries `CL_PIPE_MAX_PACKETS`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
     #[doc(alias = "CL_PIPE_MAX_PACKETS")]
@@ -34,6 +45,8 @@ impl<T> crate::Pipe<T> {
         get(self, (), PipeInfo::MaxPackets, read::one)
     }
 
+    /// The property list that the pipe was created with, as given. It is empty if there was none.
+    ///
     /// Queries `CL_PIPE_PROPERTIES`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
     #[doc(alias = "CL_PIPE_PROPERTIES")]

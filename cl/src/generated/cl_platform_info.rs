@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::PlatformInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Platform {
     /// Answers any [`PlatformInfo`] query with a value that can be printed.
@@ -16,6 +16,15 @@ impl crate::Platform {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetPlatformInfo` for any `param_name`, also one that [`PlatformInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, PlatformInfo>(self, (), query)
+    }
+
+    /// The profile that the platform implements: `FULL_PROFILE`, or `EMBEDDED_PROFILE` for the reduced feature set.
+    ///
     /// Queries `CL_PLATFORM_PROFILE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
     #[doc(alias = "CL_PLATFORM_PROFILE")]
@@ -25,6 +34,8 @@ impl crate::Platform {
         get(self, (), PlatformInfo::Profile, read::text)
     }
 
+    /// The platform's OpenCL version as text, in the form `OpenCL <major>.<minor> <vendor text>`. Its devices may each support an older version.
+    ///
     /// Queries `CL_PLATFORM_VERSION`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
     #[doc(alias = "CL_PLATFORM_VERSION")]
@@ -34,6 +45,8 @@ impl crate::Platform {
         get(self, (), PlatformInfo::Version, read::version)
     }
 
+    /// The platform's name, as free-form text.
+    ///
     /// Queries `CL_PLATFORM_NAME`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
     #[doc(alias = "CL_PLATFORM_NAME")]
@@ -43,6 +56,8 @@ impl crate::Platform {
         get(self, (), PlatformInfo::Name, read::text)
     }
 
+    /// The name of the platform's maker, as free-form text.
+    ///
     /// Queries `CL_PLATFORM_VENDOR`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
     #[doc(alias = "CL_PLATFORM_VENDOR")]
@@ -52,6 +67,8 @@ impl crate::Platform {
         get(self, (), PlatformInfo::Vendor, read::text)
     }
 
+    /// The names of the platform's extensions. They include those common to all its devices; a single device may offer more.
+    ///
     /// Queries `CL_PLATFORM_EXTENSIONS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
     #[doc(alias = "CL_PLATFORM_EXTENSIONS")]
@@ -61,6 +78,8 @@ impl crate::Platform {
         get(self, (), PlatformInfo::Extensions, read::words)
     }
 
+    /// The length of one tick of the host clock that `clGetDeviceAndHostTimer` reads, in nanoseconds. 0 means that the platform cannot correlate host and device clocks.
+    ///
     /// Queries `CL_PLATFORM_HOST_TIMER_RESOLUTION`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
     #[doc(alias = "CL_PLATFORM_HOST_TIMER_RESOLUTION")]
@@ -70,6 +89,8 @@ impl crate::Platform {
         get(self, (), PlatformInfo::HostTimerResolution, read::one)
     }
 
+    /// The platform's OpenCL version as major, minor and patch numbers. Its devices may each support an older version.
+    ///
     /// Queries `CL_PLATFORM_NUMERIC_VERSION`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
     #[doc(alias = "CL_PLATFORM_NUMERIC_VERSION")]
@@ -79,8 +100,11 @@ impl crate::Platform {
         get(self, (), PlatformInfo::NumericVersion, read::one)
     }
 
+    /// The platform's OpenCL version as major, minor and patch numbers. Its devices may each support an older version.
+    ///
     /// Queries `CL_PLATFORM_NUMERIC_VERSION_KHR`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     #[doc(alias = "CL_PLATFORM_NUMERIC_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -88,6 +112,8 @@ impl crate::Platform {
         get(self, (), PlatformInfo::NumericVersionKhr, read::one)
     }
 
+    /// The platform's extensions, each listed once with its version. The names are those of `CL_PLATFORM_EXTENSIONS`.
+    ///
     /// Queries `CL_PLATFORM_EXTENSIONS_WITH_VERSION`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
     #[doc(alias = "CL_PLATFORM_EXTENSIONS_WITH_VERSION")]
@@ -97,8 +123,11 @@ impl crate::Platform {
         get(self, (), PlatformInfo::ExtensionsWithVersion, read::list)
     }
 
+    /// The platform's extensions, each listed once with its version. The names are those of `CL_PLATFORM_EXTENSIONS`.
+    ///
     /// Queries `CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     #[doc(alias = "CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR")]
     #[inline]
     #[track_caller]
@@ -106,8 +135,11 @@ impl crate::Platform {
         get(self, (), PlatformInfo::ExtensionsWithVersionKhr, read::list)
     }
 
+    /// The platform's abilities with multi-queue command buffers: sync points that cross queues, copying a command buffer onto other queues, and letting the driver choose the queues in that copy.
+    ///
     /// Queries `CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR`.
     /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+    /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
     #[doc(alias = "CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -117,8 +149,10 @@ impl crate::Platform {
         get(self, (), PlatformInfo::CommandBufferCapabilitiesKhr, read::one)
     }
 
+    /// The capabilities of each type of shared virtual memory on the platform. An entry's position is that type's index.
+    ///
     /// Queries `CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     #[doc(alias = "CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR")]
     #[inline]
     #[track_caller]
@@ -128,6 +162,8 @@ impl crate::Platform {
         get(self, (), PlatformInfo::SvmTypeCapabilitiesKhr, read::list)
     }
 
+    /// The vendor tag at the end of an extension function's name that makes the ICD loader route it to this platform.
+    ///
     /// Queries `CL_PLATFORM_ICD_SUFFIX_KHR`.
     /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
     #[doc(alias = "CL_PLATFORM_ICD_SUFFIX_KHR")]
@@ -137,8 +173,10 @@ impl crate::Platform {
         get(self, (), PlatformInfo::IcdSuffixKhr, read::text)
     }
 
+    /// Whether the ICD loader may unload the platform's driver.
+    ///
     /// Queries `CL_PLATFORM_UNLOADABLE_KHR`.
-    /// From `cl_khr_icd_unloadable`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd_unloadable.html)
+    /// From `cl_khr_icd_unloadable`.
     #[doc(alias = "CL_PLATFORM_UNLOADABLE_KHR")]
     #[inline]
     #[track_caller]
@@ -146,8 +184,11 @@ impl crate::Platform {
         get(self, (), PlatformInfo::UnloadableKhr, read::one)
     }
 
+    /// The kinds of semaphore that work on every one of the platform's devices.
+    ///
     /// Queries `CL_PLATFORM_SEMAPHORE_TYPES_KHR`.
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     #[doc(alias = "CL_PLATFORM_SEMAPHORE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -155,8 +196,11 @@ impl crate::Platform {
         get(self, (), PlatformInfo::SemaphoreTypesKhr, read::list)
     }
 
+    /// The kinds of external handle from which every one of the platform's devices can import a semaphore. The list may be empty.
+    ///
     /// Queries `CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR`.
     /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+    /// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
     #[doc(alias = "CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -166,8 +210,11 @@ impl crate::Platform {
         get(self, (), PlatformInfo::SemaphoreImportHandleTypesKhr, read::list)
     }
 
+    /// The kinds of external handle as which every one of the platform's devices can export a semaphore. The list may be empty.
+    ///
     /// Queries `CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`.
     /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+    /// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
     #[doc(alias = "CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]
@@ -177,8 +224,11 @@ impl crate::Platform {
         get(self, (), PlatformInfo::SemaphoreExportHandleTypesKhr, read::list)
     }
 
+    /// The kinds of external handle from which every one of the platform's devices can import memory.
+    ///
     /// Queries `CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR`.
     /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+    /// `cl_khr_external_memory` depends on OpenCL 3.0.
     #[doc(alias = "CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR")]
     #[inline]
     #[track_caller]

@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::ProfilingInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Event {
     /// Answers any [`ProfilingInfo`] query with a value that can be printed.
@@ -16,6 +16,15 @@ impl crate::Event {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetEventProfilingInfo` for any `param_name`, also one that [`ProfilingInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn profiling_info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, ProfilingInfo>(self, (), query)
+    }
+
+    /// The device clock's reading, in nanoseconds, when the host put the command in its queue. It needs a profiling queue and a completed command.
+    ///
     /// Queries `CL_PROFILING_COMMAND_QUEUED`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
     #[doc(alias = "CL_PROFILING_COMMAND_QUEUED")]
@@ -25,6 +34,8 @@ impl crate::Event {
         get(self, (), ProfilingInfo::Queued, read::one)
     }
 
+    /// The device clock's reading, in nanoseconds, when the host handed the command to the device. It needs a profiling queue and a completed command.
+    ///
     /// Queries `CL_PROFILING_COMMAND_SUBMIT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
     #[doc(alias = "CL_PROFILING_COMMAND_SUBMIT")]
@@ -34,6 +45,8 @@ impl crate::Event {
         get(self, (), ProfilingInfo::Submit, read::one)
     }
 
+    /// The device clock's reading, in nanoseconds, when the command began to run. It needs a profiling queue and a completed command.
+    ///
     /// Queries `CL_PROFILING_COMMAND_START`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
     #[doc(alias = "CL_PROFILING_COMMAND_START")]
@@ -43,6 +56,8 @@ impl crate::Event {
         get(self, (), ProfilingInfo::Start, read::one)
     }
 
+    /// The device clock's reading, in nanoseconds, when the command itself finished, not counting child kernels. It needs a profiling queue and a completed command.
+    ///
     /// Queries `CL_PROFILING_COMMAND_END`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
     #[doc(alias = "CL_PROFILING_COMMAND_END")]
@@ -52,6 +67,8 @@ impl crate::Event {
         get(self, (), ProfilingInfo::End, read::one)
     }
 
+    /// The device clock's reading, in nanoseconds, when both the command and all the child kernels that it launched were done. It needs a profiling queue and a completed command.
+    ///
     /// Queries `CL_PROFILING_COMMAND_COMPLETE`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
     #[doc(alias = "CL_PROFILING_COMMAND_COMPLETE")]

@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::ProgramBuildInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Program {
     /// Answers any [`ProgramBuildInfo`] query with a value that can be printed.
@@ -20,6 +20,19 @@ impl crate::Program {
         get_value(self, device, query, read_any)
     }
 
+    /// Asks `clGetProgramBuildInfo` for any `param_name`, also one that [`ProgramBuildInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn build_info_bytes(
+        &self,
+        device: &crate::Device,
+        query: u32,
+    ) -> Result<Vec<u8>> {
+        get_bytes::<_, ProgramBuildInfo>(self, device, query)
+    }
+
+    /// The state of the latest build, compile or link for the device: never started, in progress, succeeded or failed.
+    ///
     /// Queries `CL_PROGRAM_BUILD_STATUS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
     #[doc(alias = "CL_PROGRAM_BUILD_STATUS")]
@@ -32,6 +45,8 @@ impl crate::Program {
         get(self, device, ProgramBuildInfo::BuildStatus, read::one)
     }
 
+    /// The options given to the latest build, compile or link for the device. The text is empty before the first one.
+    ///
     /// Queries `CL_PROGRAM_BUILD_OPTIONS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
     #[doc(alias = "CL_PROGRAM_BUILD_OPTIONS")]
@@ -41,6 +56,8 @@ impl crate::Program {
         get(self, device, ProgramBuildInfo::BuildOptions, read::text)
     }
 
+    /// The messages, such as errors and warnings, from the latest build, compile or link for the device. The text is empty before the first one.
+    ///
     /// Queries `CL_PROGRAM_BUILD_LOG`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
     #[doc(alias = "CL_PROGRAM_BUILD_LOG")]
@@ -50,6 +67,8 @@ impl crate::Program {
         get(self, device, ProgramBuildInfo::BuildLog, read::log)
     }
 
+    /// The kind of binary that the program holds for the device: none, a compiled object, a library, an executable, or SPIR that has yet to be compiled.
+    ///
     /// Queries `CL_PROGRAM_BINARY_TYPE`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
     #[doc(alias = "CL_PROGRAM_BINARY_TYPE")]
@@ -62,6 +81,8 @@ impl crate::Program {
         get(self, device, ProgramBuildInfo::BinaryType, read::one)
     }
 
+    /// The memory that all the program's global variables take on the device, in bytes. It is 0 on a device that does not support them.
+    ///
     /// Queries `CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
     #[doc(alias = "CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE")]

@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::ProgramInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Program {
     /// Answers any [`ProgramInfo`] query with a value that can be printed.
@@ -19,6 +19,15 @@ impl crate::Program {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetProgramInfo` for any `param_name`, also one that [`ProgramInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, ProgramInfo>(self, (), query)
+    }
+
+    /// The number of references to the program. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_PROGRAM_REFERENCE_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
     #[doc(alias = "CL_PROGRAM_REFERENCE_COUNT")]
@@ -28,6 +37,8 @@ impl crate::Program {
         get(self, (), ProgramInfo::ReferenceCount, read::one)
     }
 
+    /// The context that the program belongs to.
+    ///
     /// Queries `CL_PROGRAM_CONTEXT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
     #[doc(alias = "CL_PROGRAM_CONTEXT")]
@@ -37,6 +48,8 @@ impl crate::Program {
         get(self, (), ProgramInfo::Context, read::one)
     }
 
+    /// The number of devices that the program is for, whether built for them yet or not.
+    ///
     /// Queries `CL_PROGRAM_NUM_DEVICES`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
     #[doc(alias = "CL_PROGRAM_NUM_DEVICES")]
@@ -46,6 +59,8 @@ impl crate::Program {
         get(self, (), ProgramInfo::NumDevices, read::one)
     }
 
+    /// The devices that the program is for, whether built for them yet or not. They may be only some of the context's devices.
+    ///
     /// Queries `CL_PROGRAM_DEVICES`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
     #[doc(alias = "CL_PROGRAM_DEVICES")]
@@ -55,6 +70,8 @@ impl crate::Program {
         get(self, (), ProgramInfo::Devices, read::list)
     }
 
+    /// The program's source, with all its pieces joined into one text. It may be empty if the program was not made from source.
+    ///
     /// Queries `CL_PROGRAM_SOURCE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
     #[doc(alias = "CL_PROGRAM_SOURCE")]
@@ -64,6 +81,8 @@ impl crate::Program {
         get(self, (), ProgramInfo::Source, read::verbatim)
     }
 
+    /// The size of each device's binary, in bytes, ordered like `CL_PROGRAM_DEVICES`. 0 means that there is no binary for that device.
+    ///
     /// Queries `CL_PROGRAM_BINARY_SIZES`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
     #[doc(alias = "CL_PROGRAM_BINARY_SIZES")]
@@ -73,6 +92,8 @@ impl crate::Program {
         get(self, (), ProgramInfo::BinarySizes, read::list)
     }
 
+    /// The number of kernels that the program offers. The query fails until an executable exists for one of its devices.
+    ///
     /// Queries `CL_PROGRAM_NUM_KERNELS`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
     #[doc(alias = "CL_PROGRAM_NUM_KERNELS")]
@@ -82,6 +103,8 @@ impl crate::Program {
         get(self, (), ProgramInfo::NumKernels, read::one)
     }
 
+    /// The names of the program's kernels. The query fails until an executable exists for one of its devices.
+    ///
     /// Queries `CL_PROGRAM_KERNEL_NAMES`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
     #[doc(alias = "CL_PROGRAM_KERNEL_NAMES")]
@@ -91,6 +114,8 @@ impl crate::Program {
         get(self, (), ProgramInfo::KernelNames, read::names)
     }
 
+    /// The intermediate-language module, such as SPIR-V, that the program was made from. It is empty for a program of any other origin.
+    ///
     /// Queries `CL_PROGRAM_IL`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_IL)
     #[doc(alias = "CL_PROGRAM_IL")]
@@ -100,8 +125,11 @@ impl crate::Program {
         get(self, (), ProgramInfo::Il, read::bytes)
     }
 
+    /// The intermediate-language module, such as SPIR-V, that the program was made from. It is empty for a program of any other origin.
+    ///
     /// Queries `CL_PROGRAM_IL_KHR`.
     /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
+    /// `cl_khr_il_program` is promoted to OpenCL 2.1.
     #[doc(alias = "CL_PROGRAM_IL_KHR")]
     #[inline]
     #[track_caller]
@@ -109,6 +137,8 @@ impl crate::Program {
         get(self, (), ProgramInfo::IlKhr, read::bytes)
     }
 
+    /// Whether the program's global variables have non-trivial constructors, which run ahead of its first kernel. It needs a built executable, and may always be false if no device supports them.
+    ///
     /// Queries `CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT`.
     /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
     #[doc(alias = "CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT")]
@@ -118,6 +148,8 @@ impl crate::Program {
         get(self, (), ProgramInfo::ScopeGlobalCtorsPresent, read::one)
     }
 
+    /// Whether the program's global variables have non-trivial destructors, which run as the program is freed. It needs a built executable, and may always be false if no device supports them.
+    ///
     /// Queries `CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT`.
     /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
     #[doc(alias = "CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT")]
@@ -127,8 +159,10 @@ impl crate::Program {
         get(self, (), ProgramInfo::ScopeGlobalDtorsPresent, read::one)
     }
 
+    /// The number of pipes that the program declares for talking to the host. It needs an executable built for one of the program's devices.
+    ///
     /// Queries `CL_PROGRAM_NUM_HOST_PIPES_INTEL`.
-    /// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_program_scope_host_pipe`.
     #[doc(alias = "CL_PROGRAM_NUM_HOST_PIPES_INTEL")]
     #[inline]
     #[track_caller]
@@ -136,8 +170,10 @@ impl crate::Program {
         get(self, (), ProgramInfo::NumHostPipesIntel, read::one)
     }
 
+    /// The names of the program's host pipes. It needs an executable built for one of the program's devices.
+    ///
     /// Queries `CL_PROGRAM_HOST_PIPE_NAMES_INTEL`.
-    /// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_program_scope_host_pipe`.
     #[doc(alias = "CL_PROGRAM_HOST_PIPE_NAMES_INTEL")]
     #[inline]
     #[track_caller]

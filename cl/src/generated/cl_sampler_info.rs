@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 use cl_sys::info::SamplerInfo;
 use crate::error::{Res, Result};
 use crate::info::Value;
-use crate::query::{Question, get, get_value, read};
+use crate::query::{Question, get, get_bytes, get_value, read};
 
 impl crate::Sampler {
     /// Answers any [`SamplerInfo`] query with a value that can be printed.
@@ -16,6 +16,15 @@ impl crate::Sampler {
         get_value(self, (), query, read_any)
     }
 
+    /// Asks `clGetSamplerInfo` for any `param_name`, also one that [`SamplerInfo`] lacks, and gives the bytes
+    /// of the answer in the host's byte order. A handle among them is only an address.
+    #[track_caller]
+    pub fn info_bytes(&self, query: u32) -> Result<Vec<u8>> {
+        get_bytes::<_, SamplerInfo>(self, (), query)
+    }
+
+    /// The number of references to the sampler. It is stale at once, so use it only to hunt leaks.
+    ///
     /// Queries `CL_SAMPLER_REFERENCE_COUNT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
     #[doc(alias = "CL_SAMPLER_REFERENCE_COUNT")]
@@ -25,6 +34,8 @@ impl crate::Sampler {
         get(self, (), SamplerInfo::ReferenceCount, read::one)
     }
 
+    /// The context that the sampler belongs to.
+    ///
     /// Queries `CL_SAMPLER_CONTEXT`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
     #[doc(alias = "CL_SAMPLER_CONTEXT")]
@@ -34,6 +45,8 @@ impl crate::Sampler {
         get(self, (), SamplerInfo::Context, read::one)
     }
 
+    /// Whether the sampler takes coordinates that run from 0 to 1 across the image, instead of pixel positions.
+    ///
     /// Queries `CL_SAMPLER_NORMALIZED_COORDS`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
     #[doc(alias = "CL_SAMPLER_NORMALIZED_COORDS")]
@@ -43,6 +56,8 @@ impl crate::Sampler {
         get(self, (), SamplerInfo::NormalizedCoords, read::one)
     }
 
+    /// The sampler's rule for reads outside the image: nearest edge, border color, repeat, mirrored repeat, or none, which leaves such reads undefined.
+    ///
     /// Queries `CL_SAMPLER_ADDRESSING_MODE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
     #[doc(alias = "CL_SAMPLER_ADDRESSING_MODE")]
@@ -52,6 +67,8 @@ impl crate::Sampler {
         get(self, (), SamplerInfo::AddressingMode, read::one)
     }
 
+    /// The sampler's rule for reads between pixels: take the nearest one, or blend the neighbors linearly.
+    ///
     /// Queries `CL_SAMPLER_FILTER_MODE`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
     #[doc(alias = "CL_SAMPLER_FILTER_MODE")]
@@ -61,6 +78,8 @@ impl crate::Sampler {
         get(self, (), SamplerInfo::FilterMode, read::one)
     }
 
+    /// The property list that the sampler was created with, as given. It is empty if there was none, or if the sampler came from `clCreateSampler`.
+    ///
     /// Queries `CL_SAMPLER_PROPERTIES`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
     #[doc(alias = "CL_SAMPLER_PROPERTIES")]

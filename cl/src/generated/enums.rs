@@ -3,176 +3,363 @@
 
 crate::query::sets::open_enum! {
     /// The values of `cl_accelerator_type_intel`.
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     #[doc(alias = "cl_accelerator_type_intel")]
     AcceleratorTypeIntel: cl_accelerator_type_intel {
-        /// `CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL`. From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL`.
+        /// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
         MOTION_ESTIMATION_INTEL = CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_addressing_mode`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_addressing_mode)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_addressing_mode")]
     AddressingMode: cl_addressing_mode {
-        /// `CL_ADDRESS_NONE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_NONE)
+        /// You promise that coordinates stay inside the image. Reading outside it is undefined.
+        ///
+        /// `CL_ADDRESS_NONE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_NONE)
         NONE = CL_ADDRESS_NONE,
-        /// `CL_ADDRESS_CLAMP_TO_EDGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP_TO_EDGE)
+        /// A read outside the image gives the nearest pixel on its edge.
+        ///
+        /// `CL_ADDRESS_CLAMP_TO_EDGE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP_TO_EDGE)
         CLAMP_TO_EDGE = CL_ADDRESS_CLAMP_TO_EDGE,
-        /// `CL_ADDRESS_CLAMP`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP)
+        /// A read outside the image gives the border color, not the edge pixel: black, with alpha 1 for `CL_R`, `CL_RG`, `CL_RGB` and `CL_LUMINANCE` and alpha 0 for orders with alpha or padding.
+        ///
+        /// `CL_ADDRESS_CLAMP`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP)
         CLAMP = CL_ADDRESS_CLAMP,
-        /// `CL_ADDRESS_REPEAT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_REPEAT)
+        /// Coordinates wrap around, so that the image tiles. Works only with normalized coordinates.
+        ///
+        /// `CL_ADDRESS_REPEAT`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_REPEAT)
         REPEAT = CL_ADDRESS_REPEAT,
-        /// `CL_ADDRESS_MIRRORED_REPEAT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_MIRRORED_REPEAT)
+        /// The image tiles, with every other tile flipped. Works only with normalized coordinates.
+        ///
+        /// `CL_ADDRESS_MIRRORED_REPEAT`.
+        /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_MIRRORED_REPEAT)
         MIRRORED_REPEAT = CL_ADDRESS_MIRRORED_REPEAT,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_buffer_create_type`.
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_buffer_create_type)
+    /// From OpenCL 1.1.
     #[doc(alias = "cl_buffer_create_type")]
     BufferCreateType: cl_buffer_create_type {
-        /// `CL_BUFFER_CREATE_TYPE_REGION`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUFFER_CREATE_TYPE_REGION)
+        /// The sub-buffer is a view of a byte range of its parent, given as a `cl_buffer_region`. The origin must be aligned to `CL_DEVICE_MEM_BASE_ADDR_ALIGN`, which is in bits.
+        ///
+        /// `CL_BUFFER_CREATE_TYPE_REGION`.
+        /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUFFER_CREATE_TYPE_REGION)
         REGION = CL_BUFFER_CREATE_TYPE_REGION,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_build_status`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_build_status)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_build_status")]
     BuildStatus: cl_build_status {
-        /// `CL_BUILD_SUCCESS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
+        /// The latest build, compile or link for this device succeeded. After a compile alone there is still no executable.
+        ///
+        /// `CL_BUILD_SUCCESS`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
         SUCCESS = CL_BUILD_SUCCESS,
-        /// `CL_BUILD_NONE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_NONE)
+        /// Nothing has been built, compiled or linked for this device yet.
+        ///
+        /// `CL_BUILD_NONE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_NONE)
         NONE = CL_BUILD_NONE,
-        /// `CL_BUILD_ERROR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_ERROR)
+        /// The latest build, compile or link for this device failed. `CL_PROGRAM_BUILD_LOG` holds the diagnostics.
+        ///
+        /// `CL_BUILD_ERROR`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_ERROR)
         ERROR = CL_BUILD_ERROR,
-        /// `CL_BUILD_IN_PROGRESS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
+        /// The latest build, compile or link for this device is still running.
+        ///
+        /// `CL_BUILD_IN_PROGRESS`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
         IN_PROGRESS = CL_BUILD_IN_PROGRESS,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_channel_order`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_channel_order)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_channel_order")]
     ChannelOrder: cl_channel_order {
-        /// `CL_R`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_R)
+        /// One channel, red. Kernels read it as (r, 0, 0, 1).
+        ///
+        /// `CL_R`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_R)
         R = CL_R,
-        /// `CL_A`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_A)
+        /// One channel, alpha. Kernels read it as (0, 0, 0, a), so the value is in the last component.
+        ///
+        /// `CL_A`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_A)
         A = CL_A,
-        /// `CL_RG`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RG)
+        /// Two channels, red then green. Kernels read them as (r, g, 0, 1).
+        ///
+        /// `CL_RG`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RG)
         RG = CL_RG,
-        /// `CL_RA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RA)
+        /// Two channels, red then alpha. Kernels read them as (r, 0, 0, a).
+        ///
+        /// `CL_RA`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RA)
         RA = CL_RA,
-        /// `CL_RGB`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGB)
+        /// Red, green and blue, with no alpha. It goes with the packed types `CL_UNORM_SHORT_565`, `CL_UNORM_SHORT_555` and `CL_UNORM_INT_101010`; for 8 bits per channel the portable order is `CL_RGBA`.
+        ///
+        /// `CL_RGB`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGB)
         RGB = CL_RGB,
-        /// `CL_RGBA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGBA)
+        /// Four channels, stored as red, green, blue, alpha. This is the most portable order, with the widest choice of channel types.
+        ///
+        /// `CL_RGBA`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGBA)
         RGBA = CL_RGBA,
-        /// `CL_BGRA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BGRA)
+        /// Four channels, stored as blue, green, red, alpha; kernels still see (r, g, b, a). Portable only with `CL_UNORM_INT8`.
+        ///
+        /// `CL_BGRA`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BGRA)
         BGRA = CL_BGRA,
-        /// `CL_ARGB`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ARGB)
+        /// Four channels, stored as alpha, red, green, blue; kernels still see (r, g, b, a). Meant for 8-bit channel types, and devices need not support it.
+        ///
+        /// `CL_ARGB`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ARGB)
         ARGB = CL_ARGB,
-        /// `CL_INTENSITY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INTENSITY)
+        /// One channel, which kernels read in all four components, alpha included: (i, i, i, i). Meant for normalized and floating-point channel types.
+        ///
+        /// `CL_INTENSITY`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INTENSITY)
         INTENSITY = CL_INTENSITY,
-        /// `CL_LUMINANCE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LUMINANCE)
+        /// One gray channel, which kernels read as (l, l, l, 1). Meant for normalized and floating-point channel types.
+        ///
+        /// `CL_LUMINANCE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LUMINANCE)
         LUMINANCE = CL_LUMINANCE,
-        /// `CL_Rx`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_Rx)
+        /// Red and an ignored channel. Unlike `CL_R`, its border color has alpha 0.
+        ///
+        /// `CL_Rx`.
+        /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_Rx)
         RX = CL_Rx,
-        /// `CL_RGx`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGx)
+        /// Red, green and an ignored channel. Unlike `CL_RG`, its border color has alpha 0.
+        ///
+        /// `CL_RGx`.
+        /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGx)
         RGX = CL_RGx,
-        /// `CL_RGBx`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGBx)
+        /// Red, green, blue and an ignored channel; unlike `CL_RGB`, its border color has alpha 0. It goes with the packed types `CL_UNORM_SHORT_565`, `CL_UNORM_SHORT_555` and `CL_UNORM_INT_101010`.
+        ///
+        /// `CL_RGBx`.
+        /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGBx)
         RGBX = CL_RGBx,
-        /// `CL_DEPTH`. From OpenCL 2.0 or `cl_khr_depth_images`. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEPTH)
+        /// One depth channel, of type `CL_UNORM_INT16` or `CL_FLOAT`. Kernels take it as `image2d_depth_t` or `image2d_array_depth_t` and read a scalar.
+        ///
+        /// `CL_DEPTH`.
+        /// From OpenCL 2.0 or `cl_khr_depth_images`. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEPTH)
         DEPTH = CL_DEPTH,
-        /// `CL_DEPTH_STENCIL`. From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_depth_images.html)
+        /// Depth and stencil, of type `CL_UNORM_INT24` or `CL_FLOAT`. Such an image comes only from an OpenGL texture, and kernels cannot reach the stencil.
+        ///
+        /// `CL_DEPTH_STENCIL`.
+        /// From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_depth_images.html)
+        /// `cl_khr_gl_depth_images` depends on `cl_khr_gl_sharing`.
         DEPTH_STENCIL = CL_DEPTH_STENCIL,
-        /// `CL_sRGB`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGB)
+        /// Red, green and blue, encoded as sRGB, with no alpha. Kernels read linear values.
+        ///
+        /// `CL_sRGB`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGB)
         SRGB = CL_sRGB,
-        /// `CL_sRGBx`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGBx)
+        /// Red, green and blue, encoded as sRGB, then an ignored channel. Kernels read linear values.
+        ///
+        /// `CL_sRGBx`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGBx)
         SRGBX = CL_sRGBx,
-        /// `CL_sRGBA`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGBA)
+        /// Red, green and blue, encoded as sRGB, then a linear alpha; goes with `CL_UNORM_INT8`. Kernels read linear values, and need `cl_khr_srgb_image_writes` to write.
+        ///
+        /// `CL_sRGBA`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGBA)
         SRGBA = CL_sRGBA,
-        /// `CL_sBGRA`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sBGRA)
+        /// Blue, green and red, encoded as sRGB, then a linear alpha; goes with `CL_UNORM_INT8`. Kernels read linear (r, g, b, a), and need `cl_khr_srgb_image_writes` to write.
+        ///
+        /// `CL_sBGRA`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sBGRA)
         SBGRA = CL_sBGRA,
-        /// `CL_ABGR`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ABGR)
+        /// Four channels, stored as alpha, blue, green, red; kernels still see (r, g, b, a). Meant for 8-bit channel types and `CL_UNORM_INT_2_101010_EXT`.
+        ///
+        /// `CL_ABGR`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ABGR)
         ABGR = CL_ABGR,
-        /// `CL_YUYV_INTEL`. From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_YUYV_INTEL`.
+        /// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
         YUYV_INTEL = CL_YUYV_INTEL,
-        /// `CL_UYVY_INTEL`. From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_UYVY_INTEL`.
+        /// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
         UYVY_INTEL = CL_UYVY_INTEL,
-        /// `CL_YVYU_INTEL`. From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_YVYU_INTEL`.
+        /// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
         YVYU_INTEL = CL_YVYU_INTEL,
-        /// `CL_VYUY_INTEL`. From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_VYUY_INTEL`.
+        /// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
         VYUY_INTEL = CL_VYUY_INTEL,
-        /// `CL_NV21_IMG`. From `cl_img_yuv_image`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_NV21_IMG`.
+        /// From `cl_img_yuv_image`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_yuv_image.html)
         NV21_IMG = CL_NV21_IMG,
-        /// `CL_YV12_IMG`. From `cl_img_yuv_image`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_YV12_IMG`.
+        /// From `cl_img_yuv_image`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_yuv_image.html)
         YV12_IMG = CL_YV12_IMG,
-        /// `CL_NV12_INTEL`. From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_NV12_INTEL`.
+        /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
         NV12_INTEL = CL_NV12_INTEL,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_channel_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_channel_type)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_channel_type")]
     ChannelType: cl_channel_type {
-        /// `CL_SNORM_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SNORM_INT8)
+        /// An `i8` per channel, which kernels see as a float from -1 to 1.
+        ///
+        /// `CL_SNORM_INT8`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SNORM_INT8)
         SNORM_INT8 = CL_SNORM_INT8,
-        /// `CL_SNORM_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SNORM_INT16)
+        /// An `i16` per channel, which kernels see as a float from -1 to 1.
+        ///
+        /// `CL_SNORM_INT16`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SNORM_INT16)
         SNORM_INT16 = CL_SNORM_INT16,
-        /// `CL_UNORM_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT8)
+        /// A `u8` per channel, which kernels see as a float from 0 to 1. Use `read_imagef` on it, not `read_imageui`.
+        ///
+        /// `CL_UNORM_INT8`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT8)
         UNORM_INT8 = CL_UNORM_INT8,
-        /// `CL_UNORM_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT16)
+        /// A `u16` per channel, which kernels see as a float from 0 to 1. Use `read_imagef` on it, not `read_imageui`.
+        ///
+        /// `CL_UNORM_INT16`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT16)
         UNORM_INT16 = CL_UNORM_INT16,
-        /// `CL_UNORM_SHORT_565`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_SHORT_565)
+        /// A whole pixel in one `u16`: from the top, 5 bits of red, 6 of green and 5 of blue, seen as floats from 0 to 1. Only with `CL_RGB` or `CL_RGBx`.
+        ///
+        /// `CL_UNORM_SHORT_565`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_SHORT_565)
         UNORM_SHORT_565 = CL_UNORM_SHORT_565,
-        /// `CL_UNORM_SHORT_555`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_SHORT_555)
+        /// A whole pixel in one `u16`: from the top, an unused bit and 5 bits each of red, green and blue, seen as floats from 0 to 1. Only with `CL_RGB` or `CL_RGBx`.
+        ///
+        /// `CL_UNORM_SHORT_555`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_SHORT_555)
         UNORM_SHORT_555 = CL_UNORM_SHORT_555,
-        /// `CL_UNORM_INT_101010`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT_101010)
+        /// A whole pixel in one `u32`: from the top, 2 unused bits and 10 bits each of red, green and blue, seen as floats from 0 to 1. Only with `CL_RGB` or `CL_RGBx`.
+        ///
+        /// `CL_UNORM_INT_101010`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT_101010)
         UNORM_INT_101010 = CL_UNORM_INT_101010,
-        /// `CL_SIGNED_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT8)
+        /// An `i8` per channel, not scaled. Kernels use `read_imagei` and `write_imagei`, and cannot filter it linearly.
+        ///
+        /// `CL_SIGNED_INT8`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT8)
         SIGNED_INT8 = CL_SIGNED_INT8,
-        /// `CL_SIGNED_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT16)
+        /// An `i16` per channel, not scaled. Kernels use `read_imagei` and `write_imagei`, and cannot filter it linearly.
+        ///
+        /// `CL_SIGNED_INT16`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT16)
         SIGNED_INT16 = CL_SIGNED_INT16,
-        /// `CL_SIGNED_INT32`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT32)
+        /// An `i32` per channel, not scaled. Kernels use `read_imagei` and `write_imagei`, and cannot filter it linearly.
+        ///
+        /// `CL_SIGNED_INT32`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT32)
         SIGNED_INT32 = CL_SIGNED_INT32,
-        /// `CL_UNSIGNED_INT8`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT8)
+        /// A `u8` per channel, not scaled. Kernels use `read_imageui` and `write_imageui`, and cannot filter it linearly.
+        ///
+        /// `CL_UNSIGNED_INT8`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT8)
         UNSIGNED_INT8 = CL_UNSIGNED_INT8,
-        /// `CL_UNSIGNED_INT16`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT16)
+        /// A `u16` per channel, not scaled. Kernels use `read_imageui` and `write_imageui`, and cannot filter it linearly.
+        ///
+        /// `CL_UNSIGNED_INT16`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT16)
         UNSIGNED_INT16 = CL_UNSIGNED_INT16,
-        /// `CL_UNSIGNED_INT32`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT32)
+        /// A `u32` per channel, not scaled. Kernels use `read_imageui` and `write_imageui`, and cannot filter it linearly.
+        ///
+        /// `CL_UNSIGNED_INT32`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT32)
         UNSIGNED_INT32 = CL_UNSIGNED_INT32,
-        /// `CL_HALF_FLOAT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_FLOAT)
+        /// A half-precision float (2 bytes) per channel. `read_imagef` and `write_imagef` convert it, so kernels do not need `cl_khr_fp16`.
+        ///
+        /// `CL_HALF_FLOAT`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_FLOAT)
         HALF_FLOAT = CL_HALF_FLOAT,
-        /// `CL_FLOAT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLOAT)
+        /// An `f32` per channel, neither scaled nor limited to the range 0 to 1.
+        ///
+        /// `CL_FLOAT`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLOAT)
         FLOAT = CL_FLOAT,
-        /// `CL_UNORM_INT24`. From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_depth_images.html)
+        /// A 24-bit depth, which kernels see as a float from 0 to 1. It goes with `CL_DEPTH_STENCIL` images shared from OpenGL.
+        ///
+        /// `CL_UNORM_INT24`.
+        /// From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_depth_images.html)
+        /// `cl_khr_gl_depth_images` depends on `cl_khr_gl_sharing`.
         UNORM_INT24 = CL_UNORM_INT24,
-        /// `CL_UNORM_INT_101010_2`. From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT_101010_2)
+        /// A whole pixel in one `u32`: from the top, 10 bits each of red, green and blue and 2 of alpha, seen as floats from 0 to 1. Only with `CL_RGBA`.
+        ///
+        /// `CL_UNORM_INT_101010_2`.
+        /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT_101010_2)
         UNORM_INT_101010_2 = CL_UNORM_INT_101010_2,
-        /// `CL_UNORM_INT10X6_EXT`. From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// A `u16` per channel with the value in its top 10 bits, which kernels see as a float from 0 to 1. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+        ///
+        /// `CL_UNORM_INT10X6_EXT`.
+        /// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+        /// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
         UNORM_INT10X6_EXT = CL_UNORM_INT10X6_EXT,
-        /// `CL_UNSIGNED_INT_RAW10_EXT`. From `cl_ext_image_raw10_raw12`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Unscaled 10-bit camera sensor samples, packed four to 5 bytes with the low bits in the last byte. Only with `CL_R` and a width divisible by 4.
+        ///
+        /// `CL_UNSIGNED_INT_RAW10_EXT`.
+        /// From `cl_ext_image_raw10_raw12`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_raw10_raw12.html)
+        /// `cl_ext_image_raw10_raw12` depends on OpenCL 1.2.
         UNSIGNED_INT_RAW10_EXT = CL_UNSIGNED_INT_RAW10_EXT,
-        /// `CL_UNSIGNED_INT_RAW12_EXT`. From `cl_ext_image_raw10_raw12`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Unscaled 12-bit camera sensor samples, packed two to 3 bytes with the low bits in the last byte. Only with `CL_R` and an even width.
+        ///
+        /// `CL_UNSIGNED_INT_RAW12_EXT`.
+        /// From `cl_ext_image_raw10_raw12`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_raw10_raw12.html)
+        /// `cl_ext_image_raw10_raw12` depends on OpenCL 1.2.
         UNSIGNED_INT_RAW12_EXT = CL_UNSIGNED_INT_RAW12_EXT,
-        /// `CL_UNORM_INT_2_101010_EXT`. From `cl_ext_image_unorm_int_2_101010`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// A whole pixel in one `u32`: from the top, 2 bits of alpha and 10 each of blue, green and red, seen as floats from 0 to 1. Only with `CL_ABGR`.
+        ///
+        /// `CL_UNORM_INT_2_101010_EXT`.
+        /// From `cl_ext_image_unorm_int_2_101010`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unorm_int_2_101010.html)
+        /// `cl_ext_image_unorm_int_2_101010` depends on OpenCL 1.2.
         UNORM_INT_2_101010_EXT = CL_UNORM_INT_2_101010_EXT,
-        /// `CL_UNSIGNED_INT10X6_EXT`. From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// A `u16` per channel with the value in its top 10 bits, which kernels see as an integer from 0 to 1023. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+        ///
+        /// `CL_UNSIGNED_INT10X6_EXT`.
+        /// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+        /// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
         UNSIGNED_INT10X6_EXT = CL_UNSIGNED_INT10X6_EXT,
-        /// `CL_UNSIGNED_INT12X4_EXT`. From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// A `u16` per channel with the value in its top 12 bits, which kernels see as an integer from 0 to 4095. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+        ///
+        /// `CL_UNSIGNED_INT12X4_EXT`.
+        /// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+        /// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
         UNSIGNED_INT12X4_EXT = CL_UNSIGNED_INT12X4_EXT,
-        /// `CL_UNSIGNED_INT14X2_EXT`. From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// A `u16` per channel with the value in its top 14 bits, which kernels see as an integer from 0 to 16383. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+        ///
+        /// `CL_UNSIGNED_INT14X2_EXT`.
+        /// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+        /// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
         UNSIGNED_INT14X2_EXT = CL_UNSIGNED_INT14X2_EXT,
-        /// `CL_UNORM_INT12X4_EXT`. From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// A `u16` per channel with the value in its top 12 bits, which kernels see as a float from 0 to 1. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+        ///
+        /// `CL_UNORM_INT12X4_EXT`.
+        /// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+        /// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
         UNORM_INT12X4_EXT = CL_UNORM_INT12X4_EXT,
-        /// `CL_UNORM_INT14X2_EXT`. From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// A `u16` per channel with the value in its top 14 bits, which kernels see as a float from 0 to 1. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+        ///
+        /// `CL_UNORM_INT14X2_EXT`.
+        /// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+        /// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
         UNORM_INT14X2_EXT = CL_UNORM_INT14X2_EXT,
     }
 }
@@ -180,13 +367,26 @@ crate::query::sets::open_enum! {
 crate::query::sets::open_enum! {
     /// The values of `cl_command_buffer_state_khr`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "cl_command_buffer_state_khr")]
     CommandBufferStateKhr: cl_command_buffer_state_khr {
-        /// `CL_COMMAND_BUFFER_STATE_RECORDING_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+        /// Commands can still be added. The command buffer cannot be enqueued until `clFinalizeCommandBufferKHR` ends the recording.
+        ///
+        /// `CL_COMMAND_BUFFER_STATE_RECORDING_KHR`.
+        /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+        /// `cl_khr_command_buffer` depends on OpenCL 1.2.
         RECORDING_KHR = CL_COMMAND_BUFFER_STATE_RECORDING_KHR,
-        /// `CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+        /// Recording has ended and no command lacks an argument, so the command buffer can be enqueued.
+        ///
+        /// `CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR`.
+        /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+        /// `cl_khr_command_buffer` depends on OpenCL 1.2.
         EXECUTABLE_KHR = CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR,
-        /// `CL_COMMAND_BUFFER_STATE_FINALIZED_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// Recording has ended, but some command still lacks an argument or parameter. Supply it with `clUpdateMutableCommandsKHR` before enqueuing.
+        ///
+        /// `CL_COMMAND_BUFFER_STATE_FINALIZED_KHR`.
+        /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
         FINALIZED_KHR = CL_COMMAND_BUFFER_STATE_FINALIZED_KHR,
     }
 }
@@ -194,163 +394,337 @@ crate::query::sets::open_enum! {
 crate::query::sets::open_enum! {
     /// The values of `cl_command_buffer_update_type_khr`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     #[doc(alias = "cl_command_buffer_update_type_khr")]
     CommandBufferUpdateTypeKhr: cl_command_buffer_update_type_khr {
-        /// `CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// Tags an update given to `clUpdateMutableCommandsKHR` as a `cl_mutable_dispatch_config_khr`, which changes a recorded kernel launch.
+        ///
+        /// `CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR`.
+        /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
         MUTABLE_DISPATCH_CONFIG_KHR = CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_command_termination_reason_arm`.
-    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
     #[doc(alias = "cl_command_termination_reason_arm")]
     CommandTerminationReasonArm: cl_uint {
-        /// `CL_COMMAND_TERMINATION_COMPLETION_ARM`. From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_COMMAND_TERMINATION_COMPLETION_ARM`.
+        /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
         COMPLETION_ARM = CL_COMMAND_TERMINATION_COMPLETION_ARM,
-        /// `CL_COMMAND_TERMINATION_CONTROLLED_SUCCESS_ARM`. From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_COMMAND_TERMINATION_CONTROLLED_SUCCESS_ARM`.
+        /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
         CONTROLLED_SUCCESS_ARM = CL_COMMAND_TERMINATION_CONTROLLED_SUCCESS_ARM,
-        /// `CL_COMMAND_TERMINATION_CONTROLLED_FAILURE_ARM`. From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_COMMAND_TERMINATION_CONTROLLED_FAILURE_ARM`.
+        /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
         CONTROLLED_FAILURE_ARM = CL_COMMAND_TERMINATION_CONTROLLED_FAILURE_ARM,
-        /// `CL_COMMAND_TERMINATION_ERROR_ARM`. From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_COMMAND_TERMINATION_ERROR_ARM`.
+        /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
         ERROR_ARM = CL_COMMAND_TERMINATION_ERROR_ARM,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_command_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_type)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_command_type")]
     CommandType: cl_command_type {
-        /// `CL_COMMAND_NDRANGE_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_NDRANGE_KERNEL)
+        /// A kernel launch over a range of work-items, from `clEnqueueNDRangeKernel`.
+        ///
+        /// `CL_COMMAND_NDRANGE_KERNEL`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_NDRANGE_KERNEL)
         NDRANGE_KERNEL = CL_COMMAND_NDRANGE_KERNEL,
-        /// `CL_COMMAND_TASK`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_TASK)
+        /// A kernel launch with a single work-item, from `clEnqueueTask`.
+        ///
+        /// `CL_COMMAND_TASK`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_TASK)
         TASK = CL_COMMAND_TASK,
-        /// `CL_COMMAND_NATIVE_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_NATIVE_KERNEL)
+        /// A call of a host function, from `clEnqueueNativeKernel`.
+        ///
+        /// `CL_COMMAND_NATIVE_KERNEL`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_NATIVE_KERNEL)
         NATIVE_KERNEL = CL_COMMAND_NATIVE_KERNEL,
-        /// `CL_COMMAND_READ_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER)
+        /// A transfer out of a buffer into host memory, from `clEnqueueReadBuffer`.
+        ///
+        /// `CL_COMMAND_READ_BUFFER`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER)
         READ_BUFFER = CL_COMMAND_READ_BUFFER,
-        /// `CL_COMMAND_WRITE_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER)
+        /// A transfer of host memory into a buffer, from `clEnqueueWriteBuffer`.
+        ///
+        /// `CL_COMMAND_WRITE_BUFFER`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER)
         WRITE_BUFFER = CL_COMMAND_WRITE_BUFFER,
-        /// `CL_COMMAND_COPY_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER)
+        /// A copy of a byte range between buffers or within one, from `clEnqueueCopyBuffer`.
+        ///
+        /// `CL_COMMAND_COPY_BUFFER`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER)
         COPY_BUFFER = CL_COMMAND_COPY_BUFFER,
-        /// `CL_COMMAND_READ_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_IMAGE)
+        /// A transfer of pixels out of an image into host memory, from `clEnqueueReadImage`.
+        ///
+        /// `CL_COMMAND_READ_IMAGE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_IMAGE)
         READ_IMAGE = CL_COMMAND_READ_IMAGE,
-        /// `CL_COMMAND_WRITE_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_IMAGE)
+        /// A transfer of pixels in host memory into an image, from `clEnqueueWriteImage`.
+        ///
+        /// `CL_COMMAND_WRITE_IMAGE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_IMAGE)
         WRITE_IMAGE = CL_COMMAND_WRITE_IMAGE,
-        /// `CL_COMMAND_COPY_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE)
+        /// A copy of pixels between images or within one, from `clEnqueueCopyImage`.
+        ///
+        /// `CL_COMMAND_COPY_IMAGE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE)
         COPY_IMAGE = CL_COMMAND_COPY_IMAGE,
-        /// `CL_COMMAND_COPY_IMAGE_TO_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE_TO_BUFFER)
+        /// A copy of an image's pixels into a buffer, from `clEnqueueCopyImageToBuffer`.
+        ///
+        /// `CL_COMMAND_COPY_IMAGE_TO_BUFFER`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE_TO_BUFFER)
         COPY_IMAGE_TO_BUFFER = CL_COMMAND_COPY_IMAGE_TO_BUFFER,
-        /// `CL_COMMAND_COPY_BUFFER_TO_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_TO_IMAGE)
+        /// A copy of a buffer's bytes into an image, from `clEnqueueCopyBufferToImage`.
+        ///
+        /// `CL_COMMAND_COPY_BUFFER_TO_IMAGE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_TO_IMAGE)
         COPY_BUFFER_TO_IMAGE = CL_COMMAND_COPY_BUFFER_TO_IMAGE,
-        /// `CL_COMMAND_MAP_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MAP_BUFFER)
+        /// The mapping of a buffer range for host access, from `clEnqueueMapBuffer`.
+        ///
+        /// `CL_COMMAND_MAP_BUFFER`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MAP_BUFFER)
         MAP_BUFFER = CL_COMMAND_MAP_BUFFER,
-        /// `CL_COMMAND_MAP_IMAGE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MAP_IMAGE)
+        /// The mapping of an image region for host access, from `clEnqueueMapImage`.
+        ///
+        /// `CL_COMMAND_MAP_IMAGE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MAP_IMAGE)
         MAP_IMAGE = CL_COMMAND_MAP_IMAGE,
-        /// `CL_COMMAND_UNMAP_MEM_OBJECT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_UNMAP_MEM_OBJECT)
+        /// The end of a buffer or image mapping, from `clEnqueueUnmapMemObject`.
+        ///
+        /// `CL_COMMAND_UNMAP_MEM_OBJECT`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_UNMAP_MEM_OBJECT)
         UNMAP_MEM_OBJECT = CL_COMMAND_UNMAP_MEM_OBJECT,
-        /// `CL_COMMAND_MARKER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MARKER)
+        /// A marker, from `clEnqueueMarkerWithWaitList` or `clEnqueueMarker`. It completes after the commands it waits for but, unlike a barrier, does not hold back later ones.
+        ///
+        /// `CL_COMMAND_MARKER`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MARKER)
         MARKER = CL_COMMAND_MARKER,
-        /// `CL_COMMAND_ACQUIRE_GL_OBJECTS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_GL_OBJECTS)
+        /// The handover of shared OpenGL objects to OpenCL, from `clEnqueueAcquireGLObjects`.
+        ///
+        /// `CL_COMMAND_ACQUIRE_GL_OBJECTS`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_GL_OBJECTS)
         ACQUIRE_GL_OBJECTS = CL_COMMAND_ACQUIRE_GL_OBJECTS,
-        /// `CL_COMMAND_RELEASE_GL_OBJECTS`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_GL_OBJECTS)
+        /// The return of shared OpenGL objects once OpenCL is done, from `clEnqueueReleaseGLObjects`.
+        ///
+        /// `CL_COMMAND_RELEASE_GL_OBJECTS`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_GL_OBJECTS)
         RELEASE_GL_OBJECTS = CL_COMMAND_RELEASE_GL_OBJECTS,
-        /// `CL_COMMAND_READ_BUFFER_RECT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER_RECT)
+        /// A transfer of a 2D or 3D block out of a buffer into host memory, from `clEnqueueReadBufferRect`.
+        ///
+        /// `CL_COMMAND_READ_BUFFER_RECT`.
+        /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER_RECT)
         READ_BUFFER_RECT = CL_COMMAND_READ_BUFFER_RECT,
-        /// `CL_COMMAND_WRITE_BUFFER_RECT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER_RECT)
+        /// A transfer of a 2D or 3D block of host memory into a buffer, from `clEnqueueWriteBufferRect`.
+        ///
+        /// `CL_COMMAND_WRITE_BUFFER_RECT`.
+        /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER_RECT)
         WRITE_BUFFER_RECT = CL_COMMAND_WRITE_BUFFER_RECT,
-        /// `CL_COMMAND_COPY_BUFFER_RECT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_RECT)
+        /// A copy of a 2D or 3D block between buffers or within one, from `clEnqueueCopyBufferRect`.
+        ///
+        /// `CL_COMMAND_COPY_BUFFER_RECT`.
+        /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_RECT)
         COPY_BUFFER_RECT = CL_COMMAND_COPY_BUFFER_RECT,
-        /// `CL_COMMAND_USER`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_USER)
+        /// An event from `clCreateUserEvent`, whose status the host sets. It has no command and no queue.
+        ///
+        /// `CL_COMMAND_USER`.
+        /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_USER)
         USER = CL_COMMAND_USER,
-        /// `CL_COMMAND_BARRIER`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_BARRIER)
+        /// A barrier, from `clEnqueueBarrierWithWaitList`. Later commands in its queue do not start until it completes.
+        ///
+        /// `CL_COMMAND_BARRIER`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_BARRIER)
         BARRIER = CL_COMMAND_BARRIER,
-        /// `CL_COMMAND_MIGRATE_MEM_OBJECTS`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MIGRATE_MEM_OBJECTS)
+        /// A move of memory objects to a device or the host, from `clEnqueueMigrateMemObjects`.
+        ///
+        /// `CL_COMMAND_MIGRATE_MEM_OBJECTS`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MIGRATE_MEM_OBJECTS)
         MIGRATE_MEM_OBJECTS = CL_COMMAND_MIGRATE_MEM_OBJECTS,
-        /// `CL_COMMAND_FILL_BUFFER`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_FILL_BUFFER)
+        /// The filling of a buffer range with a repeated pattern, from `clEnqueueFillBuffer`.
+        ///
+        /// `CL_COMMAND_FILL_BUFFER`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_FILL_BUFFER)
         FILL_BUFFER = CL_COMMAND_FILL_BUFFER,
-        /// `CL_COMMAND_FILL_IMAGE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_FILL_IMAGE)
+        /// The filling of an image region with one color, from `clEnqueueFillImage`.
+        ///
+        /// `CL_COMMAND_FILL_IMAGE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_FILL_IMAGE)
         FILL_IMAGE = CL_COMMAND_FILL_IMAGE,
-        /// `CL_COMMAND_SVM_FREE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_FREE)
+        /// The queued freeing of SVM allocations, from `clEnqueueSVMFree`.
+        ///
+        /// `CL_COMMAND_SVM_FREE`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_FREE)
         SVM_FREE = CL_COMMAND_SVM_FREE,
-        /// `CL_COMMAND_SVM_MEMCPY`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMCPY)
+        /// A copy between pointers to SVM or host memory, from `clEnqueueSVMMemcpy`.
+        ///
+        /// `CL_COMMAND_SVM_MEMCPY`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMCPY)
         SVM_MEMCPY = CL_COMMAND_SVM_MEMCPY,
-        /// `CL_COMMAND_SVM_MEMFILL`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMFILL)
+        /// The filling of an SVM range with a repeated pattern, from `clEnqueueSVMMemFill`.
+        ///
+        /// `CL_COMMAND_SVM_MEMFILL`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMFILL)
         SVM_MEMFILL = CL_COMMAND_SVM_MEMFILL,
-        /// `CL_COMMAND_SVM_MAP`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MAP)
+        /// The mapping of an SVM range for host access, from `clEnqueueSVMMap`.
+        ///
+        /// `CL_COMMAND_SVM_MAP`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MAP)
         SVM_MAP = CL_COMMAND_SVM_MAP,
-        /// `CL_COMMAND_SVM_UNMAP`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_UNMAP)
+        /// The end of an SVM mapping, from `clEnqueueSVMUnmap`.
+        ///
+        /// `CL_COMMAND_SVM_UNMAP`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_UNMAP)
         SVM_UNMAP = CL_COMMAND_SVM_UNMAP,
-        /// `CL_COMMAND_SVM_MIGRATE_MEM`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MIGRATE_MEM)
+        /// A move of SVM ranges to a device or the host, from `clEnqueueSVMMigrateMem`. Older platforms report another type for that call, normally `CL_COMMAND_MIGRATE_MEM_OBJECTS`.
+        ///
+        /// `CL_COMMAND_SVM_MIGRATE_MEM`.
+        /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MIGRATE_MEM)
         SVM_MIGRATE_MEM = CL_COMMAND_SVM_MIGRATE_MEM,
-        /// `CL_COMMAND_COMMAND_BUFFER_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+        /// One run of a whole command buffer, from `clEnqueueCommandBufferKHR`.
+        ///
+        /// `CL_COMMAND_COMMAND_BUFFER_KHR`.
+        /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+        /// `cl_khr_command_buffer` depends on OpenCL 1.2.
         COMMAND_BUFFER_KHR = CL_COMMAND_COMMAND_BUFFER_KHR,
-        /// `CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR`. From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
+        /// An event that completes when an OpenGL fence is signaled, from `clCreateEventFromGLsyncKHR`. It has no queue.
+        ///
+        /// `CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR`.
+        /// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
+        /// `cl_khr_gl_event` depends on `cl_khr_gl_sharing`.
         GL_FENCE_SYNC_OBJECT_KHR = CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR,
-        /// `CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
+        /// The handover of shared DirectX 9 media surfaces to OpenCL, from `clEnqueueAcquireDX9MediaSurfacesKHR`.
+        ///
+        /// `CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR`.
+        /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         ACQUIRE_DX9_MEDIA_SURFACES_KHR = CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR,
-        /// `CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
+        /// The return of shared DirectX 9 media surfaces once OpenCL is done, from `clEnqueueReleaseDX9MediaSurfacesKHR`.
+        ///
+        /// `CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR`.
+        /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         RELEASE_DX9_MEDIA_SURFACES_KHR = CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR,
-        /// `CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR`. From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
+        /// The handover of shared EGL images to OpenCL, from `clEnqueueAcquireEGLObjectsKHR`.
+        ///
+        /// `CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR`.
+        /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
         ACQUIRE_EGL_OBJECTS_KHR = CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR,
-        /// `CL_COMMAND_RELEASE_EGL_OBJECTS_KHR`. From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
+        /// The return of shared EGL images once OpenCL is done, from `clEnqueueReleaseEGLObjectsKHR`.
+        ///
+        /// `CL_COMMAND_RELEASE_EGL_OBJECTS_KHR`.
+        /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
         RELEASE_EGL_OBJECTS_KHR = CL_COMMAND_RELEASE_EGL_OBJECTS_KHR,
-        /// `CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR`. From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
+        /// An event that completes when an EGL fence is signaled, from `clCreateEventFromEGLSyncKHR`. It has no queue.
+        ///
+        /// `CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR`.
+        /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
         EGL_FENCE_SYNC_OBJECT_KHR = CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR,
-        /// `CL_COMMAND_SEMAPHORE_WAIT_KHR`. From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+        /// A wait until semaphores are signaled, from `clEnqueueWaitSemaphoresKHR`.
+        ///
+        /// `CL_COMMAND_SEMAPHORE_WAIT_KHR`.
+        /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+        /// `cl_khr_semaphore` depends on OpenCL 1.2.
         SEMAPHORE_WAIT_KHR = CL_COMMAND_SEMAPHORE_WAIT_KHR,
-        /// `CL_COMMAND_SEMAPHORE_SIGNAL_KHR`. From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+        /// The signaling of semaphores, from `clEnqueueSignalSemaphoresKHR`.
+        ///
+        /// `CL_COMMAND_SEMAPHORE_SIGNAL_KHR`.
+        /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+        /// `cl_khr_semaphore` depends on OpenCL 1.2.
         SEMAPHORE_SIGNAL_KHR = CL_COMMAND_SEMAPHORE_SIGNAL_KHR,
-        /// `CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR`. From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+        /// The handover of imported external memory to OpenCL, from `clEnqueueAcquireExternalMemObjectsKHR`.
+        ///
+        /// `CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR`.
+        /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+        /// `cl_khr_external_memory` depends on OpenCL 3.0.
         ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR = CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR,
-        /// `CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR`. From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+        /// The return of imported external memory once OpenCL is done, from `clEnqueueReleaseExternalMemObjectsKHR`.
+        ///
+        /// `CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR`.
+        /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+        /// `cl_khr_external_memory` depends on OpenCL 3.0.
         RELEASE_EXTERNAL_MEM_OBJECTS_KHR = CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR,
-        /// `CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
+        /// The handover of shared Direct3D 10 resources to OpenCL, from `clEnqueueAcquireD3D10ObjectsKHR`.
+        ///
+        /// `CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR`.
+        /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         ACQUIRE_D3D10_OBJECTS_KHR = CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR,
-        /// `CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
+        /// The return of shared Direct3D 10 resources once OpenCL is done, from `clEnqueueReleaseD3D10ObjectsKHR`.
+        ///
+        /// `CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR`.
+        /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         RELEASE_D3D10_OBJECTS_KHR = CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR,
-        /// `CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
+        /// The handover of shared Direct3D 11 resources to OpenCL, from `clEnqueueAcquireD3D11ObjectsKHR`.
+        ///
+        /// `CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR`.
+        /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         ACQUIRE_D3D11_OBJECTS_KHR = CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR,
-        /// `CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
+        /// The return of shared Direct3D 11 resources once OpenCL is done, from `clEnqueueReleaseD3D11ObjectsKHR`.
+        ///
+        /// `CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR`.
+        /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         RELEASE_D3D11_OBJECTS_KHR = CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR,
-        /// `CL_COMMAND_ACQUIRE_DX9_OBJECTS_INTEL`. From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_COMMAND_ACQUIRE_DX9_OBJECTS_INTEL`.
+        /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         ACQUIRE_DX9_OBJECTS_INTEL = CL_COMMAND_ACQUIRE_DX9_OBJECTS_INTEL,
-        /// `CL_COMMAND_RELEASE_DX9_OBJECTS_INTEL`. From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_COMMAND_RELEASE_DX9_OBJECTS_INTEL`.
+        /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         RELEASE_DX9_OBJECTS_INTEL = CL_COMMAND_RELEASE_DX9_OBJECTS_INTEL,
-        /// `CL_COMMAND_MIGRATE_MEM_OBJECT_EXT`. From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// A move of memory objects to a device or the host, from `clEnqueueMigrateMemObjectEXT`.
+        ///
+        /// `CL_COMMAND_MIGRATE_MEM_OBJECT_EXT`.
+        /// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
         MIGRATE_MEM_OBJECT_EXT = CL_COMMAND_MIGRATE_MEM_OBJECT_EXT,
-        /// `CL_COMMAND_ACQUIRE_VA_API_MEDIA_SURFACES_INTEL`. From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_COMMAND_ACQUIRE_VA_API_MEDIA_SURFACES_INTEL`.
+        /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
         ACQUIRE_VA_API_MEDIA_SURFACES_INTEL = CL_COMMAND_ACQUIRE_VA_API_MEDIA_SURFACES_INTEL,
-        /// `CL_COMMAND_RELEASE_VA_API_MEDIA_SURFACES_INTEL`. From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_COMMAND_RELEASE_VA_API_MEDIA_SURFACES_INTEL`.
+        /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
         RELEASE_VA_API_MEDIA_SURFACES_INTEL = CL_COMMAND_RELEASE_VA_API_MEDIA_SURFACES_INTEL,
-        /// `CL_COMMAND_SVM_FREE_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_COMMAND_SVM_FREE_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         SVM_FREE_ARM = CL_COMMAND_SVM_FREE_ARM,
-        /// `CL_COMMAND_SVM_MEMCPY_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_COMMAND_SVM_MEMCPY_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         SVM_MEMCPY_ARM = CL_COMMAND_SVM_MEMCPY_ARM,
-        /// `CL_COMMAND_SVM_MEMFILL_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_COMMAND_SVM_MEMFILL_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         SVM_MEMFILL_ARM = CL_COMMAND_SVM_MEMFILL_ARM,
-        /// `CL_COMMAND_SVM_MAP_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_COMMAND_SVM_MAP_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         SVM_MAP_ARM = CL_COMMAND_SVM_MAP_ARM,
-        /// `CL_COMMAND_SVM_UNMAP_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_COMMAND_SVM_UNMAP_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         SVM_UNMAP_ARM = CL_COMMAND_SVM_UNMAP_ARM,
-        /// `CL_COMMAND_ACQUIRE_GRALLOC_OBJECTS_IMG`. From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_COMMAND_ACQUIRE_GRALLOC_OBJECTS_IMG`.
+        /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
         ACQUIRE_GRALLOC_OBJECTS_IMG = CL_COMMAND_ACQUIRE_GRALLOC_OBJECTS_IMG,
-        /// `CL_COMMAND_RELEASE_GRALLOC_OBJECTS_IMG`. From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_COMMAND_RELEASE_GRALLOC_OBJECTS_IMG`.
+        /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
         RELEASE_GRALLOC_OBJECTS_IMG = CL_COMMAND_RELEASE_GRALLOC_OBJECTS_IMG,
-        /// `CL_COMMAND_GENERATE_MIPMAP_IMG`. From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_COMMAND_GENERATE_MIPMAP_IMG`.
+        /// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
         GENERATE_MIPMAP_IMG = CL_COMMAND_GENERATE_MIPMAP_IMG,
-        /// `CL_COMMAND_MEMFILL_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_COMMAND_MEMFILL_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         MEMFILL_INTEL = CL_COMMAND_MEMFILL_INTEL,
-        /// `CL_COMMAND_MEMCPY_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_COMMAND_MEMCPY_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         MEMCPY_INTEL = CL_COMMAND_MEMCPY_INTEL,
-        /// `CL_COMMAND_MIGRATEMEM_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_COMMAND_MIGRATEMEM_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         MIGRATEMEM_INTEL = CL_COMMAND_MIGRATEMEM_INTEL,
-        /// `CL_COMMAND_MEMADVISE_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_COMMAND_MEMADVISE_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         MEMADVISE_INTEL = CL_COMMAND_MEMADVISE_INTEL,
-        /// `CL_COMMAND_READ_HOST_PIPE_INTEL`. From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_COMMAND_READ_HOST_PIPE_INTEL`.
+        /// From `cl_intel_program_scope_host_pipe`.
         READ_HOST_PIPE_INTEL = CL_COMMAND_READ_HOST_PIPE_INTEL,
-        /// `CL_COMMAND_WRITE_HOST_PIPE_INTEL`. From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_COMMAND_WRITE_HOST_PIPE_INTEL`.
+        /// From `cl_intel_program_scope_host_pipe`.
         WRITE_HOST_PIPE_INTEL = CL_COMMAND_WRITE_HOST_PIPE_INTEL,
     }
 }
@@ -360,9 +734,15 @@ crate::query::sets::open_enum! {
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "cl_d3d10_device_set_khr")]
     D3d10DeviceSetKhr: cl_d3d10_device_set_khr {
-        /// `CL_PREFERRED_DEVICES_FOR_D3D10_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
+        /// Lists only the devices that the platform recommends for sharing with the Direct3D 10 device or adapter.
+        ///
+        /// `CL_PREFERRED_DEVICES_FOR_D3D10_KHR`.
+        /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         PREFERRED_DEVICES_FOR_D3D10_KHR = CL_PREFERRED_DEVICES_FOR_D3D10_KHR,
-        /// `CL_ALL_DEVICES_FOR_D3D10_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
+        /// Lists every device that can share with the Direct3D 10 device or adapter, including those for which sharing is much slower.
+        ///
+        /// `CL_ALL_DEVICES_FOR_D3D10_KHR`.
+        /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         ALL_DEVICES_FOR_D3D10_KHR = CL_ALL_DEVICES_FOR_D3D10_KHR,
     }
 }
@@ -372,9 +752,15 @@ crate::query::sets::open_enum! {
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     #[doc(alias = "cl_d3d10_device_source_khr")]
     D3d10DeviceSourceKhr: cl_d3d10_device_source_khr {
-        /// `CL_D3D10_DEVICE_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
+        /// The object to find OpenCL devices for is a Direct3D 10 device, passed as an `ID3D10Device` pointer.
+        ///
+        /// `CL_D3D10_DEVICE_KHR`.
+        /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         DEVICE_KHR = CL_D3D10_DEVICE_KHR,
-        /// `CL_D3D10_DXGI_ADAPTER_KHR`. From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
+        /// The object to find OpenCL devices for is a display adapter, passed as an `IDXGIAdapter` pointer.
+        ///
+        /// `CL_D3D10_DXGI_ADAPTER_KHR`.
+        /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
         DXGI_ADAPTER_KHR = CL_D3D10_DXGI_ADAPTER_KHR,
     }
 }
@@ -384,9 +770,15 @@ crate::query::sets::open_enum! {
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "cl_d3d11_device_set_khr")]
     D3d11DeviceSetKhr: cl_d3d11_device_set_khr {
-        /// `CL_PREFERRED_DEVICES_FOR_D3D11_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
+        /// Lists only the devices that the platform recommends for sharing with the Direct3D 11 device or adapter.
+        ///
+        /// `CL_PREFERRED_DEVICES_FOR_D3D11_KHR`.
+        /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         PREFERRED_DEVICES_FOR_D3D11_KHR = CL_PREFERRED_DEVICES_FOR_D3D11_KHR,
-        /// `CL_ALL_DEVICES_FOR_D3D11_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
+        /// Lists every device that can share with the Direct3D 11 device or adapter, including those for which sharing is much slower.
+        ///
+        /// `CL_ALL_DEVICES_FOR_D3D11_KHR`.
+        /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         ALL_DEVICES_FOR_D3D11_KHR = CL_ALL_DEVICES_FOR_D3D11_KHR,
     }
 }
@@ -396,61 +788,87 @@ crate::query::sets::open_enum! {
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     #[doc(alias = "cl_d3d11_device_source_khr")]
     D3d11DeviceSourceKhr: cl_d3d11_device_source_khr {
-        /// `CL_D3D11_DEVICE_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
+        /// The object to find OpenCL devices for is a Direct3D 11 device, passed as an `ID3D11Device` pointer.
+        ///
+        /// `CL_D3D11_DEVICE_KHR`.
+        /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         DEVICE_KHR = CL_D3D11_DEVICE_KHR,
-        /// `CL_D3D11_DXGI_ADAPTER_KHR`. From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
+        /// The object to find OpenCL devices for is a display adapter, passed as an `IDXGIAdapter` pointer.
+        ///
+        /// `CL_D3D11_DXGI_ADAPTER_KHR`.
+        /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
         DXGI_ADAPTER_KHR = CL_D3D11_DXGI_ADAPTER_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_device_local_mem_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_local_mem_type)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_device_local_mem_type")]
     DeviceLocalMemType: cl_device_local_mem_type {
-        /// `CL_LOCAL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LOCAL)
+        /// The device has memory set aside for the `local` address space, typically fast and on the chip.
+        ///
+        /// `CL_LOCAL`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LOCAL)
         LOCAL = CL_LOCAL,
-        /// `CL_GLOBAL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_GLOBAL)
+        /// The device keeps `local` data in global memory, so staging data there is unlikely to gain speed.
+        ///
+        /// `CL_GLOBAL`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_GLOBAL)
         GLOBAL = CL_GLOBAL,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_device_mem_cache_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_mem_cache_type)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_device_mem_cache_type")]
     DeviceMemCacheType: cl_device_mem_cache_type {
-        /// `CL_NONE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_NONE)
+        /// The device has no such memory: no cache for global memory or, as the local memory type of a custom device, no local memory.
+        ///
+        /// `CL_NONE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_NONE)
         NONE = CL_NONE,
-        /// `CL_READ_ONLY_CACHE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_READ_ONLY_CACHE)
+        /// Reads of global memory are cached, but writes are not.
+        ///
+        /// `CL_READ_ONLY_CACHE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_READ_ONLY_CACHE)
         READ_ONLY_CACHE = CL_READ_ONLY_CACHE,
-        /// `CL_READ_WRITE_CACHE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_READ_WRITE_CACHE)
+        /// Both reads and writes of global memory are cached.
+        ///
+        /// `CL_READ_WRITE_CACHE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_READ_WRITE_CACHE)
         READ_WRITE_CACHE = CL_READ_WRITE_CACHE,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_dx9_device_set_intel`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "cl_dx9_device_set_intel")]
     Dx9DeviceSetIntel: cl_dx9_device_set_intel {
-        /// `CL_PREFERRED_DEVICES_FOR_DX9_INTEL`. From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_PREFERRED_DEVICES_FOR_DX9_INTEL`.
+        /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         PREFERRED_DEVICES_FOR_DX9_INTEL = CL_PREFERRED_DEVICES_FOR_DX9_INTEL,
-        /// `CL_ALL_DEVICES_FOR_DX9_INTEL`. From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_ALL_DEVICES_FOR_DX9_INTEL`.
+        /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         ALL_DEVICES_FOR_DX9_INTEL = CL_ALL_DEVICES_FOR_DX9_INTEL,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_dx9_device_source_intel`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[doc(alias = "cl_dx9_device_source_intel")]
     Dx9DeviceSourceIntel: cl_dx9_device_source_intel {
-        /// `CL_D3D9_DEVICE_INTEL`. From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_D3D9_DEVICE_INTEL`.
+        /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         D3D9_DEVICE_INTEL = CL_D3D9_DEVICE_INTEL,
-        /// `CL_D3D9EX_DEVICE_INTEL`. From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_D3D9EX_DEVICE_INTEL`.
+        /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         D3D9EX_DEVICE_INTEL = CL_D3D9EX_DEVICE_INTEL,
-        /// `CL_DXVA_DEVICE_INTEL`. From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_DXVA_DEVICE_INTEL`.
+        /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
         DXVA_DEVICE_INTEL = CL_DXVA_DEVICE_INTEL,
     }
 }
@@ -460,9 +878,15 @@ crate::query::sets::open_enum! {
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "cl_dx9_media_adapter_set_khr")]
     Dx9MediaAdapterSetKhr: cl_dx9_media_adapter_set_khr {
-        /// `CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
+        /// Lists only the devices that the platform recommends for sharing surfaces with the media adapter.
+        ///
+        /// `CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR`.
+        /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR = CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR,
-        /// `CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
+        /// Lists every device that can share surfaces with the media adapter, recommended or not.
+        ///
+        /// `CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR`.
+        /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR = CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR,
     }
 }
@@ -472,11 +896,20 @@ crate::query::sets::open_enum! {
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     #[doc(alias = "cl_dx9_media_adapter_type_khr")]
     Dx9MediaAdapterTypeKhr: cl_dx9_media_adapter_type_khr {
-        /// `CL_ADAPTER_D3D9_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
+        /// The media adapter is a Direct3D 9 device, passed as an `IDirect3DDevice9` pointer.
+        ///
+        /// `CL_ADAPTER_D3D9_KHR`.
+        /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         D3D9_KHR = CL_ADAPTER_D3D9_KHR,
-        /// `CL_ADAPTER_D3D9EX_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
+        /// The media adapter is a Direct3D 9Ex device, passed as an `IDirect3DDevice9Ex` pointer.
+        ///
+        /// `CL_ADAPTER_D3D9EX_KHR`.
+        /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         D3D9EX_KHR = CL_ADAPTER_D3D9EX_KHR,
-        /// `CL_ADAPTER_DXVA_KHR`. From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
+        /// The media adapter is a DXVA-HD video device, passed as an `IDXVAHD_Device` pointer.
+        ///
+        /// `CL_ADAPTER_DXVA_KHR`.
+        /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
         DXVA_KHR = CL_ADAPTER_DXVA_KHR,
     }
 }
@@ -486,13 +919,25 @@ crate::query::sets::open_enum! {
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPLETE)
     #[doc(alias = "cl_execution_status")]
     ExecutionStatus: cl_int {
-        /// `CL_COMPLETE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPLETE)
+        /// The command finished without error. A command that fails ends with a negative error code as its status instead.
+        ///
+        /// `CL_COMPLETE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPLETE)
         COMPLETE = CL_COMPLETE,
-        /// `CL_RUNNING`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RUNNING)
+        /// The device is working on the command; everything it waited for has completed.
+        ///
+        /// `CL_RUNNING`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RUNNING)
         RUNNING = CL_RUNNING,
-        /// `CL_SUBMITTED`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SUBMITTED)
+        /// The command has gone to the device but has not started. A user event has this status until you set it.
+        ///
+        /// `CL_SUBMITTED`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SUBMITTED)
         SUBMITTED = CL_SUBMITTED,
-        /// `CL_QUEUED`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUED)
+        /// The command is in its queue and has not gone to the device. It may stay there until the queue is flushed.
+        ///
+        /// `CL_QUEUED`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUED)
         QUEUED = CL_QUEUED,
     }
 }
@@ -500,19 +945,44 @@ crate::query::sets::open_enum! {
 crate::query::sets::open_enum! {
     /// The values of `cl_external_memory_handle_type_khr`.
     /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+    /// `cl_khr_external_memory` depends on OpenCL 3.0.
     #[doc(alias = "cl_external_memory_handle_type_khr")]
     ExternalMemoryHandleTypeKhr: cl_external_memory_handle_type_khr {
-        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR`. From `cl_khr_external_memory_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_opaque_fd.html)
+        /// A POSIX file descriptor for memory exported by a compatible API, such as Vulkan. A successful import takes it over: do not use or close it afterwards.
+        ///
+        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR`.
+        /// From `cl_khr_external_memory_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_opaque_fd.html)
+        /// `cl_khr_external_memory_opaque_fd` depends on OpenCL 3.0 and `cl_khr_external_memory`.
         OPAQUE_FD_KHR = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR,
-        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR`. From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
+        /// A Windows NT handle for memory exported by a compatible API. It keeps the memory alive, and after an import it is still yours to close with `CloseHandle`.
+        ///
+        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR`.
+        /// From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
+        /// `cl_khr_external_memory_win32` depends on OpenCL 3.0 and `cl_khr_external_memory`.
         OPAQUE_WIN32_KHR = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR,
-        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR`. From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
+        /// A Windows global share (KMT) handle for exported memory. Neither it nor the import keeps the memory alive, so the exporting object must outlive their use.
+        ///
+        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR`.
+        /// From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
+        /// `cl_khr_external_memory_win32` depends on OpenCL 3.0 and `cl_khr_external_memory`.
         OPAQUE_WIN32_KMT_KHR = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR,
-        /// `CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR`. From `cl_khr_external_memory_dma_buf`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_dma_buf.html)
+        /// A Linux dma-buf file descriptor, which a successful import takes over. Between acquire and release, access the memory only through OpenCL.
+        ///
+        /// `CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR`.
+        /// From `cl_khr_external_memory_dma_buf`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_dma_buf.html)
+        /// `cl_khr_external_memory_dma_buf` depends on OpenCL 3.0 and `cl_khr_external_memory`.
         DMA_BUF_KHR = CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR,
-        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR`. From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
+        /// The name of a Windows NT handle for exported memory, passed as a pointer to UTF-16 text that ends in a NUL.
+        ///
+        /// `CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR`.
+        /// From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
+        /// `cl_khr_external_memory_win32` depends on OpenCL 3.0 and `cl_khr_external_memory`.
         OPAQUE_WIN32_NAME_KHR = CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR,
-        /// `CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR`. From `cl_khr_external_memory_android_hardware_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_android_hardware_buffer.html)
+        /// An Android `AHardwareBuffer`, which itself supplies the size or the image layout, and which the import keeps alive. You must check that its usage flags suit the device and the memory flags.
+        ///
+        /// `CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR`.
+        /// From `cl_khr_external_memory_android_hardware_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_android_hardware_buffer.html)
+        /// `cl_khr_external_memory_android_hardware_buffer` depends on OpenCL 3.0 and `cl_khr_external_memory`.
         ANDROID_HARDWARE_BUFFER_KHR = CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR,
     }
 }
@@ -520,31 +990,62 @@ crate::query::sets::open_enum! {
 crate::query::sets::open_enum! {
     /// The values of `cl_external_semaphore_handle_type_khr`.
     /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+    /// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
     #[doc(alias = "cl_external_semaphore_handle_type_khr")]
     ExternalSemaphoreHandleTypeKhr: cl_external_semaphore_handle_type_khr {
-        /// `CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR`. From `cl_khr_external_semaphore_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_opaque_fd.html)
+        /// A POSIX file descriptor through which OpenCL and a compatible API, such as Vulkan, share one semaphore. A successful import takes it over: do not use or close it afterwards.
+        ///
+        /// `CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR`.
+        /// From `cl_khr_external_semaphore_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_opaque_fd.html)
+        /// `cl_khr_external_semaphore_opaque_fd` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
         OPAQUE_FD_KHR = CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR,
-        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR`. From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
+        /// A Windows NT handle through which OpenCL and a compatible API share one semaphore. It keeps the semaphore alive, and after an import it is still yours to close with `CloseHandle`.
+        ///
+        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR`.
+        /// From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
+        /// `cl_khr_external_semaphore_win32` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
         OPAQUE_WIN32_KHR = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR,
-        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR`. From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
+        /// A Windows global share (KMT) handle for a semaphore. It keeps nothing alive, so it dangles once the last semaphore object behind it is gone.
+        ///
+        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR`.
+        /// From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
+        /// `cl_khr_external_semaphore_win32` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
         OPAQUE_WIN32_KMT_KHR = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR,
-        /// `CL_SEMAPHORE_HANDLE_SYNC_FD_KHR`. From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_sync_fd.html)
+        /// A fence descriptor (a sync file on Linux, a fence on Android), which carries a copy of the semaphore's state rather than sharing it. A successful import takes it over, and -1 imports as already signaled.
+        ///
+        /// `CL_SEMAPHORE_HANDLE_SYNC_FD_KHR`.
+        /// From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_sync_fd.html)
+        /// `cl_khr_external_semaphore_sync_fd` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
         SYNC_FD_KHR = CL_SEMAPHORE_HANDLE_SYNC_FD_KHR,
-        /// `CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR`. From `cl_khr_external_semaphore_dx_fence`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_dx_fence.html)
+        /// A shared NT handle for a fence of Direct3D 12 or 11. Every wait and signal on such a semaphore must give a fence value as its payload.
+        ///
+        /// `CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR`.
+        /// From `cl_khr_external_semaphore_dx_fence`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_dx_fence.html)
+        /// `cl_khr_external_semaphore_dx_fence` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
         D3D12_FENCE_KHR = CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR,
-        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR`. From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
+        /// The name of a Windows NT handle for a shared semaphore, passed as a pointer to UTF-16 text that ends in a NUL.
+        ///
+        /// `CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR`.
+        /// From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
+        /// `cl_khr_external_semaphore_win32` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
         OPAQUE_WIN32_NAME_KHR = CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_filter_mode`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_filter_mode)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_filter_mode")]
     FilterMode: cl_filter_mode {
-        /// `CL_FILTER_NEAREST`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FILTER_NEAREST)
+        /// A read gives the one pixel closest to the coordinates, with no interpolation.
+        ///
+        /// `CL_FILTER_NEAREST`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FILTER_NEAREST)
         NEAREST = CL_FILTER_NEAREST,
-        /// `CL_FILTER_LINEAR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FILTER_LINEAR)
+        /// A read interpolates between neighboring pixels. It is undefined with integer coordinates and with `read_imagei` or `read_imageui`.
+        ///
+        /// `CL_FILTER_LINEAR`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FILTER_LINEAR)
         LINEAR = CL_FILTER_LINEAR,
     }
 }
@@ -554,177 +1055,299 @@ crate::query::sets::open_enum! {
     /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     #[doc(alias = "cl_gl_object_type")]
     GlObjectType: cl_gl_object_type {
-        /// `CL_GL_OBJECT_BUFFER`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
+        /// The memory object is a buffer that shares an OpenGL buffer object.
+        ///
+        /// `CL_GL_OBJECT_BUFFER`.
+        /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         BUFFER = CL_GL_OBJECT_BUFFER,
-        /// `CL_GL_OBJECT_TEXTURE2D`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
+        /// The memory object is an image that shares a 2D OpenGL texture.
+        ///
+        /// `CL_GL_OBJECT_TEXTURE2D`.
+        /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE2D = CL_GL_OBJECT_TEXTURE2D,
-        /// `CL_GL_OBJECT_TEXTURE3D`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
+        /// The memory object is an image that shares a 3D OpenGL texture.
+        ///
+        /// `CL_GL_OBJECT_TEXTURE3D`.
+        /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE3D = CL_GL_OBJECT_TEXTURE3D,
-        /// `CL_GL_OBJECT_RENDERBUFFER`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
+        /// The memory object is a 2D image that shares an OpenGL renderbuffer.
+        ///
+        /// `CL_GL_OBJECT_RENDERBUFFER`.
+        /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         RENDERBUFFER = CL_GL_OBJECT_RENDERBUFFER,
-        /// `CL_GL_OBJECT_TEXTURE2D_ARRAY`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
+        /// The memory object is an image array that shares an OpenGL array of 2D textures.
+        ///
+        /// `CL_GL_OBJECT_TEXTURE2D_ARRAY`.
+        /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE2D_ARRAY = CL_GL_OBJECT_TEXTURE2D_ARRAY,
-        /// `CL_GL_OBJECT_TEXTURE1D`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
+        /// The memory object is an image that shares a 1D OpenGL texture.
+        ///
+        /// `CL_GL_OBJECT_TEXTURE1D`.
+        /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE1D = CL_GL_OBJECT_TEXTURE1D,
-        /// `CL_GL_OBJECT_TEXTURE1D_ARRAY`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
+        /// The memory object is an image array that shares an OpenGL array of 1D textures.
+        ///
+        /// `CL_GL_OBJECT_TEXTURE1D_ARRAY`.
+        /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE1D_ARRAY = CL_GL_OBJECT_TEXTURE1D_ARRAY,
-        /// `CL_GL_OBJECT_TEXTURE_BUFFER`. From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
+        /// The memory object is a 1D image that shares an OpenGL buffer texture.
+        ///
+        /// `CL_GL_OBJECT_TEXTURE_BUFFER`.
+        /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
         TEXTURE_BUFFER = CL_GL_OBJECT_TEXTURE_BUFFER,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_kernel_arg_access_qualifier`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_access_qualifier)
+    /// From OpenCL 1.2.
     #[doc(alias = "cl_kernel_arg_access_qualifier")]
     KernelArgAccessQualifier: cl_kernel_arg_access_qualifier {
-        /// `CL_KERNEL_ARG_ACCESS_READ_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_ONLY)
+        /// An image or pipe that the kernel only reads: declared `read_only` or with no access qualifier.
+        ///
+        /// `CL_KERNEL_ARG_ACCESS_READ_ONLY`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_ONLY)
         READ_ONLY = CL_KERNEL_ARG_ACCESS_READ_ONLY,
-        /// `CL_KERNEL_ARG_ACCESS_WRITE_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_WRITE_ONLY)
+        /// An image or pipe that the kernel only writes: declared `write_only`.
+        ///
+        /// `CL_KERNEL_ARG_ACCESS_WRITE_ONLY`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_WRITE_ONLY)
         WRITE_ONLY = CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
-        /// `CL_KERNEL_ARG_ACCESS_READ_WRITE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_WRITE)
+        /// An image that the kernel may both read and write: declared `read_write`.
+        ///
+        /// `CL_KERNEL_ARG_ACCESS_READ_WRITE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_WRITE)
         READ_WRITE = CL_KERNEL_ARG_ACCESS_READ_WRITE,
-        /// `CL_KERNEL_ARG_ACCESS_NONE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_NONE)
+        /// The argument is neither an image nor a pipe. Buffers report this however the kernel accesses them.
+        ///
+        /// `CL_KERNEL_ARG_ACCESS_NONE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_NONE)
         NONE = CL_KERNEL_ARG_ACCESS_NONE,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_kernel_arg_address_qualifier`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_address_qualifier)
+    /// From OpenCL 1.2.
     #[doc(alias = "cl_kernel_arg_address_qualifier")]
     KernelArgAddressQualifier: cl_kernel_arg_address_qualifier {
-        /// `CL_KERNEL_ARG_ADDRESS_GLOBAL`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_GLOBAL)
+        /// The argument refers to `global` memory, which all work-items share, such as a buffer or an SVM allocation.
+        ///
+        /// `CL_KERNEL_ARG_ADDRESS_GLOBAL`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_GLOBAL)
         GLOBAL = CL_KERNEL_ARG_ADDRESS_GLOBAL,
-        /// `CL_KERNEL_ARG_ADDRESS_LOCAL`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_LOCAL)
+        /// The argument points to `local` memory, of which each work-group gets its own. Set it with a size in bytes and no data.
+        ///
+        /// `CL_KERNEL_ARG_ADDRESS_LOCAL`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_LOCAL)
         LOCAL = CL_KERNEL_ARG_ADDRESS_LOCAL,
-        /// `CL_KERNEL_ARG_ADDRESS_CONSTANT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_CONSTANT)
+        /// The argument points to `constant` memory, which the kernel cannot write. `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE` limits its size.
+        ///
+        /// `CL_KERNEL_ARG_ADDRESS_CONSTANT`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_CONSTANT)
         CONSTANT = CL_KERNEL_ARG_ADDRESS_CONSTANT,
-        /// `CL_KERNEL_ARG_ADDRESS_PRIVATE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_PRIVATE)
+        /// The argument is passed by value, and each work-item has its own copy. Arguments with no address space qualifier report this.
+        ///
+        /// `CL_KERNEL_ARG_ADDRESS_PRIVATE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_PRIVATE)
         PRIVATE = CL_KERNEL_ARG_ADDRESS_PRIVATE,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_kernel_exec_info`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_exec_info)
+    /// From OpenCL 2.0.
     #[doc(alias = "cl_kernel_exec_info")]
     KernelExecInfo: cl_kernel_exec_info {
-        /// `CL_KERNEL_EXEC_INFO_SVM_PTRS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_PTRS)
+        /// Takes an array of pointers, one into each SVM allocation that the kernel reaches other than as an argument; each call replaces the list. Accessing an unlisted `clSVMAlloc` allocation that way is undefined.
+        ///
+        /// `CL_KERNEL_EXEC_INFO_SVM_PTRS`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_PTRS)
         SVM_PTRS = CL_KERNEL_EXEC_INFO_SVM_PTRS,
-        /// `CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM)
+        /// Takes a `cl_bool`: whether the kernel may follow pointers to ordinary host memory that is not an argument. On by default, but it has effect only with `CL_DEVICE_SVM_FINE_GRAIN_SYSTEM`.
+        ///
+        /// `CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM)
         SVM_FINE_GRAIN_SYSTEM = CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM,
-        /// `CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// Sets whether the kernel may reach SVM allocations that are neither arguments nor listed, for kinds of SVM with `CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR`.
+        ///
+        /// `CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         SVM_INDIRECT_ACCESS_KHR = CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR,
-        /// `CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         WORKGROUP_BATCH_SIZE_ARM = CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_ARM,
-        /// `CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_MODIFIER_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_MODIFIER_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         WORKGROUP_BATCH_SIZE_MODIFIER_ARM = CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_MODIFIER_ARM,
-        /// `CL_KERNEL_EXEC_INFO_WARP_COUNT_LIMIT_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_KERNEL_EXEC_INFO_WARP_COUNT_LIMIT_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         WARP_COUNT_LIMIT_ARM = CL_KERNEL_EXEC_INFO_WARP_COUNT_LIMIT_ARM,
-        /// `CL_KERNEL_EXEC_INFO_COMPUTE_UNIT_MAX_QUEUED_BATCHES_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_KERNEL_EXEC_INFO_COMPUTE_UNIT_MAX_QUEUED_BATCHES_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         COMPUTE_UNIT_MAX_QUEUED_BATCHES_ARM = CL_KERNEL_EXEC_INFO_COMPUTE_UNIT_MAX_QUEUED_BATCHES_ARM,
-        /// `CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         INDIRECT_HOST_ACCESS_INTEL = CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
-        /// `CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         INDIRECT_DEVICE_ACCESS_INTEL = CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
-        /// `CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         INDIRECT_SHARED_ACCESS_INTEL = CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL,
-        /// `CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         USM_PTRS_INTEL = CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL,
-        /// `CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT`. From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Takes an array of `cl_mem_device_address_ext`. It must name every buffer that the kernel reaches by device address and that is not an argument.
+        ///
+        /// `CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT`.
+        /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+        /// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
         DEVICE_PTRS_EXT = CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_kernel_exec_info_arm`.
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[doc(alias = "cl_kernel_exec_info_arm")]
     KernelExecInfoArm: cl_kernel_exec_info_arm {
-        /// `CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         SVM_PTRS_ARM = CL_KERNEL_EXEC_INFO_SVM_PTRS_ARM,
-        /// `CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         SVM_FINE_GRAIN_SYSTEM_ARM = CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM_ARM,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_khronos_vendor_id`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khronos_vendor_id)
+    /// From OpenCL 3.0.
     #[doc(alias = "cl_khronos_vendor_id")]
     KhronosVendorId: cl_khronos_vendor_id {
-        /// `CL_KHRONOS_VENDOR_ID_CODEPLAY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_CODEPLAY)
+        /// The `CL_DEVICE_VENDOR_ID` of Codeplay Software, assigned by Khronos and not a PCI vendor ID.
+        ///
+        /// `CL_KHRONOS_VENDOR_ID_CODEPLAY`.
+        /// From OpenCL 1.0.
         CODEPLAY = CL_KHRONOS_VENDOR_ID_CODEPLAY,
-        /// `CL_KHRONOS_VENDOR_ID_POCL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_POCL)
+        /// The `CL_DEVICE_VENDOR_ID` of PoCL (Portable Computing Language), assigned by Khronos and not a PCI vendor ID.
+        ///
+        /// `CL_KHRONOS_VENDOR_ID_POCL`.
+        /// From OpenCL 1.0.
         POCL = CL_KHRONOS_VENDOR_ID_POCL,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_mem_object_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_object_type)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_mem_object_type")]
     MemObjectType: cl_mem_object_type {
-        /// `CL_MEM_OBJECT_BUFFER`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_BUFFER)
+        /// A buffer or sub-buffer: plain bytes that kernels reach through a pointer.
+        ///
+        /// `CL_MEM_OBJECT_BUFFER`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_BUFFER)
         BUFFER = CL_MEM_OBJECT_BUFFER,
-        /// `CL_MEM_OBJECT_IMAGE2D`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D)
+        /// An image with a width and a height, `image2d_t` in kernels.
+        ///
+        /// `CL_MEM_OBJECT_IMAGE2D`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D)
         IMAGE2D = CL_MEM_OBJECT_IMAGE2D,
-        /// `CL_MEM_OBJECT_IMAGE3D`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE3D)
+        /// An image with a width, a height and a depth, `image3d_t` in kernels. Writing it from a kernel needs `cl_khr_3d_image_writes` or the matching OpenCL C feature.
+        ///
+        /// `CL_MEM_OBJECT_IMAGE3D`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE3D)
         IMAGE3D = CL_MEM_OBJECT_IMAGE3D,
-        /// `CL_MEM_OBJECT_IMAGE2D_ARRAY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D_ARRAY)
+        /// Layers of 2D images of one size and format, `image2d_array_t` in kernels. Filtering never mixes layers.
+        ///
+        /// `CL_MEM_OBJECT_IMAGE2D_ARRAY`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D_ARRAY)
         IMAGE2D_ARRAY = CL_MEM_OBJECT_IMAGE2D_ARRAY,
-        /// `CL_MEM_OBJECT_IMAGE1D`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D)
+        /// A single row of pixels, `image1d_t` in kernels. `CL_DEVICE_IMAGE2D_MAX_WIDTH` limits its width.
+        ///
+        /// `CL_MEM_OBJECT_IMAGE1D`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D)
         IMAGE1D = CL_MEM_OBJECT_IMAGE1D,
-        /// `CL_MEM_OBJECT_IMAGE1D_ARRAY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_ARRAY)
+        /// Layers of 1D images of one width and format, `image1d_array_t` in kernels. Filtering never mixes layers.
+        ///
+        /// `CL_MEM_OBJECT_IMAGE1D_ARRAY`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_ARRAY)
         IMAGE1D_ARRAY = CL_MEM_OBJECT_IMAGE1D_ARRAY,
-        /// `CL_MEM_OBJECT_IMAGE1D_BUFFER`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_BUFFER)
+        /// A row of pixels that shares a buffer's storage, `image1d_buffer_t` in kernels, which read it without a sampler. `CL_DEVICE_IMAGE_MAX_BUFFER_SIZE` limits its width in pixels.
+        ///
+        /// `CL_MEM_OBJECT_IMAGE1D_BUFFER`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_BUFFER)
         IMAGE1D_BUFFER = CL_MEM_OBJECT_IMAGE1D_BUFFER,
-        /// `CL_MEM_OBJECT_PIPE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_PIPE)
+        /// A first-in, first-out queue of fixed-size packets between kernels. The host cannot read or write it.
+        ///
+        /// `CL_MEM_OBJECT_PIPE`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_PIPE)
         PIPE = CL_MEM_OBJECT_PIPE,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_mipmap_filter_mode_img`.
-    /// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
     #[doc(alias = "cl_mipmap_filter_mode_img")]
     MipmapFilterModeImg: cl_mipmap_filter_mode_img {
-        /// `CL_MIPMAP_FILTER_ANY_IMG`. From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_MIPMAP_FILTER_ANY_IMG`.
+        /// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
         ANY_IMG = CL_MIPMAP_FILTER_ANY_IMG,
-        /// `CL_MIPMAP_FILTER_BOX_IMG`. From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_MIPMAP_FILTER_BOX_IMG`.
+        /// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
         BOX_IMG = CL_MIPMAP_FILTER_BOX_IMG,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_perf_hint_qcom`.
-    /// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+    /// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
     #[doc(alias = "cl_perf_hint_qcom")]
     PerfHintQcom: cl_perf_hint_qcom {
-        /// `CL_PERF_HINT_HIGH_QCOM`. From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+        /// `CL_PERF_HINT_HIGH_QCOM`.
+        /// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
         HIGH_QCOM = CL_PERF_HINT_HIGH_QCOM,
-        /// `CL_PERF_HINT_NORMAL_QCOM`. From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+        /// `CL_PERF_HINT_NORMAL_QCOM`.
+        /// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
         NORMAL_QCOM = CL_PERF_HINT_NORMAL_QCOM,
-        /// `CL_PERF_HINT_LOW_QCOM`. From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+        /// `CL_PERF_HINT_LOW_QCOM`.
+        /// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
         LOW_QCOM = CL_PERF_HINT_LOW_QCOM,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_program_binary_type`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program_binary_type)
+    /// From OpenCL 1.2.
     #[doc(alias = "cl_program_binary_type")]
     ProgramBinaryType: cl_program_binary_type {
-        /// `CL_PROGRAM_BINARY_TYPE_NONE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
+        /// The program has no binary for this device, as with source that is not yet compiled.
+        ///
+        /// `CL_PROGRAM_BINARY_TYPE_NONE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
         NONE = CL_PROGRAM_BINARY_TYPE_NONE,
-        /// `CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
+        /// Compiled but unlinked code, as `clCompileProgram` produces. Link it before creating kernels.
+        ///
+        /// `CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
         COMPILED_OBJECT = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
-        /// `CL_PROGRAM_BINARY_TYPE_LIBRARY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
+        /// Code linked with `-create-library`. It is input for another link, and kernels cannot be created from it.
+        ///
+        /// `CL_PROGRAM_BINARY_TYPE_LIBRARY`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
         LIBRARY = CL_PROGRAM_BINARY_TYPE_LIBRARY,
-        /// `CL_PROGRAM_BINARY_TYPE_EXECUTABLE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
+        /// Fully built or linked code, the only kind that kernels can be created from.
+        ///
+        /// `CL_PROGRAM_BINARY_TYPE_EXECUTABLE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
         EXECUTABLE = CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
-        /// `CL_PROGRAM_BINARY_TYPE_INTERMEDIATE`. From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spir.html)
+        /// SPIR code loaded as a binary. It still has to be compiled or built.
+        ///
+        /// `CL_PROGRAM_BINARY_TYPE_INTERMEDIATE`.
+        /// From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spir.html)
+        /// `cl_khr_spir` is replaced by `cl_khr_il_program`.
         INTERMEDIATE = CL_PROGRAM_BINARY_TYPE_INTERMEDIATE,
     }
 }
@@ -734,11 +1357,20 @@ crate::query::sets::open_enum! {
     /// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
     #[doc(alias = "cl_queue_priority_khr")]
     QueuePriorityKhr: cl_queue_priority_khr {
-        /// `CL_QUEUE_PRIORITY_HIGH_KHR`. From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
+        /// Asks that this queue's commands go ahead of those of the device's other queues. Only a hint, and not allowed on on-device queues.
+        ///
+        /// `CL_QUEUE_PRIORITY_HIGH_KHR`.
+        /// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
         HIGH_KHR = CL_QUEUE_PRIORITY_HIGH_KHR,
-        /// `CL_QUEUE_PRIORITY_MED_KHR`. From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
+        /// Asks for ordinary scheduling priority, which is the default. Not allowed on on-device queues.
+        ///
+        /// `CL_QUEUE_PRIORITY_MED_KHR`.
+        /// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
         MED_KHR = CL_QUEUE_PRIORITY_MED_KHR,
-        /// `CL_QUEUE_PRIORITY_LOW_KHR`. From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
+        /// Asks that this queue's commands yield to those of the device's other queues. Only a hint, and not allowed on on-device queues.
+        ///
+        /// `CL_QUEUE_PRIORITY_LOW_KHR`.
+        /// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
         LOW_KHR = CL_QUEUE_PRIORITY_LOW_KHR,
     }
 }
@@ -748,11 +1380,20 @@ crate::query::sets::open_enum! {
     /// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
     #[doc(alias = "cl_queue_throttle_khr")]
     QueueThrottleKhr: cl_queue_throttle_khr {
-        /// `CL_QUEUE_THROTTLE_HIGH_KHR`. From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
+        /// Asks for full speed whatever the power cost: high means fast, not heavily throttled. Only a hint, and not allowed on on-device queues.
+        ///
+        /// `CL_QUEUE_THROTTLE_HIGH_KHR`.
+        /// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
         HIGH_KHR = CL_QUEUE_THROTTLE_HIGH_KHR,
-        /// `CL_QUEUE_THROTTLE_MED_KHR`. From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
+        /// Asks for the usual balance of speed and power, which is the default. Not allowed on on-device queues.
+        ///
+        /// `CL_QUEUE_THROTTLE_MED_KHR`.
+        /// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
         MED_KHR = CL_QUEUE_THROTTLE_MED_KHR,
-        /// `CL_QUEUE_THROTTLE_LOW_KHR`. From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
+        /// Asks to save power at the cost of speed: low means slow, not lightly throttled. Only a hint, and not allowed on on-device queues.
+        ///
+        /// `CL_QUEUE_THROTTLE_LOW_KHR`.
+        /// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
         LOW_KHR = CL_QUEUE_THROTTLE_LOW_KHR,
     }
 }
@@ -760,47 +1401,59 @@ crate::query::sets::open_enum! {
 crate::query::sets::open_enum! {
     /// The values of `cl_semaphore_type_khr`.
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     #[doc(alias = "cl_semaphore_type_khr")]
     SemaphoreTypeKhr: cl_semaphore_type_khr {
-        /// `CL_SEMAPHORE_TYPE_BINARY_KHR`. From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+        /// A semaphore that is either signaled or not, and that a wait resets. Signals and waits must alternate: two of either in a row can be undefined behavior.
+        ///
+        /// `CL_SEMAPHORE_TYPE_BINARY_KHR`.
+        /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+        /// `cl_khr_semaphore` depends on OpenCL 1.2.
         BINARY_KHR = CL_SEMAPHORE_TYPE_BINARY_KHR,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_unified_shared_memory_type_intel`.
-    /// From `cl_intel_kernel_allocations_info` or `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_kernel_allocations_info` or `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "cl_unified_shared_memory_type_intel")]
     UnifiedSharedMemoryTypeIntel: cl_unified_shared_memory_type_intel {
-        /// `CL_MEM_TYPE_UNKNOWN_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_MEM_TYPE_UNKNOWN_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         UNKNOWN_INTEL = CL_MEM_TYPE_UNKNOWN_INTEL,
-        /// `CL_MEM_TYPE_HOST_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_MEM_TYPE_HOST_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         HOST_INTEL = CL_MEM_TYPE_HOST_INTEL,
-        /// `CL_MEM_TYPE_DEVICE_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_MEM_TYPE_DEVICE_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         DEVICE_INTEL = CL_MEM_TYPE_DEVICE_INTEL,
-        /// `CL_MEM_TYPE_SHARED_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_MEM_TYPE_SHARED_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         SHARED_INTEL = CL_MEM_TYPE_SHARED_INTEL,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_va_api_device_set_intel`.
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[doc(alias = "cl_va_api_device_set_intel")]
     VaApiDeviceSetIntel: cl_va_api_device_set_intel {
-        /// `CL_PREFERRED_DEVICES_FOR_VA_API_INTEL`. From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_PREFERRED_DEVICES_FOR_VA_API_INTEL`.
+        /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
         PREFERRED_DEVICES_FOR_VA_API_INTEL = CL_PREFERRED_DEVICES_FOR_VA_API_INTEL,
-        /// `CL_ALL_DEVICES_FOR_VA_API_INTEL`. From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_ALL_DEVICES_FOR_VA_API_INTEL`.
+        /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
         ALL_DEVICES_FOR_VA_API_INTEL = CL_ALL_DEVICES_FOR_VA_API_INTEL,
     }
 }
 
 crate::query::sets::open_enum! {
     /// The values of `cl_va_api_device_source_intel`.
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[doc(alias = "cl_va_api_device_source_intel")]
     VaApiDeviceSourceIntel: cl_va_api_device_source_intel {
-        /// `CL_VA_API_DISPLAY_INTEL`. From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_VA_API_DISPLAY_INTEL`.
+        /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
         DISPLAY_INTEL = CL_VA_API_DISPLAY_INTEL,
     }
 }

@@ -4,75 +4,119 @@
 crate::query::sets::flags! {
     /// The values of `cl_command_buffer_flags_khr`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "cl_command_buffer_flags_khr")]
     CommandBufferFlagsKhr: cl_command_buffer_flags_khr {
-        /// `CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// Lets you enqueue the command buffer again with nothing ordering it after its unfinished runs. Runs ordered by an in-order queue, events or barriers do not need it. Requires `CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR`.
+        ///
+        /// `CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR`.
+        /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
         SIMULTANEOUS_USE_KHR = CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR,
-        /// `CL_COMMAND_BUFFER_MUTABLE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// Lets `clUpdateMutableCommandsKHR` change the recorded commands. Without it they stay as recorded.
+        ///
+        /// `CL_COMMAND_BUFFER_MUTABLE_KHR`.
+        /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
         MUTABLE_KHR = CL_COMMAND_BUFFER_MUTABLE_KHR,
-        /// `CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+        /// Demands that the devices synchronize the recorded commands among themselves, ruling out a slower path through the host. `CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR` lists the devices that can.
+        ///
+        /// `CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR`.
+        /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
         DEVICE_SIDE_SYNC_KHR = CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_command_queue_capabilities_intel`.
-    /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
     #[doc(alias = "cl_command_queue_capabilities_intel")]
     CommandQueueCapabilitiesIntel: cl_command_queue_capabilities_intel {
-        /// `CL_QUEUE_DEFAULT_CAPABILITIES_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_DEFAULT_CAPABILITIES_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         QUEUE_DEFAULT_CAPABILITIES_INTEL = CL_QUEUE_DEFAULT_CAPABILITIES_INTEL,
-        /// `CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         CREATE_SINGLE_QUEUE_EVENTS_INTEL = CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL,
-        /// `CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         CREATE_CROSS_QUEUE_EVENTS_INTEL = CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL,
-        /// `CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL = CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL,
-        /// `CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         CROSS_QUEUE_EVENT_WAIT_LIST_INTEL = CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL,
-        /// `CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         TRANSFER_BUFFER_INTEL = CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL,
-        /// `CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         TRANSFER_BUFFER_RECT_INTEL = CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL,
-        /// `CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         MAP_BUFFER_INTEL = CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL,
-        /// `CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         FILL_BUFFER_INTEL = CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL,
-        /// `CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         TRANSFER_IMAGE_INTEL = CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL,
-        /// `CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         MAP_IMAGE_INTEL = CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL,
-        /// `CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         FILL_IMAGE_INTEL = CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL,
-        /// `CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         TRANSFER_BUFFER_IMAGE_INTEL = CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL,
-        /// `CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         TRANSFER_IMAGE_BUFFER_INTEL = CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL,
-        /// `CL_QUEUE_CAPABILITY_MARKER_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_MARKER_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         MARKER_INTEL = CL_QUEUE_CAPABILITY_MARKER_INTEL,
-        /// `CL_QUEUE_CAPABILITY_BARRIER_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_BARRIER_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         BARRIER_INTEL = CL_QUEUE_CAPABILITY_BARRIER_INTEL,
-        /// `CL_QUEUE_CAPABILITY_KERNEL_INTEL`. From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_CAPABILITY_KERNEL_INTEL`.
+        /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
         KERNEL_INTEL = CL_QUEUE_CAPABILITY_KERNEL_INTEL,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_command_queue_properties`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_queue_properties)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_command_queue_properties")]
     CommandQueueProperties: cl_command_queue_properties {
-        /// `CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        /// Commands may run in any order and overlap. Only wait lists and barriers order them, even when they use the same memory.
+        ///
+        /// `CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
         OUT_OF_ORDER_EXEC_MODE_ENABLE = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
-        /// `CL_QUEUE_PROFILING_ENABLE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
+        /// Records timestamps for each command, in nanoseconds of device time. Read them from the command's event once it is complete.
+        ///
+        /// `CL_QUEUE_PROFILING_ENABLE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
         PROFILING_ENABLE = CL_QUEUE_PROFILING_ENABLE,
-        /// `CL_QUEUE_ON_DEVICE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
+        /// Makes a queue that kernels enqueue child kernels to, instead of one for the host. Requires `CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE`.
+        ///
+        /// `CL_QUEUE_ON_DEVICE`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
         ON_DEVICE = CL_QUEUE_ON_DEVICE,
-        /// `CL_QUEUE_ON_DEVICE_DEFAULT`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
+        /// Makes the queue that kernels get from `get_default_queue`. Requires `CL_QUEUE_ON_DEVICE`. A context has one per device: asking for a second returns the first.
+        ///
+        /// `CL_QUEUE_ON_DEVICE_DEFAULT`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
         ON_DEVICE_DEFAULT = CL_QUEUE_ON_DEVICE_DEFAULT,
-        /// `CL_QUEUE_NO_SYNC_OPERATIONS_INTEL`. From `cl_intel_queue_no_sync_operations`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_NO_SYNC_OPERATIONS_INTEL`.
+        /// From `cl_intel_queue_no_sync_operations`.
         NO_SYNC_OPERATIONS_INTEL = CL_QUEUE_NO_SYNC_OPERATIONS_INTEL,
-        /// `CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL`. From `cl_intel_exec_by_local_thread`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL`.
+        /// From `cl_intel_exec_by_local_thread`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_exec_by_local_thread.txt)
         THREAD_LOCAL_EXEC_ENABLE_INTEL = CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL,
     }
 }
@@ -82,63 +126,110 @@ crate::query::sets::flags! {
     /// From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
     #[doc(alias = "cl_context_memory_initialize_khr")]
     ContextMemoryInitializeKhr: cl_context_memory_initialize_khr {
-        /// `CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR`. From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
+        /// Zeroes `local` memory before a kernel runs, so that it cannot see what earlier kernels left there.
+        ///
+        /// `CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR`.
+        /// From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
         LOCAL_KHR = CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR,
-        /// `CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR`. From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
+        /// Zeroes `private` memory before a kernel runs, so that it cannot see what earlier kernels left there.
+        ///
+        /// `CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR`.
+        /// From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
         PRIVATE_KHR = CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_context_safety_properties_img`.
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     #[doc(alias = "cl_context_safety_properties_img")]
     ContextSafetyPropertiesImg: cl_context_safety_properties_img {
-        /// `CL_CONTEXT_WORKGROUP_PROTECTION_IMG`. From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_CONTEXT_WORKGROUP_PROTECTION_IMG`.
+        /// From `cl_img_safety_mechanisms`.
         WORKGROUP_PROTECTION_IMG = CL_CONTEXT_WORKGROUP_PROTECTION_IMG,
-        /// `CL_CONTEXT_ENHANCED_EVENT_EXECUTION_STATUS_IMG`. From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_CONTEXT_ENHANCED_EVENT_EXECUTION_STATUS_IMG`.
+        /// From `cl_img_safety_mechanisms`.
         ENHANCED_EVENT_EXECUTION_STATUS_IMG = CL_CONTEXT_ENHANCED_EVENT_EXECUTION_STATUS_IMG,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_affinity_domain`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_affinity_domain)
+    /// From OpenCL 1.2.
     #[doc(alias = "cl_device_affinity_domain")]
     DeviceAffinityDomain: cl_device_affinity_domain {
-        /// `CL_DEVICE_AFFINITY_DOMAIN_NUMA`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NUMA)
+        /// Partitioning gives one sub-device per NUMA node.
+        ///
+        /// `CL_DEVICE_AFFINITY_DOMAIN_NUMA`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NUMA)
         NUMA = CL_DEVICE_AFFINITY_DOMAIN_NUMA,
-        /// `CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE)
+        /// Partitioning gives one sub-device per level 4 data cache, holding the compute units that use it.
+        ///
+        /// `CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE)
         L4_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE,
-        /// `CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE)
+        /// Partitioning gives one sub-device per level 3 data cache, holding the compute units that use it.
+        ///
+        /// `CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE)
         L3_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE,
-        /// `CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE)
+        /// Partitioning gives one sub-device per level 2 data cache, holding the compute units that use it.
+        ///
+        /// `CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE)
         L2_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE,
-        /// `CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE)
+        /// Partitioning gives one sub-device per level 1 data cache, holding the compute units that use it.
+        ///
+        /// `CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE)
         L1_CACHE = CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE,
-        /// `CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE)
+        /// Partitioning uses the outermost level that still divides the device, from NUMA nodes down to the level 1 cache. A sub-device's `CL_DEVICE_PARTITION_TYPE` tells which it was.
+        ///
+        /// `CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE)
         NEXT_PARTITIONABLE = CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_atomic_capabilities`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_atomic_capabilities)
+    /// From OpenCL 3.0.
     #[doc(alias = "cl_device_atomic_capabilities")]
     DeviceAtomicCapabilities: cl_device_atomic_capabilities {
-        /// `CL_DEVICE_ATOMIC_ORDER_RELAXED`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_RELAXED)
+        /// Kernels can use `memory_order_relaxed`, which gives atomicity but does not order other memory accesses.
+        ///
+        /// `CL_DEVICE_ATOMIC_ORDER_RELAXED`.
+        /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_RELAXED)
         ORDER_RELAXED = CL_DEVICE_ATOMIC_ORDER_RELAXED,
-        /// `CL_DEVICE_ATOMIC_ORDER_ACQ_REL`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
+        /// Kernels can use `memory_order_acquire`, `memory_order_release` and `memory_order_acq_rel`. Implies the relaxed order.
+        ///
+        /// `CL_DEVICE_ATOMIC_ORDER_ACQ_REL`.
+        /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
         ORDER_ACQ_REL = CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
-        /// `CL_DEVICE_ATOMIC_ORDER_SEQ_CST`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_SEQ_CST)
+        /// Kernels can use `memory_order_seq_cst`, the strongest order. Implies all the others.
+        ///
+        /// `CL_DEVICE_ATOMIC_ORDER_SEQ_CST`.
+        /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_SEQ_CST)
         ORDER_SEQ_CST = CL_DEVICE_ATOMIC_ORDER_SEQ_CST,
-        /// `CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
+        /// Kernels can use `memory_scope_work_item`, which serves only for fences between a work-item's own image accesses. The wider scopes do not imply it.
+        ///
+        /// `CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM`.
+        /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
         SCOPE_WORK_ITEM = CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM,
-        /// `CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
+        /// Kernels can use `memory_scope_work_group`, to synchronize within one work-group.
+        ///
+        /// `CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP`.
+        /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
         SCOPE_WORK_GROUP = CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP,
-        /// `CL_DEVICE_ATOMIC_SCOPE_DEVICE`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_DEVICE)
+        /// Kernels can use `memory_scope_device`, to synchronize across the work-groups of one device. Implies work-group scope.
+        ///
+        /// `CL_DEVICE_ATOMIC_SCOPE_DEVICE`.
+        /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_DEVICE)
         SCOPE_DEVICE = CL_DEVICE_ATOMIC_SCOPE_DEVICE,
-        /// `CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES)
+        /// Kernels can use `memory_scope_all_svm_devices`, to synchronize with the host and other devices through SVM. Without `CL_DEVICE_SVM_ATOMICS` it reaches no further than device scope.
+        ///
+        /// `CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES`.
+        /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES)
         SCOPE_ALL_DEVICES = CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
     }
 }
@@ -146,121 +237,210 @@ crate::query::sets::flags! {
 crate::query::sets::flags! {
     /// The values of `cl_device_command_buffer_capabilities_khr`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[doc(alias = "cl_device_command_buffer_capabilities_khr")]
     DeviceCommandBufferCapabilitiesKhr: cl_device_command_buffer_capabilities_khr {
-        /// `CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+        /// Kernels that call `printf` can be recorded in a command buffer.
+        ///
+        /// `CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR`.
+        /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+        /// `cl_khr_command_buffer` depends on OpenCL 1.2.
         KERNEL_PRINTF_KHR = CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR,
-        /// `CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR`. From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+        /// Kernels that enqueue child kernels can be recorded in a command buffer.
+        ///
+        /// `CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR`.
+        /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+        /// `cl_khr_command_buffer` depends on OpenCL 1.2.
         DEVICE_SIDE_ENQUEUE_KHR = CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR,
-        /// `CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// The device accepts `CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR`, so several runs of one command buffer can be pending with no order between them.
+        ///
+        /// `CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR`.
+        /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
         SIMULTANEOUS_USE_KHR = CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
-        /// `CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+        /// One command buffer can hold commands for several queues of this device.
+        ///
+        /// `CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR`.
+        /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
         MULTIPLE_QUEUE_KHR = CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_controlled_termination_capabilities_arm`.
-    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
     #[doc(alias = "cl_device_controlled_termination_capabilities_arm")]
     DeviceControlledTerminationCapabilitiesArm: cl_device_controlled_termination_capabilities_arm {
-        /// `CL_DEVICE_CONTROLLED_TERMINATION_SUCCESS_ARM`. From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_CONTROLLED_TERMINATION_SUCCESS_ARM`.
+        /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
         SUCCESS_ARM = CL_DEVICE_CONTROLLED_TERMINATION_SUCCESS_ARM,
-        /// `CL_DEVICE_CONTROLLED_TERMINATION_FAILURE_ARM`. From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_CONTROLLED_TERMINATION_FAILURE_ARM`.
+        /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
         FAILURE_ARM = CL_DEVICE_CONTROLLED_TERMINATION_FAILURE_ARM,
-        /// `CL_DEVICE_CONTROLLED_TERMINATION_QUERY_ARM`. From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_CONTROLLED_TERMINATION_QUERY_ARM`.
+        /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
         QUERY_ARM = CL_DEVICE_CONTROLLED_TERMINATION_QUERY_ARM,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_device_enqueue_capabilities`.
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_device_enqueue_capabilities)
+    /// From OpenCL 3.0.
     #[doc(alias = "cl_device_device_enqueue_capabilities")]
     DeviceDeviceEnqueueCapabilities: cl_device_device_enqueue_capabilities {
-        /// `CL_DEVICE_QUEUE_SUPPORTED`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_SUPPORTED)
+        /// Kernels can launch child kernels through queues created with `CL_QUEUE_ON_DEVICE`.
+        ///
+        /// `CL_DEVICE_QUEUE_SUPPORTED`.
+        /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_SUPPORTED)
         SUPPORTED = CL_DEVICE_QUEUE_SUPPORTED,
-        /// `CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT`. From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
+        /// `clSetDefaultDeviceCommandQueue` can make another on-device queue the default. Implies `CL_DEVICE_QUEUE_SUPPORTED`.
+        ///
+        /// `CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT`.
+        /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
         REPLACEABLE_DEFAULT = CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_exec_capabilities`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_exec_capabilities)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_device_exec_capabilities")]
     DeviceExecCapabilities: cl_device_exec_capabilities {
-        /// `CL_EXEC_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_KERNEL)
+        /// The device runs ordinary kernels, those that come from a program object. This is the required minimum.
+        ///
+        /// `CL_EXEC_KERNEL`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_KERNEL)
         KERNEL = CL_EXEC_KERNEL,
-        /// `CL_EXEC_NATIVE_KERNEL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_NATIVE_KERNEL)
+        /// The device runs host functions enqueued with `clEnqueueNativeKernel`.
+        ///
+        /// `CL_EXEC_NATIVE_KERNEL`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_NATIVE_KERNEL)
         NATIVE_KERNEL = CL_EXEC_NATIVE_KERNEL,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_feature_capabilities_intel`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     #[doc(alias = "cl_device_feature_capabilities_intel")]
     DeviceFeatureCapabilitiesIntel: cl_device_feature_capabilities_intel {
-        /// `CL_DEVICE_FEATURE_FLAG_DP4A_INTEL`. From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_DEVICE_FEATURE_FLAG_DP4A_INTEL`.
+        /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
         DP4A_INTEL = CL_DEVICE_FEATURE_FLAG_DP4A_INTEL,
-        /// `CL_DEVICE_FEATURE_FLAG_DPAS_INTEL`. From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_DEVICE_FEATURE_FLAG_DPAS_INTEL`.
+        /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
         DPAS_INTEL = CL_DEVICE_FEATURE_FLAG_DPAS_INTEL,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_fp_atomic_capabilities_ext`.
-    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+    /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
     #[doc(alias = "cl_device_fp_atomic_capabilities_ext")]
     DeviceFpAtomicCapabilitiesExt: cl_device_fp_atomic_capabilities_ext {
-        /// `CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT`. From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Kernels can atomically load, store and exchange floats of the queried precision in `global` memory.
+        ///
+        /// `CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT`.
+        /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+        /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
         GLOBAL_FP_ATOMIC_LOAD_STORE_EXT = CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT,
-        /// `CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT`. From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Kernels can atomically add to and subtract from floats of the queried precision in `global` memory.
+        ///
+        /// `CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT`.
+        /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+        /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
         GLOBAL_FP_ATOMIC_ADD_EXT = CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT,
-        /// `CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT`. From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Kernels can atomically take the minimum and maximum of floats of the queried precision in `global` memory.
+        ///
+        /// `CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT`.
+        /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+        /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
         GLOBAL_FP_ATOMIC_MIN_MAX_EXT = CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT,
-        /// `CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT`. From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Kernels can atomically load, store and exchange floats of the queried precision in `local` memory.
+        ///
+        /// `CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT`.
+        /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+        /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
         LOCAL_FP_ATOMIC_LOAD_STORE_EXT = CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT,
-        /// `CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT`. From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Kernels can atomically add to and subtract from floats of the queried precision in `local` memory.
+        ///
+        /// `CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT`.
+        /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+        /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
         LOCAL_FP_ATOMIC_ADD_EXT = CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT,
-        /// `CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT`. From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Kernels can atomically take the minimum and maximum of floats of the queried precision in `local` memory.
+        ///
+        /// `CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT`.
+        /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+        /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
         LOCAL_FP_ATOMIC_MIN_MAX_EXT = CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_fp_config`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_fp_config)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_device_fp_config")]
     DeviceFpConfig: cl_device_fp_config {
-        /// `CL_FP_DENORM`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_DENORM)
+        /// Subnormal numbers are kept at this precision. Without it they may be flushed to zero.
+        ///
+        /// `CL_FP_DENORM`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_DENORM)
         DENORM = CL_FP_DENORM,
-        /// `CL_FP_INF_NAN`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_INF_NAN)
+        /// Arithmetic at this precision has infinities and quiet NaNs.
+        ///
+        /// `CL_FP_INF_NAN`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_INF_NAN)
         INF_NAN = CL_FP_INF_NAN,
-        /// `CL_FP_ROUND_TO_NEAREST`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_NEAREST)
+        /// Results can be rounded to the nearest value, with ties going to the even one.
+        ///
+        /// `CL_FP_ROUND_TO_NEAREST`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_NEAREST)
         ROUND_TO_NEAREST = CL_FP_ROUND_TO_NEAREST,
-        /// `CL_FP_ROUND_TO_ZERO`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_ZERO)
+        /// Results can be rounded toward zero, that is, truncated.
+        ///
+        /// `CL_FP_ROUND_TO_ZERO`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_ZERO)
         ROUND_TO_ZERO = CL_FP_ROUND_TO_ZERO,
-        /// `CL_FP_ROUND_TO_INF`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_INF)
+        /// Results can be rounded both up (toward positive infinity) and down (toward negative infinity).
+        ///
+        /// `CL_FP_ROUND_TO_INF`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_INF)
         ROUND_TO_INF = CL_FP_ROUND_TO_INF,
-        /// `CL_FP_FMA`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_FMA)
+        /// The hardware has an IEEE 754 fused multiply-add, with a single rounding, and `fma` uses it.
+        ///
+        /// `CL_FP_FMA`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_FMA)
         FMA = CL_FP_FMA,
-        /// `CL_FP_SOFT_FLOAT`. From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_SOFT_FLOAT)
+        /// Even basic arithmetic at this precision is emulated in software, so expect it to be slow.
+        ///
+        /// `CL_FP_SOFT_FLOAT`.
+        /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_SOFT_FLOAT)
         SOFT_FLOAT = CL_FP_SOFT_FLOAT,
-        /// `CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
+        /// Single-precision division and `sqrt` can round exactly as IEEE 754 requires. That is guaranteed only in programs built with `-cl-fp32-correctly-rounded-divide-sqrt`.
+        ///
+        /// `CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
         CORRECTLY_ROUNDED_DIVIDE_SQRT = CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_integer_dot_product_capabilities`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_integer_dot_product_capabilities)
+    /// From OpenCL 3.1.
     #[doc(alias = "cl_device_integer_dot_product_capabilities")]
     DeviceIntegerDotProductCapabilities: cl_device_integer_dot_product_capabilities {
-        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED`. From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED)
+        /// Kernels have integer dot products whose operands each hold four 8-bit values in one `uint`, such as `dot_4x8packed_uu_uint`.
+        ///
+        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED`.
+        /// From OpenCL 3.1.
         INPUT_4X8BIT_PACKED = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED,
-        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT`. From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT)
+        /// Kernels have integer dot products, `dot` and `dot_acc_sat`, on `char4` and `uchar4` vectors.
+        ///
+        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT`.
+        /// From OpenCL 3.1.
         INPUT_4X8BIT = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT,
     }
 }
@@ -268,11 +448,20 @@ crate::query::sets::flags! {
 crate::query::sets::flags! {
     /// The values of `cl_device_integer_dot_product_capabilities_khr`.
     /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+    /// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
     #[doc(alias = "cl_device_integer_dot_product_capabilities_khr")]
     DeviceIntegerDotProductCapabilitiesKhr: cl_device_integer_dot_product_capabilities_khr {
-        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR`. From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+        /// Kernels have integer dot products whose operands each hold four 8-bit values in one `uint`, such as `dot_4x8packed_uu_uint`.
+        ///
+        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR`.
+        /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+        /// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
         INPUT_4X8BIT_PACKED_KHR = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR,
-        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR`. From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+        /// Kernels have integer dot products, `dot` and `dot_acc_sat`, on `char4` and `uchar4` vectors.
+        ///
+        /// `CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR`.
+        /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+        /// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
         INPUT_4X8BIT_KHR = CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR,
     }
 }
@@ -282,89 +471,129 @@ crate::query::sets::flags! {
     /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
     #[doc(alias = "cl_device_kernel_clock_capabilities_khr")]
     DeviceKernelClockCapabilitiesKhr: cl_device_kernel_clock_capabilities_khr {
-        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR`. From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
+        /// Kernels can sample a clock common to the whole device, with `clock_read_device` or `clock_read_hilo_device`.
+        ///
+        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR`.
+        /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
         DEVICE_KHR = CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR,
-        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR`. From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
+        /// Kernels can sample a clock with `clock_read_work_group` or `clock_read_hilo_work_group`. Readings are comparable only within one work-group.
+        ///
+        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR`.
+        /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
         WORK_GROUP_KHR = CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR,
-        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR`. From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
+        /// Kernels can sample a clock with `clock_read_sub_group` or `clock_read_hilo_sub_group`. Readings are comparable only within one sub-group.
+        ///
+        /// `CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR`.
+        /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
         SUB_GROUP_KHR = CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_scheduling_controls_capabilities_arm`.
-    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
     #[doc(alias = "cl_device_scheduling_controls_capabilities_arm")]
     DeviceSchedulingControlsCapabilitiesArm: cl_device_scheduling_controls_capabilities_arm {
-        /// `CL_DEVICE_SCHEDULING_KERNEL_BATCHING_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SCHEDULING_KERNEL_BATCHING_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         KERNEL_BATCHING_ARM = CL_DEVICE_SCHEDULING_KERNEL_BATCHING_ARM,
-        /// `CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         WORKGROUP_BATCH_SIZE_ARM = CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_ARM,
-        /// `CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_MODIFIER_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_MODIFIER_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         WORKGROUP_BATCH_SIZE_MODIFIER_ARM = CL_DEVICE_SCHEDULING_WORKGROUP_BATCH_SIZE_MODIFIER_ARM,
-        /// `CL_DEVICE_SCHEDULING_DEFERRED_FLUSH_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SCHEDULING_DEFERRED_FLUSH_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         DEFERRED_FLUSH_ARM = CL_DEVICE_SCHEDULING_DEFERRED_FLUSH_ARM,
-        /// `CL_DEVICE_SCHEDULING_REGISTER_ALLOCATION_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SCHEDULING_REGISTER_ALLOCATION_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         REGISTER_ALLOCATION_ARM = CL_DEVICE_SCHEDULING_REGISTER_ALLOCATION_ARM,
-        /// `CL_DEVICE_SCHEDULING_WARP_THROTTLING_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SCHEDULING_WARP_THROTTLING_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         WARP_THROTTLING_ARM = CL_DEVICE_SCHEDULING_WARP_THROTTLING_ARM,
-        /// `CL_DEVICE_SCHEDULING_COMPUTE_UNIT_BATCH_QUEUE_SIZE_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SCHEDULING_COMPUTE_UNIT_BATCH_QUEUE_SIZE_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         COMPUTE_UNIT_BATCH_QUEUE_SIZE_ARM = CL_DEVICE_SCHEDULING_COMPUTE_UNIT_BATCH_QUEUE_SIZE_ARM,
-        /// `CL_DEVICE_SCHEDULING_COMPUTE_UNIT_LIMIT_ARM`. From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SCHEDULING_COMPUTE_UNIT_LIMIT_ARM`.
+        /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
         COMPUTE_UNIT_LIMIT_ARM = CL_DEVICE_SCHEDULING_COMPUTE_UNIT_LIMIT_ARM,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_scheduling_controls_capabilities_img`.
-    /// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_scheduling_controls`.
     #[doc(alias = "cl_device_scheduling_controls_capabilities_img")]
     DeviceSchedulingControlsCapabilitiesImg: cl_device_scheduling_controls_capabilities_img {
-        /// `CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_LINEAR_ORDER_IMG`. From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_LINEAR_ORDER_IMG`.
+        /// From `cl_img_scheduling_controls`.
         SCHEDULING_ALGORITHM_LINEAR_ORDER_IMG = CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_LINEAR_ORDER_IMG,
-        /// `CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_MORTON_ORDER_IMG`. From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_MORTON_ORDER_IMG`.
+        /// From `cl_img_scheduling_controls`.
         SCHEDULING_ALGORITHM_MORTON_ORDER_IMG = CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_MORTON_ORDER_IMG,
-        /// `CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_TWOD_MORTON_ORDER_IMG`. From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_TWOD_MORTON_ORDER_IMG`.
+        /// From `cl_img_scheduling_controls`.
         SCHEDULING_ALGORITHM_TWOD_MORTON_ORDER_IMG = CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_TWOD_MORTON_ORDER_IMG,
-        /// `CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_THREED_MORTON_ORDER_IMG`. From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_THREED_MORTON_ORDER_IMG`.
+        /// From `cl_img_scheduling_controls`.
         SCHEDULING_ALGORITHM_THREED_MORTON_ORDER_IMG = CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_THREED_MORTON_ORDER_IMG,
-        /// `CL_DEVICE_WORK_GROUP_ARBITRATION_ALGORITHM_TASK_DEMAND_IMG`. From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_DEVICE_WORK_GROUP_ARBITRATION_ALGORITHM_TASK_DEMAND_IMG`.
+        /// From `cl_img_scheduling_controls`.
         ARBITRATION_ALGORITHM_TASK_DEMAND_IMG = CL_DEVICE_WORK_GROUP_ARBITRATION_ALGORITHM_TASK_DEMAND_IMG,
-        /// `CL_DEVICE_WORK_GROUP_ARBITRATION_ALGORITHM_ROUND_ROBIN_IMG`. From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_DEVICE_WORK_GROUP_ARBITRATION_ALGORITHM_ROUND_ROBIN_IMG`.
+        /// From `cl_img_scheduling_controls`.
         ARBITRATION_ALGORITHM_ROUND_ROBIN_IMG = CL_DEVICE_WORK_GROUP_ARBITRATION_ALGORITHM_ROUND_ROBIN_IMG,
-        /// `CL_DEVICE_WORK_GROUP_EXECUTE_COUNT_IMG`. From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_DEVICE_WORK_GROUP_EXECUTE_COUNT_IMG`.
+        /// From `cl_img_scheduling_controls`.
         EXECUTE_COUNT_IMG = CL_DEVICE_WORK_GROUP_EXECUTE_COUNT_IMG,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_svm_capabilities`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_svm_capabilities)
+    /// From OpenCL 2.0.
     #[doc(alias = "cl_device_svm_capabilities")]
     DeviceSvmCapabilities: cl_device_svm_capabilities {
-        /// `CL_DEVICE_SVM_COARSE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
+        /// The device shares `clSVMAlloc` memory with the host at the same addresses. The host must map it before access and unmap it before kernels use it.
+        ///
+        /// `CL_DEVICE_SVM_COARSE_GRAIN_BUFFER`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
         COARSE_GRAIN_BUFFER = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER,
-        /// `CL_DEVICE_SVM_FINE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
+        /// The device shares `clSVMAlloc` memory that the host accesses without mapping, if allocated with `CL_MEM_SVM_FINE_GRAIN_BUFFER`. Writes are sure to be visible only after synchronization.
+        ///
+        /// `CL_DEVICE_SVM_FINE_GRAIN_BUFFER`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
         FINE_GRAIN_BUFFER = CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
-        /// `CL_DEVICE_SVM_FINE_GRAIN_SYSTEM`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
+        /// Kernels can use any host pointer, such as one from the ordinary allocator, without mapping. Writes are sure to be visible only after synchronization.
+        ///
+        /// `CL_DEVICE_SVM_FINE_GRAIN_SYSTEM`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
         FINE_GRAIN_SYSTEM = CL_DEVICE_SVM_FINE_GRAIN_SYSTEM,
-        /// `CL_DEVICE_SVM_ATOMICS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_ATOMICS)
+        /// Atomics on fine-grained SVM synchronize the device with the host and other devices, even while a kernel runs.
+        ///
+        /// `CL_DEVICE_SVM_ATOMICS`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_ATOMICS)
         ATOMICS = CL_DEVICE_SVM_ATOMICS,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_svm_capabilities_arm`.
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[doc(alias = "cl_device_svm_capabilities_arm")]
     DeviceSvmCapabilitiesArm: cl_device_svm_capabilities_arm {
-        /// `CL_DEVICE_SVM_COARSE_GRAIN_BUFFER_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SVM_COARSE_GRAIN_BUFFER_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         COARSE_GRAIN_BUFFER_ARM = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER_ARM,
-        /// `CL_DEVICE_SVM_FINE_GRAIN_BUFFER_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SVM_FINE_GRAIN_BUFFER_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         FINE_GRAIN_BUFFER_ARM = CL_DEVICE_SVM_FINE_GRAIN_BUFFER_ARM,
-        /// `CL_DEVICE_SVM_FINE_GRAIN_SYSTEM_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SVM_FINE_GRAIN_SYSTEM_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         FINE_GRAIN_SYSTEM_ARM = CL_DEVICE_SVM_FINE_GRAIN_SYSTEM_ARM,
-        /// `CL_DEVICE_SVM_ATOMICS_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_DEVICE_SVM_ATOMICS_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         ATOMICS_ARM = CL_DEVICE_SVM_ATOMICS_ARM,
     }
 }
@@ -374,197 +603,316 @@ crate::query::sets::flags! {
     /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
     #[doc(alias = "cl_device_terminate_capability_khr")]
     DeviceTerminateCapabilityKhr: cl_device_terminate_capability_khr {
-        /// `CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR`. From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
+        /// `clTerminateContextKHR` can abort a context's pending work on this device, if the context was created with `CL_CONTEXT_TERMINATE_KHR`.
+        ///
+        /// `CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR`.
+        /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
         CONTEXT_KHR = CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_type`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_type)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_device_type")]
     DeviceType: cl_device_type {
-        /// `CL_DEVICE_TYPE_DEFAULT`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_DEFAULT)
+        /// Selects the one device that the platform treats as its default. It is a search filter, not a type that a device reports.
+        ///
+        /// `CL_DEVICE_TYPE_DEFAULT`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_DEFAULT)
         DEFAULT = CL_DEVICE_TYPE_DEFAULT,
-        /// `CL_DEVICE_TYPE_CPU`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CPU)
+        /// A general-purpose processor, usually the one that runs the host program.
+        ///
+        /// `CL_DEVICE_TYPE_CPU`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CPU)
         CPU = CL_DEVICE_TYPE_CPU,
-        /// `CL_DEVICE_TYPE_GPU`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_GPU)
+        /// A graphics processor, integrated or discrete, or a device built like one.
+        ///
+        /// `CL_DEVICE_TYPE_GPU`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_GPU)
         GPU = CL_DEVICE_TYPE_GPU,
-        /// `CL_DEVICE_TYPE_ACCELERATOR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ACCELERATOR)
+        /// Compute hardware that is neither CPU nor GPU, for example an FPGA, a DSP or a neural processor.
+        ///
+        /// `CL_DEVICE_TYPE_ACCELERATOR`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ACCELERATOR)
         ACCELERATOR = CL_DEVICE_TYPE_ACCELERATOR,
-        /// `CL_DEVICE_TYPE_CUSTOM`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CUSTOM)
+        /// A special-purpose device that is not conformant: it may fall short of the usual minimum capabilities and refuse calls with error codes of its own.
+        ///
+        /// `CL_DEVICE_TYPE_CUSTOM`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CUSTOM)
         CUSTOM = CL_DEVICE_TYPE_CUSTOM,
-        /// `CL_DEVICE_TYPE_ALL`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ALL)
+        /// Selects devices of every type. It is a search filter, not a type that a device reports.
+        ///
+        /// `CL_DEVICE_TYPE_ALL`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ALL)
         ALL = CL_DEVICE_TYPE_ALL,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_device_unified_shared_memory_capabilities_intel`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "cl_device_unified_shared_memory_capabilities_intel")]
     DeviceUnifiedSharedMemoryCapabilitiesIntel: cl_device_unified_shared_memory_capabilities_intel {
-        /// `CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         ACCESS_INTEL = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL,
-        /// `CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         ATOMIC_ACCESS_INTEL = CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL,
-        /// `CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         CONCURRENT_ACCESS_INTEL = CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL,
-        /// `CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         CONCURRENT_ATOMIC_ACCESS_INTEL = CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_diagnostic_verbose_level_intel`.
-    /// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
     #[doc(alias = "cl_diagnostic_verbose_level_intel")]
     DiagnosticVerboseLevelIntel: cl_diagnostic_verbose_level_intel {
-        /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_GOOD_INTEL`. From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_GOOD_INTEL`.
+        /// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
         GOOD_INTEL = CL_CONTEXT_DIAGNOSTICS_LEVEL_GOOD_INTEL,
-        /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_BAD_INTEL`. From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_BAD_INTEL`.
+        /// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
         BAD_INTEL = CL_CONTEXT_DIAGNOSTICS_LEVEL_BAD_INTEL,
-        /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_NEUTRAL_INTEL`. From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_NEUTRAL_INTEL`.
+        /// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
         NEUTRAL_INTEL = CL_CONTEXT_DIAGNOSTICS_LEVEL_NEUTRAL_INTEL,
-        /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_ALL_INTEL`. From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_CONTEXT_DIAGNOSTICS_LEVEL_ALL_INTEL`.
+        /// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
         ALL_INTEL = CL_CONTEXT_DIAGNOSTICS_LEVEL_ALL_INTEL,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_kernel_arg_type_qualifier`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_type_qualifier)
+    /// From OpenCL 1.2.
     #[doc(alias = "cl_kernel_arg_type_qualifier")]
     KernelArgTypeQualifier: cl_kernel_arg_type_qualifier {
-        /// `CL_KERNEL_ARG_TYPE_NONE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NONE)
+        /// No qualifier applies. Arguments passed by value always report this, even if declared `const`. It is zero, so test for it by equality.
+        ///
+        /// `CL_KERNEL_ARG_TYPE_NONE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NONE)
         NONE = CL_KERNEL_ARG_TYPE_NONE,
-        /// `CL_KERNEL_ARG_TYPE_CONST`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_CONST)
+        /// The argument points to `const` data or into `constant` memory. A `const` on the pointer itself does not count.
+        ///
+        /// `CL_KERNEL_ARG_TYPE_CONST`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_CONST)
         CONST = CL_KERNEL_ARG_TYPE_CONST,
-        /// `CL_KERNEL_ARG_TYPE_RESTRICT`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_RESTRICT)
+        /// The argument is a `restrict` pointer: the kernel assumes that no other pointer aliases its data.
+        ///
+        /// `CL_KERNEL_ARG_TYPE_RESTRICT`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_RESTRICT)
         RESTRICT = CL_KERNEL_ARG_TYPE_RESTRICT,
-        /// `CL_KERNEL_ARG_TYPE_VOLATILE`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_VOLATILE)
+        /// The argument points to `volatile` data. A `volatile` on the pointer itself does not count.
+        ///
+        /// `CL_KERNEL_ARG_TYPE_VOLATILE`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_VOLATILE)
         VOLATILE = CL_KERNEL_ARG_TYPE_VOLATILE,
-        /// `CL_KERNEL_ARG_TYPE_PIPE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_PIPE)
+        /// The argument is declared with `pipe` and takes a pipe object.
+        ///
+        /// `CL_KERNEL_ARG_TYPE_PIPE`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_PIPE)
         PIPE = CL_KERNEL_ARG_TYPE_PIPE,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_map_flags`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_map_flags)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_map_flags")]
     MapFlags: cl_map_flags {
-        /// `CL_MAP_READ`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_READ)
+        /// Maps for reading. The mapped memory holds the current data once the map command is complete, and not before.
+        ///
+        /// `CL_MAP_READ`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_READ)
         READ = CL_MAP_READ,
-        /// `CL_MAP_WRITE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_WRITE)
+        /// Maps for writing and keeps the current data, which may cost a transfer to the host. To overwrite the whole region, prefer `CL_MAP_WRITE_INVALIDATE_REGION`.
+        ///
+        /// `CL_MAP_WRITE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_WRITE)
         WRITE = CL_MAP_WRITE,
-        /// `CL_MAP_WRITE_INVALIDATE_REGION`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
+        /// Maps for writing without fetching the current data, so any byte you do not write is undefined afterwards. Cannot be combined with `CL_MAP_READ` or `CL_MAP_WRITE`.
+        ///
+        /// `CL_MAP_WRITE_INVALIDATE_REGION`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
         WRITE_INVALIDATE_REGION = CL_MAP_WRITE_INVALIDATE_REGION,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_mem_alloc_flags_img`.
-    /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
     #[doc(alias = "cl_mem_alloc_flags_img")]
     MemAllocFlagsImg: cl_mem_alloc_flags_img {
-        /// `CL_MEM_ALLOC_RELAX_REQUIREMENTS_IMG`. From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_MEM_ALLOC_RELAX_REQUIREMENTS_IMG`.
+        /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
         RELAX_REQUIREMENTS_IMG = CL_MEM_ALLOC_RELAX_REQUIREMENTS_IMG,
-        /// `CL_MEM_ALLOC_GPU_WRITE_COMBINE_IMG`. From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_MEM_ALLOC_GPU_WRITE_COMBINE_IMG`.
+        /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
         GPU_WRITE_COMBINE_IMG = CL_MEM_ALLOC_GPU_WRITE_COMBINE_IMG,
-        /// `CL_MEM_ALLOC_GPU_CACHED_IMG`. From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_MEM_ALLOC_GPU_CACHED_IMG`.
+        /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
         GPU_CACHED_IMG = CL_MEM_ALLOC_GPU_CACHED_IMG,
-        /// `CL_MEM_ALLOC_CPU_LOCAL_IMG`. From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_MEM_ALLOC_CPU_LOCAL_IMG`.
+        /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
         CPU_LOCAL_IMG = CL_MEM_ALLOC_CPU_LOCAL_IMG,
-        /// `CL_MEM_ALLOC_GPU_LOCAL_IMG`. From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_MEM_ALLOC_GPU_LOCAL_IMG`.
+        /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
         GPU_LOCAL_IMG = CL_MEM_ALLOC_GPU_LOCAL_IMG,
-        /// `CL_MEM_ALLOC_GPU_PRIVATE_IMG`. From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_MEM_ALLOC_GPU_PRIVATE_IMG`.
+        /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
         GPU_PRIVATE_IMG = CL_MEM_ALLOC_GPU_PRIVATE_IMG,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_mem_alloc_flags_intel`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[doc(alias = "cl_mem_alloc_flags_intel")]
     MemAllocFlagsIntel: cl_mem_alloc_flags_intel {
-        /// `CL_MEM_ALLOC_WRITE_COMBINED_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_MEM_ALLOC_WRITE_COMBINED_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         WRITE_COMBINED_INTEL = CL_MEM_ALLOC_WRITE_COMBINED_INTEL,
-        /// `CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         INITIAL_PLACEMENT_DEVICE_INTEL = CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL,
-        /// `CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL`. From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL`.
+        /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
         INITIAL_PLACEMENT_HOST_INTEL = CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_mem_flags`.
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_flags)
+    /// From OpenCL 1.0.
     #[doc(alias = "cl_mem_flags")]
     MemFlags: cl_mem_flags {
-        /// `CL_MEM_READ_WRITE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+        /// Kernels may both read and write the memory, which is the default. Cannot be combined with `CL_MEM_READ_ONLY` or `CL_MEM_WRITE_ONLY`.
+        ///
+        /// `CL_MEM_READ_WRITE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
         READ_WRITE = CL_MEM_READ_WRITE,
-        /// `CL_MEM_WRITE_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+        /// Kernels may only write the memory; a read in a kernel is undefined. The host is not restricted. Cannot be combined with `CL_MEM_READ_WRITE` or `CL_MEM_READ_ONLY`.
+        ///
+        /// `CL_MEM_WRITE_ONLY`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
         WRITE_ONLY = CL_MEM_WRITE_ONLY,
-        /// `CL_MEM_READ_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+        /// Kernels may only read the memory; a write in a kernel is undefined. The host, copies and fills can still change it. Cannot be combined with `CL_MEM_READ_WRITE` or `CL_MEM_WRITE_ONLY`.
+        ///
+        /// `CL_MEM_READ_ONLY`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
         READ_ONLY = CL_MEM_READ_ONLY,
-        /// `CL_MEM_USE_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
+        /// Backs the buffer or image with your host memory, which must outlive it. The device may work on a cached copy, so map the object before touching that memory. Cannot be combined with `CL_MEM_ALLOC_HOST_PTR` or `CL_MEM_COPY_HOST_PTR`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_USE_HOST_PTR`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
         USE_HOST_PTR = CL_MEM_USE_HOST_PTR,
-        /// `CL_MEM_ALLOC_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
+        /// Has the driver place the buffer or image in memory that the host can reach; map it to get a pointer. Cannot be combined with `CL_MEM_USE_HOST_PTR`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_ALLOC_HOST_PTR`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
         ALLOC_HOST_PTR = CL_MEM_ALLOC_HOST_PTR,
-        /// `CL_MEM_COPY_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
+        /// Fills the new buffer or image with a copy of your host data, which you may free as soon as the call returns. Cannot be combined with `CL_MEM_USE_HOST_PTR`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_COPY_HOST_PTR`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
         COPY_HOST_PTR = CL_MEM_COPY_HOST_PTR,
-        /// `CL_MEM_IMMUTABLE_EXT`. From `cl_ext_immutable_memory_objects`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Fixes the contents at creation: no kernel or command may change them. Needs initial data, from a host pointer or external memory. Cannot be combined with `CL_MEM_READ_WRITE`, `CL_MEM_WRITE_ONLY` or `CL_MEM_HOST_WRITE_ONLY`.
+        ///
+        /// `CL_MEM_IMMUTABLE_EXT`.
+        /// From `cl_ext_immutable_memory_objects`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_immutable_memory_objects.html)
+        /// `cl_ext_immutable_memory_objects` depends on OpenCL 1.2.
         IMMUTABLE_EXT = CL_MEM_IMMUTABLE_EXT,
-        /// `CL_MEM_HOST_WRITE_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
+        /// The host may only write the buffer or image: reading it or mapping it for reading fails. Kernels are not restricted. Cannot be combined with `CL_MEM_HOST_READ_ONLY` or `CL_MEM_HOST_NO_ACCESS`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_HOST_WRITE_ONLY`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
         HOST_WRITE_ONLY = CL_MEM_HOST_WRITE_ONLY,
-        /// `CL_MEM_HOST_READ_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
+        /// The host may only read the buffer or image: writing it or mapping it for writing fails. Kernels are not restricted. Cannot be combined with `CL_MEM_HOST_WRITE_ONLY` or `CL_MEM_HOST_NO_ACCESS`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_HOST_READ_ONLY`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
         HOST_READ_ONLY = CL_MEM_HOST_READ_ONLY,
-        /// `CL_MEM_HOST_NO_ACCESS`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
+        /// Host reads, writes and maps of the buffer or image fail; kernels, copies and fills still work. Cannot be combined with `CL_MEM_HOST_READ_ONLY` or `CL_MEM_HOST_WRITE_ONLY`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_HOST_NO_ACCESS`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
         HOST_NO_ACCESS = CL_MEM_HOST_NO_ACCESS,
-        /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
+        /// Makes an SVM allocation fine-grained, so that the host can access it without mapping. Only for `clSVMAlloc`, and requires `CL_DEVICE_SVM_FINE_GRAIN_BUFFER`.
+        ///
+        /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
         SVM_FINE_GRAIN_BUFFER = CL_MEM_SVM_FINE_GRAIN_BUFFER,
-        /// `CL_MEM_SVM_ATOMICS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
+        /// Lets the host and running kernels synchronize through atomics in the allocation. Only for `clSVMAlloc`, together with `CL_MEM_SVM_FINE_GRAIN_BUFFER`, and requires `CL_DEVICE_SVM_ATOMICS`.
+        ///
+        /// `CL_MEM_SVM_ATOMICS`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
         SVM_ATOMICS = CL_MEM_SVM_ATOMICS,
-        /// `CL_MEM_KERNEL_READ_AND_WRITE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
+        /// Asks `clGetSupportedImageFormats` for the formats that work as `read_write` images within one kernel. Not for allocating: create such an image with `CL_MEM_READ_WRITE`.
+        ///
+        /// `CL_MEM_KERNEL_READ_AND_WRITE`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
         KERNEL_READ_AND_WRITE = CL_MEM_KERNEL_READ_AND_WRITE,
-        /// `CL_MEM_FORCE_HOST_MEMORY_INTEL`. From `cl_intel_mem_force_host_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_MEM_FORCE_HOST_MEMORY_INTEL`.
+        /// From `cl_intel_mem_force_host_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_force_host_memory.html)
         FORCE_HOST_MEMORY_INTEL = CL_MEM_FORCE_HOST_MEMORY_INTEL,
-        /// `CL_MEM_NO_ACCESS_INTEL`. From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_MEM_NO_ACCESS_INTEL`.
+        /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
         NO_ACCESS_INTEL = CL_MEM_NO_ACCESS_INTEL,
-        /// `CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL`. From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+        /// `CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL`.
+        /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
         ACCESS_FLAGS_UNRESTRICTED_INTEL = CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL,
-        /// `CL_MEM_USE_UNCACHED_CPU_MEMORY_IMG`. From `cl_img_cached_allocations`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_MEM_USE_UNCACHED_CPU_MEMORY_IMG`.
+        /// From `cl_img_cached_allocations`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_cached_allocations.html)
         USE_UNCACHED_CPU_MEMORY_IMG = CL_MEM_USE_UNCACHED_CPU_MEMORY_IMG,
-        /// `CL_MEM_USE_CACHED_CPU_MEMORY_IMG`. From `cl_img_cached_allocations`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_MEM_USE_CACHED_CPU_MEMORY_IMG`.
+        /// From `cl_img_cached_allocations`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_cached_allocations.html)
         USE_CACHED_CPU_MEMORY_IMG = CL_MEM_USE_CACHED_CPU_MEMORY_IMG,
-        /// `CL_MEM_USE_GRALLOC_PTR_IMG`. From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+        /// `CL_MEM_USE_GRALLOC_PTR_IMG`.
+        /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
         USE_GRALLOC_PTR_IMG = CL_MEM_USE_GRALLOC_PTR_IMG,
-        /// `CL_MEM_EXT_HOST_PTR_QCOM`. From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+        /// `CL_MEM_EXT_HOST_PTR_QCOM`.
+        /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
         EXT_HOST_PTR_QCOM = CL_MEM_EXT_HOST_PTR_QCOM,
-        /// `CL_MEM_PROTECTED_ALLOC_ARM`. From `cl_arm_protected_memory_allocation`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_MEM_PROTECTED_ALLOC_ARM`.
+        /// From `cl_arm_protected_memory_allocation`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_protected_memory_allocation.html)
         PROTECTED_ALLOC_ARM = CL_MEM_PROTECTED_ALLOC_ARM,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_mem_migration_flags`.
-    /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_migration_flags)
+    /// From OpenCL 1.2.
     #[doc(alias = "cl_mem_migration_flags")]
     MemMigrationFlags: cl_mem_migration_flags {
-        /// `CL_MIGRATE_MEM_OBJECT_HOST`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_HOST)
+        /// Moves the memory to the host instead of to the queue's device.
+        ///
+        /// `CL_MIGRATE_MEM_OBJECT_HOST`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_HOST)
         HOST = CL_MIGRATE_MEM_OBJECT_HOST,
-        /// `CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)
+        /// Changes where the memory lives without transferring its data, which is lost. Suits memory that is about to be overwritten.
+        ///
+        /// `CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)
         CONTENT_UNDEFINED = CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_mem_migration_flags_ext`.
-    /// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
     #[doc(alias = "cl_mem_migration_flags_ext")]
     MemMigrationFlagsExt: cl_mem_migration_flags_ext {
-        /// `CL_MIGRATE_MEM_OBJECT_HOST_EXT`. From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+        /// Moves the memory objects to the host instead of to the queue's device.
+        ///
+        /// `CL_MIGRATE_MEM_OBJECT_HOST_EXT`.
+        /// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
         HOST_EXT = CL_MIGRATE_MEM_OBJECT_HOST_EXT,
     }
 }
@@ -572,9 +920,14 @@ crate::query::sets::flags! {
 crate::query::sets::flags! {
     /// The values of `cl_mutable_dispatch_asserts_khr`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     #[doc(alias = "cl_mutable_dispatch_asserts_khr")]
     MutableDispatchAssertsKhr: cl_mutable_dispatch_asserts_khr {
-        /// `CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// Promises that no update gives a kernel launch more work-groups than it was recorded with. Breaking the promise is undefined behavior.
+        ///
+        /// `CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR`.
+        /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
         NO_ADDITIONAL_WORK_GROUPS_KHR = CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR,
     }
 }
@@ -582,17 +935,38 @@ crate::query::sets::flags! {
 crate::query::sets::flags! {
     /// The values of `cl_mutable_dispatch_fields_khr`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     #[doc(alias = "cl_mutable_dispatch_fields_khr")]
     MutableDispatchFieldsKhr: cl_mutable_dispatch_fields_khr {
-        /// `CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// The global offset of a recorded kernel launch can be changed with `clUpdateMutableCommandsKHR`.
+        ///
+        /// `CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR`.
+        /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
         GLOBAL_OFFSET_KHR = CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR,
-        /// `CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// The global size of a recorded kernel launch can be changed with `clUpdateMutableCommandsKHR`.
+        ///
+        /// `CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR`.
+        /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
         GLOBAL_SIZE_KHR = CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR,
-        /// `CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// The work-group size of a recorded kernel launch can be changed with `clUpdateMutableCommandsKHR`.
+        ///
+        /// `CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR`.
+        /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
         LOCAL_SIZE_KHR = CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR,
-        /// `CL_MUTABLE_DISPATCH_ARGUMENTS_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// The arguments of a recorded kernel launch, SVM pointers included, can be changed with `clUpdateMutableCommandsKHR`.
+        ///
+        /// `CL_MUTABLE_DISPATCH_ARGUMENTS_KHR`.
+        /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
         ARGUMENTS_KHR = CL_MUTABLE_DISPATCH_ARGUMENTS_KHR,
-        /// `CL_MUTABLE_DISPATCH_EXEC_INFO_KHR`. From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// The `clSetKernelExecInfo` settings of a recorded kernel launch can be changed with `clUpdateMutableCommandsKHR`.
+        ///
+        /// `CL_MUTABLE_DISPATCH_EXEC_INFO_KHR`.
+        /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+        /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
         EXEC_INFO_KHR = CL_MUTABLE_DISPATCH_EXEC_INFO_KHR,
     }
 }
@@ -600,86 +974,174 @@ crate::query::sets::flags! {
 crate::query::sets::flags! {
     /// The values of `cl_platform_command_buffer_capabilities_khr`.
     /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+    /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
     #[doc(alias = "cl_platform_command_buffer_capabilities_khr")]
     PlatformCommandBufferCapabilitiesKhr: cl_platform_command_buffer_capabilities_khr {
-        /// `CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+        /// Within a command buffer, a command can wait for the sync point of a command on any other queue.
+        ///
+        /// `CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR`.
+        /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
         UNIVERSAL_SYNC_KHR = CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR,
-        /// `CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `clRemapCommandBufferKHR` can clone a command buffer onto other queues that you choose.
+        ///
+        /// `CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR`.
+        /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
         REMAP_QUEUES_KHR = CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR,
-        /// `CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR`. From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `clRemapCommandBufferKHR` can decide by itself which of the new queues gets each command. Implies `CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR`.
+        ///
+        /// `CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR`.
+        /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+        /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
         AUTOMATIC_REMAP_KHR = CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_svm_alloc_access_flags_khr`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     #[doc(alias = "cl_svm_alloc_access_flags_khr")]
     SvmAllocAccessFlagsKhr: cl_svm_alloc_access_flags_khr {
-        /// `CL_SVM_ALLOC_ACCESS_HOST_NOREAD_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// Declares that the host does not read the allocation.
+        ///
+        /// `CL_SVM_ALLOC_ACCESS_HOST_NOREAD_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         HOST_NOREAD_KHR = CL_SVM_ALLOC_ACCESS_HOST_NOREAD_KHR,
-        /// `CL_SVM_ALLOC_ACCESS_HOST_NOWRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// Declares that the host does not write the allocation.
+        ///
+        /// `CL_SVM_ALLOC_ACCESS_HOST_NOWRITE_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         HOST_NOWRITE_KHR = CL_SVM_ALLOC_ACCESS_HOST_NOWRITE_KHR,
-        /// `CL_SVM_ALLOC_ACCESS_DEVICE_NOREAD_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// Declares that devices do not read the allocation.
+        ///
+        /// `CL_SVM_ALLOC_ACCESS_DEVICE_NOREAD_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         DEVICE_NOREAD_KHR = CL_SVM_ALLOC_ACCESS_DEVICE_NOREAD_KHR,
-        /// `CL_SVM_ALLOC_ACCESS_DEVICE_NOWRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// Declares that devices do not write the allocation.
+        ///
+        /// `CL_SVM_ALLOC_ACCESS_DEVICE_NOWRITE_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         DEVICE_NOWRITE_KHR = CL_SVM_ALLOC_ACCESS_DEVICE_NOWRITE_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_svm_capabilities_khr`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     #[doc(alias = "cl_svm_capabilities_khr")]
     SvmCapabilitiesKhr: cl_svm_capabilities_khr {
-        /// `CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// A pointer to this kind of SVM has the same value for host and device.
+        ///
+        /// `CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         SINGLE_ADDRESS_SPACE_KHR = CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR,
-        /// `CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// This kind of SVM comes from the system's allocator, such as `malloc`, instead of from OpenCL.
+        ///
+        /// `CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         SYSTEM_ALLOCATED_KHR = CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR,
-        /// `CL_SVM_CAPABILITY_DEVICE_OWNED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// This kind of SVM belongs to a device.
+        ///
+        /// `CL_SVM_CAPABILITY_DEVICE_OWNED_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         DEVICE_OWNED_KHR = CL_SVM_CAPABILITY_DEVICE_OWNED_KHR,
-        /// `CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// This kind of SVM can be allocated without naming a device in `CL_SVM_ALLOC_ASSOCIATED_DEVICE_HANDLE_KHR`.
+        ///
+        /// `CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         DEVICE_UNASSOCIATED_KHR = CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR,
-        /// `CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// This kind of SVM is accessible across the context's devices, not just on one.
+        ///
+        /// `CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         CONTEXT_ACCESS_KHR = CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR,
-        /// `CL_SVM_CAPABILITY_HOST_OWNED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// This kind of SVM belongs to the host.
+        ///
+        /// `CL_SVM_CAPABILITY_HOST_OWNED_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         HOST_OWNED_KHR = CL_SVM_CAPABILITY_HOST_OWNED_KHR,
-        /// `CL_SVM_CAPABILITY_HOST_READ_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// The host can read this kind of SVM directly, with no map or copy.
+        ///
+        /// `CL_SVM_CAPABILITY_HOST_READ_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         HOST_READ_KHR = CL_SVM_CAPABILITY_HOST_READ_KHR,
-        /// `CL_SVM_CAPABILITY_HOST_WRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// The host can write this kind of SVM directly, with no map or copy.
+        ///
+        /// `CL_SVM_CAPABILITY_HOST_WRITE_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         HOST_WRITE_KHR = CL_SVM_CAPABILITY_HOST_WRITE_KHR,
-        /// `CL_SVM_CAPABILITY_HOST_MAP_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// The host can reach this kind of SVM by mapping it.
+        ///
+        /// `CL_SVM_CAPABILITY_HOST_MAP_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         HOST_MAP_KHR = CL_SVM_CAPABILITY_HOST_MAP_KHR,
-        /// `CL_SVM_CAPABILITY_DEVICE_READ_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// The device can read this kind of SVM, in kernels and in copies.
+        ///
+        /// `CL_SVM_CAPABILITY_DEVICE_READ_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         DEVICE_READ_KHR = CL_SVM_CAPABILITY_DEVICE_READ_KHR,
-        /// `CL_SVM_CAPABILITY_DEVICE_WRITE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// The device can write this kind of SVM, in kernels, copies and fills.
+        ///
+        /// `CL_SVM_CAPABILITY_DEVICE_WRITE_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         DEVICE_WRITE_KHR = CL_SVM_CAPABILITY_DEVICE_WRITE_KHR,
-        /// `CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// Kernels can use atomics on this kind of SVM. Atomics shared with the host need `CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR`.
+        ///
+        /// `CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         DEVICE_ATOMIC_ACCESS_KHR = CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR,
-        /// `CL_SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// The set of capabilities that describes coarse-grained SVM: the context's devices read, write and use atomics, and the host has to map.
+        ///
+        /// `CL_SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR = CL_SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR,
-        /// `CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// Host and device can work on different parts of one allocation of this kind at the same time.
+        ///
+        /// `CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         CONCURRENT_ACCESS_KHR = CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR,
-        /// `CL_SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// The set of capabilities that describes fine-grained SVM: the coarse-grained set plus direct and concurrent host access, but not concurrent atomics.
+        ///
+        /// `CL_SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR = CL_SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR,
-        /// `CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// Host and device can use atomics on this kind of SVM at the same time.
+        ///
+        /// `CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         CONCURRENT_ATOMIC_ACCESS_KHR = CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR,
-        /// `CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// Kernels can follow stored pointers into this kind of SVM without each allocation being an argument or listed. See `CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR`.
+        ///
+        /// `CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         INDIRECT_ACCESS_KHR = CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR,
-        /// `CL_SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// The set of capabilities that describes memory that the host and one device both read and write directly. It includes neither atomics nor concurrent access.
+        ///
+        /// `CL_SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR = CL_SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR,
-        /// `CL_SVM_TYPE_MACRO_HOST_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// The set of capabilities that describes host-owned memory, which the host and the context's devices read and write directly. It includes neither atomics nor concurrent access.
+        ///
+        /// `CL_SVM_TYPE_MACRO_HOST_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         SVM_TYPE_MACRO_HOST_KHR = CL_SVM_TYPE_MACRO_HOST_KHR,
-        /// `CL_SVM_TYPE_MACRO_DEVICE_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// The set of capabilities that describes memory owned by one device, which reads it, writes it and uses atomics on it. It includes no host access, not even mapping.
+        ///
+        /// `CL_SVM_TYPE_MACRO_DEVICE_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         SVM_TYPE_MACRO_DEVICE_KHR = CL_SVM_TYPE_MACRO_DEVICE_KHR,
-        /// `CL_SVM_TYPE_MACRO_SYSTEM_KHR`. From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+        /// The set of capabilities that describes memory from the system's allocator, which host and devices access directly, concurrently and with atomics.
+        ///
+        /// `CL_SVM_TYPE_MACRO_SYSTEM_KHR`.
+        /// From `cl_khr_unified_svm`, which is experimental and may change.
         SVM_TYPE_MACRO_SYSTEM_KHR = CL_SVM_TYPE_MACRO_SYSTEM_KHR,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_svm_free_flags_khr`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     #[doc(alias = "cl_svm_free_flags_khr")]
     SvmFreeFlagsKhr: cl_svm_free_flags_khr {
     }
@@ -687,44 +1149,89 @@ crate::query::sets::flags! {
 
 crate::query::sets::flags! {
     /// The values of `cl_svm_mem_flags`.
-    /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_svm_mem_flags)
+    /// From OpenCL 2.0.
     #[doc(alias = "cl_svm_mem_flags")]
     SvmMemFlags: cl_svm_mem_flags {
-        /// `CL_MEM_READ_WRITE`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
+        /// Kernels may both read and write the memory, which is the default. Cannot be combined with `CL_MEM_READ_ONLY` or `CL_MEM_WRITE_ONLY`.
+        ///
+        /// `CL_MEM_READ_WRITE`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
         READ_WRITE = CL_MEM_READ_WRITE,
-        /// `CL_MEM_WRITE_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
+        /// Kernels may only write the memory; a read in a kernel is undefined. The host is not restricted. Cannot be combined with `CL_MEM_READ_WRITE` or `CL_MEM_READ_ONLY`.
+        ///
+        /// `CL_MEM_WRITE_ONLY`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
         WRITE_ONLY = CL_MEM_WRITE_ONLY,
-        /// `CL_MEM_READ_ONLY`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
+        /// Kernels may only read the memory; a write in a kernel is undefined. The host, copies and fills can still change it. Cannot be combined with `CL_MEM_READ_WRITE` or `CL_MEM_WRITE_ONLY`.
+        ///
+        /// `CL_MEM_READ_ONLY`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
         READ_ONLY = CL_MEM_READ_ONLY,
-        /// `CL_MEM_USE_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
+        /// Backs the buffer or image with your host memory, which must outlive it. The device may work on a cached copy, so map the object before touching that memory. Cannot be combined with `CL_MEM_ALLOC_HOST_PTR` or `CL_MEM_COPY_HOST_PTR`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_USE_HOST_PTR`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
+        #[deprecated(note = "not valid in a `cl_svm_mem_flags`, though the registry lists it")]
         USE_HOST_PTR = CL_MEM_USE_HOST_PTR,
-        /// `CL_MEM_ALLOC_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
+        /// Has the driver place the buffer or image in memory that the host can reach; map it to get a pointer. Cannot be combined with `CL_MEM_USE_HOST_PTR`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_ALLOC_HOST_PTR`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
+        #[deprecated(note = "not valid in a `cl_svm_mem_flags`, though the registry lists it")]
         ALLOC_HOST_PTR = CL_MEM_ALLOC_HOST_PTR,
-        /// `CL_MEM_COPY_HOST_PTR`. From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
+        /// Fills the new buffer or image with a copy of your host data, which you may free as soon as the call returns. Cannot be combined with `CL_MEM_USE_HOST_PTR`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_COPY_HOST_PTR`.
+        /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
+        #[deprecated(note = "not valid in a `cl_svm_mem_flags`, though the registry lists it")]
         COPY_HOST_PTR = CL_MEM_COPY_HOST_PTR,
-        /// `CL_MEM_HOST_WRITE_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
+        /// The host may only write the buffer or image: reading it or mapping it for reading fails. Kernels are not restricted. Cannot be combined with `CL_MEM_HOST_READ_ONLY` or `CL_MEM_HOST_NO_ACCESS`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_HOST_WRITE_ONLY`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
+        #[deprecated(note = "not valid in a `cl_svm_mem_flags`, though the registry lists it")]
         HOST_WRITE_ONLY = CL_MEM_HOST_WRITE_ONLY,
-        /// `CL_MEM_HOST_READ_ONLY`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
+        /// The host may only read the buffer or image: writing it or mapping it for writing fails. Kernels are not restricted. Cannot be combined with `CL_MEM_HOST_WRITE_ONLY` or `CL_MEM_HOST_NO_ACCESS`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_HOST_READ_ONLY`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
+        #[deprecated(note = "not valid in a `cl_svm_mem_flags`, though the registry lists it")]
         HOST_READ_ONLY = CL_MEM_HOST_READ_ONLY,
-        /// `CL_MEM_HOST_NO_ACCESS`. From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
+        /// Host reads, writes and maps of the buffer or image fail; kernels, copies and fills still work. Cannot be combined with `CL_MEM_HOST_READ_ONLY` or `CL_MEM_HOST_WRITE_ONLY`. Not for `clSVMAlloc`.
+        ///
+        /// `CL_MEM_HOST_NO_ACCESS`.
+        /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
+        #[deprecated(note = "not valid in a `cl_svm_mem_flags`, though the registry lists it")]
         HOST_NO_ACCESS = CL_MEM_HOST_NO_ACCESS,
-        /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
+        /// Makes an SVM allocation fine-grained, so that the host can access it without mapping. Only for `clSVMAlloc`, and requires `CL_DEVICE_SVM_FINE_GRAIN_BUFFER`.
+        ///
+        /// `CL_MEM_SVM_FINE_GRAIN_BUFFER`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
         SVM_FINE_GRAIN_BUFFER = CL_MEM_SVM_FINE_GRAIN_BUFFER,
-        /// `CL_MEM_SVM_ATOMICS`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
+        /// Lets the host and running kernels synchronize through atomics in the allocation. Only for `clSVMAlloc`, together with `CL_MEM_SVM_FINE_GRAIN_BUFFER`, and requires `CL_DEVICE_SVM_ATOMICS`.
+        ///
+        /// `CL_MEM_SVM_ATOMICS`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
         SVM_ATOMICS = CL_MEM_SVM_ATOMICS,
-        /// `CL_MEM_KERNEL_READ_AND_WRITE`. From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
+        /// Asks `clGetSupportedImageFormats` for the formats that work as `read_write` images within one kernel. Not for allocating: create such an image with `CL_MEM_READ_WRITE`.
+        ///
+        /// `CL_MEM_KERNEL_READ_AND_WRITE`.
+        /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
+        #[deprecated(note = "not valid in a `cl_svm_mem_flags`, though the registry lists it")]
         KERNEL_READ_AND_WRITE = CL_MEM_KERNEL_READ_AND_WRITE,
     }
 }
 
 crate::query::sets::flags! {
     /// The values of `cl_svm_mem_flags_arm`.
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[doc(alias = "cl_svm_mem_flags_arm")]
     SvmMemFlagsArm: cl_svm_mem_flags_arm {
-        /// `CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         SVM_FINE_GRAIN_BUFFER_ARM = CL_MEM_SVM_FINE_GRAIN_BUFFER_ARM,
-        /// `CL_MEM_SVM_ATOMICS_ARM`. From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+        /// `CL_MEM_SVM_ATOMICS_ARM`.
+        /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
         SVM_ATOMICS_ARM = CL_MEM_SVM_ATOMICS_ARM,
     }
 }

@@ -7,7 +7,7 @@ use crate::info::Value;
 use crate::query::element::{Element, IntoValue, Kind, field};
 
 /// The content of a `cl_device_integer_dot_product_acceleration_properties`.
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_integer_dot_product_acceleration_properties)
+/// From OpenCL 3.1.
 #[doc(alias = "cl_device_integer_dot_product_acceleration_properties")]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -99,6 +99,7 @@ impl IntoValue for DeviceIntegerDotProductAccelerationProperties {
 
 /// The content of a `cl_device_integer_dot_product_acceleration_properties_khr`.
 /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+/// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
 #[doc(alias = "cl_device_integer_dot_product_acceleration_properties_khr")]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -240,6 +241,58 @@ impl IntoValue for DevicePciBusInfoKhr {
     }
 }
 
+/// The content of a `cl_device_topology_pcie_amd`.
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+#[doc(alias = "cl_device_topology_pcie_amd")]
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct DeviceTopologyPcieAmd {
+    /// `cl_uint type`
+    pub type_: u32,
+    /// `cl_uchar bus`
+    pub bus: u8,
+    /// `cl_uchar device`
+    pub device: u8,
+    /// `cl_uchar function`
+    pub function: u8,
+}
+
+impl Element for DeviceTopologyPcieAmd {
+    const SIZE: usize = size_of::<cl_sys::cl_device_topology_pcie_amd>();
+    const KIND: Kind = Kind::of_struct(
+        "cl_device_topology_pcie_amd",
+        &[<u32>::KIND, <u8>::KIND, <u8>::KIND, <u8>::KIND],
+    );
+
+    #[inline]
+    unsafe fn decode(bytes: &[u8]) -> Res<Self> {
+        type Raw = cl_sys::cl_device_topology_pcie_amd;
+        // SAFETY: the caller vouches for the struct, and so for each field.
+        unsafe {
+            Ok(Self {
+                type_: field!(bytes, Raw, type_)?,
+                bus: field!(bytes, Raw, bus)?,
+                device: field!(bytes, Raw, device)?,
+                function: field!(bytes, Raw, function)?,
+            })
+        }
+    }
+}
+
+impl IntoValue for DeviceTopologyPcieAmd {
+    #[inline]
+    fn into_value(self) -> Value {
+        Value::Record(
+            Vec::from([
+                ("type", self.type_.into_value()),
+                ("bus", self.bus.into_value()),
+                ("device", self.device.into_value()),
+                ("function", self.function.into_value()),
+            ]),
+        )
+    }
+}
+
 /// The content of a `cl_dx9_surface_info_khr`.
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 #[doc(alias = "cl_dx9_surface_info_khr")]
@@ -285,7 +338,7 @@ impl IntoValue for Dx9SurfaceInfoKhr {
 }
 
 /// The content of a `cl_kernel_allocation_info_intel`.
-/// From `cl_intel_kernel_allocations_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_kernel_allocations_info`.
 #[doc(alias = "cl_kernel_allocation_info_intel")]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -342,7 +395,7 @@ impl IntoValue for KernelAllocationInfoIntel {
 }
 
 /// The content of a `cl_queue_family_properties_intel`.
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 #[doc(alias = "cl_queue_family_properties_intel")]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -12,6 +12,11 @@ pub fn is_identifier(text: &str) -> bool {
         && text.bytes().any(|byte| byte != b'_')
 }
 
+/// Whether `text` is nothing but white space and comments.
+pub fn is_blank(text: &str) -> bool {
+    tokenize(text).is_ok_and(|tokens| tokens.is_empty())
+}
+
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }

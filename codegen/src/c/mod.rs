@@ -10,7 +10,7 @@ mod types;
 
 pub use decl::{parse_declaration, parse_function, parse_member, parse_members, parse_typedef};
 pub use expr::{BinaryOp, Expr, Expression, Macro, UnaryOp};
-pub use lexer::is_identifier;
+pub use lexer::{is_blank, is_identifier};
 pub use types::{Length, Member, Param, Primitive, Scalar, Signature, Type};
 
 /// A parser's result. The caller knows the file and line, and adds them to the cause.

@@ -12,7 +12,8 @@ pub fn emit(model: &Model) -> Module {
         use core::ffi::{c_char, c_void};
         use cl_sys::*;
     });
-    let rows: String = model.commands.iter().map(row).collect();
+    let is_plain = |command: &&Command| !command.origin.beta && command.name == command.symbol;
+    let rows: String = model.commands.iter().filter(is_plain).map(row).collect();
     root.push_text(format!("crate::call::forward! {{\n{rows}}}\n"));
     root
 }

@@ -114,7 +114,7 @@ pub fn prose(text: &str) -> String {
 }
 
 /// One line on where an item comes from, whether it is deprecated and where to read about it.
-pub fn origin_text(origin: &Origin) -> String {
+fn origin_text(origin: &Origin) -> String {
     let core = origin.core.map(|version| format!("OpenCL {version}"));
     let extensions = origin.extensions.iter().map(|name| format!("`{name}`"));
     let providers: Vec<_> = core.into_iter().chain(extensions).collect();
@@ -134,19 +134,38 @@ pub fn origin_text(origin: &Origin) -> String {
     }
 }
 
-/// A doc comment: `summary`, if there is one, and then the origin.
+/// An item's documentation: its meaning, `summary` if there is one, and then its origin.
+pub fn item_text(summary: &str, origin: &Origin) -> String {
+    let meaning = origin.meaning.iter().map(|text| prose(text) + "\n");
+    let beta = "It needs the cargo feature `beta`, and any release may change or remove it.";
+    let lines = (meaning.chain([summary.to_owned(), origin_text(origin)]))
+        .chain(origin.remarks.iter().cloned())
+        .chain(origin.beta.then(|| beta.to_owned()));
+    let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
+    lines.join("\n")
+}
+
+/// [`item_text`] as a doc comment, and the attributes that say who may use the item.
 pub fn item_docs(summary: &str, origin: &Origin) -> TokenStream {
-    docs(format!("{summary}\n{}", origin_text(origin)).trim_start())
+    let (docs, gate) = (docs(&item_text(summary, origin)), gate(origin));
+    let warning = origin.warning.iter();
+    quote!(#docs #(#[deprecated(note = #warning)])* #gate)
+}
+
+/// The condition under which an item exists, for it and for all that names it.
+pub fn gate(origin: &Origin) -> Option<TokenStream> {
+    origin.beta.then(|| quote!(#[cfg(feature = "beta")]))
 }
 
 /// What `alias` makes of each earlier name of `current`, documented and marked as deprecated.
 pub fn aliases(
     former: &[String],
     current: &str,
+    origin: &Origin,
     alias: impl Fn(Ident) -> TokenStream,
 ) -> TokenStream {
     let docs = docs(&format!("An earlier name of `{current}`."));
-    let note = format!("renamed to `{current}`");
+    let (note, gate) = (format!("renamed to `{current}`"), gate(origin));
     let items = former.iter().map(|name| alias(ident(name)));
-    quote!(#(#docs #[deprecated(note = #note)] #items)*)
+    quote!(#(#docs #[deprecated(note = #note)] #gate #items)*)
 }

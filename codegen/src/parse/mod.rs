@@ -5,33 +5,81 @@ mod xml;
 
 use crate::c::{self, Expression, Macro, Parsed, Primitive, is_identifier};
 use crate::error::{Error, Result, Todos, excerpt};
-use crate::facts::{self, Definition, Facts, Item, Parts, Provider, Requirement, Version};
+use crate::facts::{self, Definition, Facts, Item, Place, Provider, Requirement, Version};
 use xml::{Element, Node};
 
 const API: &str = "opencl";
 
 /// Reads a registry. `file` is its name in messages.
+///
+/// What cannot be read is left out with a to-do, unless a core version needs it.
 pub fn parse(file: &str, bytes: &[u8], todos: &mut Todos) -> Result<Facts> {
-    let root = document(file, bytes)?;
-    schema::report_unknown(file, &root, todos);
-    let facts = Facts::default();
-    let mut reader = Reader { file, facts, todos };
+    let (mut facts, unread) = read(file, &document(file, bytes)?, todos);
+    let core = facts.core();
+    let is_core = |odd: &&Unread| odd.is_core || core.contains(odd.name.as_str());
+    if let Some(odd) = unread.iter().find(is_core) {
+        return Err(odd.error.clone());
+    }
+    for odd in unread {
+        todos.insert(format!("{}; it is left out", odd.error));
+        // Of two definitions that differ, neither can be trusted.
+        match odd.is_provider {
+            true => drop(facts.providers.remove(&odd.name)),
+            false => drop(facts.items.remove(&odd.name)),
+        }
+    }
+    Ok(facts)
+}
+
+/// Reads a file of private extensions. Its author can mend it, so nothing is left out.
+pub fn parse_private(file: &str, bytes: &[u8], todos: &mut Todos) -> Result<Facts> {
+    let root = xml::parse(file, &crate::text::decode(file, bytes)?)?;
+    schema::check_known(file, &root)?;
+    let (facts, unread) = read(file, &root, todos);
+    match unread.into_iter().next() {
+        Some(odd) => Err(odd.error),
+        None => Ok(facts),
+    }
+}
+
+/// Something that could not be read.
+struct Unread {
+    name: String,
+    is_provider: bool,
+    /// Whether it is a core version, or stands in one.
+    is_core: bool,
+    error: Error,
+}
+
+fn read(file: &str, root: &Element, todos: &mut Todos) -> (Facts, Vec<Unread>) {
+    schema::report_unknown(file, root, todos);
+    let (facts, unread) = Default::default();
+    let mut reader = Reader {
+        file,
+        facts,
+        unread,
+        todos,
+    };
     let all = |outer, inner| {
         root.children(outer)
             .flat_map(move |list| list.children(inner))
     };
-    all("types", "type").try_for_each(|element| reader.read_type(element))?;
+    for element in all("types", "type") {
+        reader.attempt(element, Reader::read_type);
+    }
     for group in root.children("enums") {
         let name = facts::group_name(group.attribute("name").unwrap_or(""));
-        let mut constants = group.children("enum");
-        constants.try_for_each(|element| reader.read_constant(element, &name))?;
+        for element in group.children("enum") {
+            reader.attempt(element, |reader, it| reader.read_constant(it, &name));
+        }
     }
-    all("commands", "command").try_for_each(|element| reader.read_command(element))?;
-    let mut providers = root
-        .children("feature")
-        .chain(all("extensions", "extension"));
-    providers.try_for_each(|element| reader.read_provider(element))?;
-    Ok(reader.facts)
+    for element in all("commands", "command") {
+        reader.attempt(element, Reader::read_command);
+    }
+    for element in (root.children("feature")).chain(all("extensions", "extension")) {
+        reader.attempt(element, Reader::read_provider);
+    }
+    (reader.facts, reader.unread)
 }
 
 /// Checks only that `bytes` are a whole OpenCL registry, whatever is in it.
@@ -84,6 +132,25 @@ fn c_text(element: &Element) -> String {
     text
 }
 
+/// A member without its `#if` lines, and without the mark that GCC wants on an anonymous union.
+///
+/// A condition around anything else would decide the layout, and nothing here can tell its truth.
+fn unconditional(member: &str) -> Parsed<String> {
+    let (mut outside, mut inside, mut depth) = (String::new(), String::new(), 0usize);
+    for line in member.split_inclusive('\n') {
+        match line.trim_start().strip_prefix('#').map(str::trim_start) {
+            Some(rest) if rest.starts_with("if") => depth += 1,
+            Some(rest) if rest.starts_with("endif") && depth > 0 => depth -= 1,
+            _ if depth > 0 => inside += line,
+            _ => outside += line,
+        }
+    }
+    match c::is_blank(&inside.replace("__extension__", "")) {
+        true => Ok(outside),
+        false => Err("a member depends on the preprocessor".into()),
+    }
+}
+
 /// The name of a definition: its `<name>` or its attribute.
 fn name_of(element: &Element) -> String {
     match element.children("name").next() {
@@ -106,16 +173,29 @@ fn read_comment(comment: &str) -> Requirement {
     Requirement {
         hints: hints.take(8).collect(),
         deprecated: after.and_then(|after| Version::parse(after.split(' ').next()?)),
+        ..Requirement::default()
     }
 }
 
 struct Reader<'a> {
     file: &'a str,
     facts: Facts,
+    unread: Vec<Unread>,
     todos: &'a mut Todos,
 }
 
 impl Reader<'_> {
+    fn attempt(&mut self, element: &Element, read: impl FnOnce(&mut Self, &Element) -> Result<()>) {
+        if let Err(error) = read(self, element) {
+            self.unread.push(Unread {
+                name: name_of(element.children("proto").next().unwrap_or(element)),
+                is_provider: element.name == "extension",
+                is_core: element.name == "feature",
+                error,
+            });
+        }
+    }
+
     fn check<T>(&self, element: &Element, name: &str, parsed: Parsed<T>) -> Result<T> {
         parsed.map_err(|cause| {
             Error::at(
@@ -136,20 +216,19 @@ impl Reader<'_> {
     }
 
     fn define(&mut self, element: &Element, name: &str, definition: Definition) -> Result<()> {
-        let line = element.line;
         let parts = element
             .elements()
             .filter(|part| ["member", "proto", "param"].contains(&&*part.name));
-        let parts = Parts(parts.map(|part| (part.line, c_text(part))).collect());
-        self.facts.define(
-            self.file,
-            name,
-            Item {
-                line,
-                parts,
-                definition,
-            },
-        )
+        let place = Place {
+            parts: parts.map(|part| (part.line, c_text(part))).collect(),
+            ..Place::new(self.file, element.line)
+        };
+        let item = Item {
+            place,
+            definition,
+            fate: None,
+        };
+        self.facts.define(name, item)
     }
 
     fn todo(&mut self, element: &Element, what: String) {
@@ -163,7 +242,10 @@ impl Reader<'_> {
         let text = text.trim();
         let definition = match element.attribute("category") {
             Some(kind @ ("struct" | "union")) => {
-                let member = |member| self.check(member, &name, c::parse_member(&c_text(member)));
+                let member = |member| {
+                    let text = unconditional(&c_text(member));
+                    self.check(member, &name, text.and_then(|text| c::parse_member(&text)))
+                };
                 let members: Vec<_> = element
                     .children("member")
                     .map(member)
@@ -282,7 +364,10 @@ impl Reader<'_> {
         }
         let any = |keys: &'static [&str]| keys.iter().filter_map(|key| element.attribute(key));
         let mut provider = Provider {
-            line: element.line,
+            place: Place::new(self.file, element.line),
+            obsolete: element.attribute("promotedto").is_none()
+                && any(&["obsoletedby", "deprecatedby"]).any(is_identifier),
+            depends: any(&["depends", "requires"]).find_map(facts::dependency),
             experimental: any(&["experimental", "provisional"]).any(|value| value == "true"),
             successor: any(&["promotedto", "obsoletedby", "deprecatedby"])
                 .find(|name| is_identifier(name))
@@ -312,23 +397,32 @@ impl Reader<'_> {
                         .iter()
                         .any(|key| item.attribute(key).is_some())
                 {
-                    self.read_constant(item, "")?;
+                    self.attempt(item, |reader, item| reader.read_constant(item, ""));
                 }
                 let is_header = item.name == "type" && item_name.contains(['.', '/']);
                 let is_item = is_constant || item.name == "type" || item.name == "command";
                 if !is_item || is_header || Primitive::named(&item_name).is_some() {
                     continue;
                 }
-                if !is_identifier(&item_name) {
-                    return self.check(item, &item_name, Err("that is not a C identifier".into()));
+                if let Err(error) = facts::check_name(&Place::new(self.file, item.line), &item_name)
+                {
+                    self.unread.push(Unread {
+                        name: item_name,
+                        is_provider: false,
+                        is_core: provider.core.is_some(),
+                        error,
+                    });
+                    continue;
                 }
                 let requirement = provider.requires.entry(item_name).or_default();
                 requirement.deprecated = requirement.deprecated.max(comment.deprecated);
+                let depends = block.attribute("depends").and_then(facts::dependency);
+                requirement.depends = requirement.depends.take().max(depends);
                 if is_constant {
                     requirement.hints.extend(comment.hints.iter().cloned());
                 }
             }
         }
-        self.facts.provide(self.file, &name, provider)
+        self.facts.provide(&name, provider)
     }
 }

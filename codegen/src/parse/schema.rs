@@ -1,7 +1,9 @@
 //! The elements and attributes that the reader knows, so that it can report any others.
 
+use std::collections::BTreeMap;
+
 use super::xml::Element;
-use crate::error::{Todos, excerpt};
+use crate::error::{Error, Line, Result, Todos, excerpt};
 
 /// Each element's parent, its name and its attributes. A comment is allowed anywhere.
 const KNOWN: &[(&str, &str, &str)] = &[
@@ -43,13 +45,26 @@ const KNOWN: &[(&str, &str, &str)] = &[
 
 /// Adds a to-do for each kind of thing in the document that the reader ignores.
 pub fn report_unknown(file: &str, root: &Element, todos: &mut Todos) {
-    let mut first_lines = std::collections::BTreeMap::new();
+    for (what, line) in unknown(root) {
+        todos.insert(format!("{file}:{line}: unknown {what} is ignored"));
+    }
+}
+
+/// Refuses a document with anything in it that the reader would ignore.
+pub fn check_known(file: &str, root: &Element) -> Result<()> {
+    match unknown(root).into_iter().min_by_key(|(_, line)| *line) {
+        Some((what, line)) => Err(Error::at(file, Line(line), format!("unknown {what}"))),
+        None => Ok(()),
+    }
+}
+
+/// Each kind of unknown thing, and the first line that has it.
+fn unknown(root: &Element) -> BTreeMap<String, u32> {
+    let mut first_lines = BTreeMap::new();
     visit("", root, &mut |what, line| {
         first_lines.entry(what).or_insert(line);
     });
-    for (what, line) in first_lines {
-        todos.insert(format!("{file}:{line}: unknown {what} is ignored"));
-    }
+    first_lines
 }
 
 fn visit(parent: &str, element: &Element, unknown: &mut impl FnMut(String, u32)) {

@@ -28,7 +28,7 @@ pub(super) fn resolve(input: &Input, todos: &mut Todos) -> Result<Vec<Command>> 
             )),
             (None, row) => row.map(|row| Coverage::Unwrapped(row.get_ref().clone())),
         };
-        if coverage.is_none() && origin.core.is_some() {
+        if coverage.is_none() && origin.core.is_some() && item.fate.is_none() {
             todos.insert(format!(
                 "{}: `{name}` has no wrapper, and no reason for that",
                 rules.name
@@ -36,6 +36,7 @@ pub(super) fn resolve(input: &Input, todos: &mut Todos) -> Result<Vec<Command>> 
         }
         let (name, former, signature) = (name.clone(), input.former(name), signature.clone());
         commands.push(Command {
+            symbol: input.layers.c_name(&name).to_owned(),
             name,
             former,
             origin,

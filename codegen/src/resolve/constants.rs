@@ -117,7 +117,7 @@ impl<'a> Typer<'a> {
             .into_iter()
             .flat_map(|row| row.get_ref().split_whitespace());
         words
-            .map(|set| self.input.current(set))
+            .map(|set| self.input.present(set))
             .filter(|set| self.is_known(set))
             .collect()
     }
@@ -128,11 +128,8 @@ impl<'a> Typer<'a> {
         let requirers = self.input.requirers.get(name).into_iter().flatten();
         let hints = requirers.flat_map(|(.., requirement)| &requirement.hints);
         let respell = |hint: &'a String| {
-            rules
-                .spellings
-                .get(hint)
-                .map_or(hint, Row::get_ref)
-                .as_str()
+            let row = rules.spellings.get(hint);
+            row.map_or(hint.as_str(), |row| self.input.present(row.get_ref()))
         };
         let mut hinted: Vec<_> = hints
             .map(respell)
@@ -188,11 +185,23 @@ pub(super) fn resolve(
             _ => "",
         };
         let value = values[name.as_str()];
-        let sets = typer.sets(name, tree, group);
-        let ty = match sets.first() {
-            Some(&AS_WRITTEN) => natural_type(value, true, scalars),
-            Some(set) => input.holder(set),
-            None => {
+        let mut sets = typer.sets(name, tree, group);
+        let released = input.layers.history.types.get(name);
+        let released = released.and_then(|types| types.split_first());
+        if let Some((_, released)) = released {
+            sets = released.iter().map(|set| input.current(set)).collect();
+        }
+        let lapsed = input.layers.history.lapsed.get(name).into_iter().flatten();
+        for set in lapsed.map(|(set, _)| input.current(set)) {
+            if !sets.contains(&set) {
+                sets.push(set);
+            }
+        }
+        let ty = match (released, sets.first()) {
+            (Some((ty, _)), _) => input.current(ty),
+            (None, Some(&AS_WRITTEN)) => natural_type(value, true, scalars),
+            (None, Some(set)) => input.holder(set),
+            (None, None) => {
                 let (file, ty) = (&input.rules.types.name, natural_type(value, false, scalars));
                 todos.insert(format!(
                     "{file}: nothing gives `{name}` a type, so it is a `{ty}`"
@@ -201,8 +210,9 @@ pub(super) fn resolve(
             }
         };
         let convert = |set: &str| {
-            let to = scalars.get(set).expect("only known types are chosen");
-            converted(value, to, set).map_err(|cause| input.error(name, cause))
+            let to = (scalars.get(set)).ok_or_else(|| format!("unknown type `{set}`"));
+            let value = to.and_then(|to| converted(value, to, set));
+            value.map_err(|cause| input.error(name, cause))
         };
         let sets: Vec<_> = sets.into_iter().filter(|&set| set != AS_WRITTEN).collect();
         sets.iter()

@@ -18,10 +18,10 @@ pub(super) fn resolve(
     let commands: Vec<_> = rules
         .commands
         .iter()
-        .filter(|(name, _)| is_command(name))
+        .filter(|(name, _)| is_command(name.get_ref()))
         .collect();
     let mut errors = Vec::new();
-    for variant in names::variants(input, codes, "CL_", str::to_ascii_uppercase) {
+    for variant in names::variants(input, ERROR_HINT, codes, "CL_", str::to_ascii_uppercase) {
         let name = &variant.constant;
         if i32::try_from(variant.value).is_err() {
             return Err(input.error(name, "the value overflows an error code"));
@@ -29,7 +29,10 @@ pub(super) fn resolve(
         let explanation = input
             .row(&rules.codes, name)
             .map(|row| row.get_ref().clone());
-        if explanation.is_none() && variant.origin.provider().is_some() {
+        if explanation.is_none()
+            && variant.origin.provider().is_some()
+            && variant.origin.warning.is_none()
+        {
             todos.insert(format!(
                 "{}: the error `{name}` has no explanation",
                 rules.name
@@ -37,7 +40,7 @@ pub(super) fn resolve(
         }
         let by_command = commands.iter().filter_map(|(command, texts)| {
             Some((
-                (*command).clone(),
+                command.get_ref().clone(),
                 input.row(texts, name)?.get_ref().clone(),
             ))
         });

@@ -6,7 +6,7 @@ use super::names::{self, Namer};
 use super::rust_types::{self, RustTypes};
 use super::scalars::Scalars;
 use crate::error::{Result, Todos};
-use crate::model::{Getter, Getters, Model, Record};
+use crate::model::{Family, Getter, Getters, Model, Query, Reading, Record};
 use crate::rules::{File, Getters as Rows};
 
 /// Our own rows become code as they are, so a slip in one is reported at its line.
@@ -41,38 +41,45 @@ pub(super) fn resolve(
     let rules = &input.rules.getters;
     check_rows(rules)?;
     let mut types = RustTypes::new(namer, model, scalars);
-    let mut taken = BTreeMap::<&str, BTreeSet<String>>::new();
-    let is_untyped = |name: &str| {
-        rules
-            .families
-            .iter()
-            .any(|row| row.untyped.get_ref() == name)
-    };
     let mut all = Vec::new();
+    // Each query, where its getter belongs, and the prefix that its name loses.
+    let mut turns = Vec::new();
     for row in &rules.families {
         let c_name = row.queries.get_ref();
-        let is_named = |name: &String| name == input.current(c_name);
-        let Some(index) = model
-            .families
-            .iter()
-            .position(|family| is_named(&family.c_name))
-        else {
-            let stale = rules.error(
-                &row.queries,
-                format!("the row `{c_name}` no longer applies"),
-            );
-            todos.insert(stale.to_string());
+        let is_named = |family: &Family| family.c_name == input.current(c_name);
+        let Some(index) = model.families.iter().position(is_named) else {
+            let stale = format!("the row `{c_name}` no longer applies");
+            todos.insert(rules.error(&row.queries, stale).to_string());
             continue;
         };
         let family = &model.families[index];
         let prefix = row.prefix.as_ref().unwrap_or(&family.prefix);
-        let targets = || row.targets.iter().map(|target| target.get_ref().as_str());
+        let queries = family.queries.iter().enumerate();
+        turns.extend(queries.map(|(position, query)| (query, (all.len(), position), prefix)));
+        all.push(Getters {
+            family: index,
+            targets: row.targets.iter().map(|it| it.get_ref().clone()).collect(),
+            untyped: row.untyped.get_ref().clone(),
+            by_number: format!("{}_bytes", row.untyped),
+            takes: row.takes,
+            methods: Vec::new(),
+        });
+    }
+    turns.sort_by_key(|&(Query { variant, .. }, (family, _), prefix)| {
+        let junior = input.juniors.get(variant.constant.as_str());
+        let within = names::seniority(input, &variant.origin, &variant.constant, prefix);
+        (junior, family, within)
+    });
+    let untyped = all.iter().flat_map(|it| [&it.untyped, &it.by_number]);
+    let reserved: BTreeSet<_> = (untyped.chain(&rules.reserved).map(String::as_str)).collect();
+    let mut taken = BTreeMap::<&str, BTreeSet<String>>::new();
+    let mut methods = BTreeMap::new();
+    for (query, place, prefix) in turns {
+        let targets = || all[place.0].targets.iter().map(String::as_str);
         let mut claim = |constant: &str| {
             let free = |name: &str| {
                 let mut lists = targets().filter_map(|target| taken.get(target));
-                !rules.reserved.contains(name)
-                    && !is_untyped(name)
-                    && lists.all(|names| !names.contains(name))
+                !reserved.contains(name) && lists.all(|names| !names.contains(name))
             };
             let name = names::shorten(constant, prefix, str::to_ascii_lowercase, free);
             for target in targets() {
@@ -80,52 +87,36 @@ pub(super) fn resolve(
             }
             name
         };
-        let mut queries: Vec<_> = family.queries.iter().enumerate().collect();
-        queries.sort_by_key(|(_, query)| {
-            names::seniority(&query.variant.origin, &query.variant.constant, prefix)
-        });
-        let mut methods = BTreeMap::new();
-        for (position, query) in queries {
-            let constant = &query.variant.constant;
-            let former = input.former(constant);
-            if let Some(name) = input.row(&rules.by_hand, constant) {
-                let (name, former) = (name.get_ref().clone(), Vec::new());
-                methods.insert(
-                    position,
-                    Getter {
-                        name,
-                        former,
-                        reading: None,
-                    },
-                );
-                continue;
-            }
-            let typed = query
-                .answer
-                .as_ref()
-                .map(|answer| types.reading(constant, answer))
-                .transpose();
-            let typed = typed.unwrap_or_else(|cause| {
-                todos.insert(format!(
-                    "{}: `{constant}` is read as bytes: {cause}",
-                    input.rules.queries.name
-                ));
-                None
-            });
-            let getter = Getter {
-                former: former.iter().map(|name| claim(name)).collect(),
+        let constant = &query.variant.constant;
+        let getter = match input.row(&rules.by_hand, constant) {
+            Some(name) => Getter {
+                name: name.get_ref().clone(),
+                former: Vec::new(),
+                reading: None,
+            },
+            None => Getter {
+                former: input.former(constant).iter().map(|it| claim(it)).collect(),
                 name: claim(constant),
-                reading: Some(typed.unwrap_or_else(rust_types::bytes)),
-            };
-            methods.insert(position, getter);
-        }
-        all.push(Getters {
-            family: index,
-            targets: targets().map(str::to_owned).collect(),
-            untyped: row.untyped.get_ref().clone(),
-            takes: row.takes,
-            methods: methods.into_values().collect(),
-        });
+                reading: Some(reading(&mut types, query, todos)),
+            },
+        };
+        methods.insert(place, getter);
+    }
+    for ((family, _), getter) in methods {
+        all[family].methods.push(getter);
     }
     Ok((all, types.records.into_values().collect()))
+}
+
+fn reading(types: &mut RustTypes, query: &Query, todos: &mut Todos) -> Reading {
+    let constant = &query.variant.constant;
+    let typed = query.answer.as_ref().and_then(|answer| {
+        let report = |cause: &String| {
+            todos.insert(format!(
+                "registry/queries.toml: `{constant}` is read as bytes: {cause}"
+            ));
+        };
+        types.reading(constant, answer).inspect_err(report).ok()
+    });
+    typed.unwrap_or_else(rust_types::bytes)
 }

@@ -29,7 +29,10 @@ pub(super) fn resolve(
         distinct(rust_names).map_err(|cause| input.error(name, cause))?;
         let row = input
             .row(&rules.constants, name)
-            .map(|row| input.current(row.get_ref()));
+            .map(|row| match item.fate {
+                Some(_) => input.current(row.get_ref()),
+                None => input.present(row.get_ref()),
+            });
         let ty = row
             .filter(|ty| scalars.get(ty).is_some())
             .unwrap_or_else(|| {

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Input;
 use crate::c::{Primitive, is_identifier};
 use crate::error::{Result, Todos};
-use crate::facts::{Definition, Facts};
+use crate::facts::{Definition, Facts, in_release};
+use crate::layers::Layers;
 use crate::model::{Constant, Origin, Value, Variant};
 use crate::rules::Rules;
 
@@ -23,6 +24,15 @@ const TAKEN: &str = "ALL Api Clone Copy Debug Default Element Err ErrorCode Exte
 
 /// How the module for a vendor's items starts. No item may, or the module could hide it.
 pub const VENDOR_MODULE: &str = "vendor_";
+
+/// The vendor's part of an extension's name: `khr` in `cl_khr_fp16`.
+pub(crate) fn vendor(extension: &str) -> String {
+    extension
+        .split('_')
+        .nth(1)
+        .unwrap_or("")
+        .to_ascii_lowercase()
+}
 
 pub fn is_keyword(name: &str) -> bool {
     static SET: std::sync::LazyLock<BTreeSet<&str>> =
@@ -103,8 +113,13 @@ pub(super) fn check(input: &Input) -> Result<()> {
 /// The alias rows that apply: the old name is gone and the new one is there.
 pub(super) fn former_names<'a>(
     facts: &Facts,
+    layers: &Layers,
     rules: &'a Rules,
 ) -> Result<BTreeMap<&'a str, Vec<String>>> {
+    // The lock has taken these rows over, and they still apply.
+    for form in layers.history.forms.keys() {
+        (rules.names.changed.iter()).for_each(|rows| _ = rows.get(form));
+    }
     let mut former = BTreeMap::<_, Vec<_>>::new();
     for (old, row) in rules.names.aliases.rows() {
         let new = row.get_ref().as_str();
@@ -143,23 +158,42 @@ pub(super) fn shorten(
 }
 
 /// The order in which members choose their names: older ones first, so no newcomer renames them.
-pub(super) fn seniority(origin: &Origin, name: &str, prefix: &str) -> impl Ord + use<> {
+pub(super) fn seniority(
+    input: &Input,
+    origin: &Origin,
+    name: &str,
+    prefix: &str,
+) -> impl Ord + use<> {
     (
+        input.juniors.get(name).copied(),
         origin.core.is_none(),
         origin.core,
         !name.starts_with(prefix),
     )
 }
 
-/// Names the members of one type.
+/// Why the constant `name` should not be used as a member of `set`, though it is one.
+fn membership_warning(input: &Input, set: &str, name: &str) -> Option<String> {
+    let lapsed = input.layers.history.lapsed.get(name);
+    let lapsed = lapsed.and_then(|sets| sets.get(set)).map(|release| {
+        let when = in_release(release);
+        format!("dropped from the values of `{set}`{when}")
+    });
+    let row = input.row(&input.rules.types.misplaced, set);
+    let misplaced = row.filter(|row| row.get_ref().split_whitespace().any(|it| it == name));
+    lapsed.or(misplaced.map(|_| format!("not valid in a `{set}`, though the registry lists it")))
+}
+
+/// Names the members of the type `set`.
 pub(super) fn variants(
     input: &Input,
+    set: &str,
     members: &[&Constant],
     prefix: &str,
     case: fn(&str) -> String,
 ) -> Vec<Variant> {
     let mut members = members.to_vec();
-    members.sort_by_key(|member| seniority(&member.origin, &member.name, prefix));
+    members.sort_by_key(|member| seniority(input, &member.origin, &member.name, prefix));
     let mut taken = BTreeSet::new();
     let mut claim = |name: &str| {
         let short = shorten(name, prefix, case, |short| !taken.contains(short));
@@ -169,6 +203,8 @@ pub(super) fn variants(
     let mut variants = Vec::new();
     for member in members {
         if let Value::Int(value) | Value::PerTarget { wide: value, .. } = member.value {
+            let mut origin = member.origin.clone();
+            origin.warning = (origin.warning).or(membership_warning(input, set, &member.name));
             variants.push(Variant {
                 former: input
                     .former(&member.name)
@@ -178,7 +214,7 @@ pub(super) fn variants(
                 name: claim(&member.name),
                 constant: member.name.clone(),
                 value,
-                origin: member.origin.clone(),
+                origin,
             });
         }
     }
@@ -186,6 +222,7 @@ pub(super) fn variants(
         (
             v.value.unsigned_abs(),
             v.value,
+            input.layers.kept.items.contains_key(&v.constant),
             v.origin.deprecated.is_some(),
         )
     });
@@ -196,12 +233,18 @@ pub(super) fn variants(
 pub(super) struct Namer<'a> {
     pub input: &'a Input<'a>,
     taken: BTreeSet<String>,
+    /// The prefixes that no row gives.
+    pub guessed: BTreeMap<String, String>,
 }
 
 impl<'a> Namer<'a> {
     pub fn new(input: &'a Input<'a>) -> Self {
-        let taken = BTreeSet::new();
-        Self { input, taken }
+        let (taken, guessed) = Default::default();
+        Self {
+            input,
+            taken,
+            guessed,
+        }
     }
 
     /// The Rust name of a C type, and its earlier ones.
@@ -220,7 +263,7 @@ impl<'a> Namer<'a> {
         )
     }
 
-    pub fn prefix(&self, c_name: &str, members: &[&Constant], todos: &mut Todos) -> String {
+    pub fn prefix(&mut self, c_name: &str, members: &[&Constant], todos: &mut Todos) -> String {
         let rules = &self.input.rules.names;
         if let Some(row) = self.input.row(&rules.prefixes, c_name) {
             return row.get_ref().clone();
@@ -238,11 +281,21 @@ impl<'a> Namer<'a> {
             .name
             .rmatch_indices('_')
             .map(|(at, _)| &first.name[..=at]);
-        let prefix = prefixes.find(shares).unwrap_or("CL_");
+        let released = &self.input.layers.history.prefixes;
+        let mut names = self
+            .input
+            .former(c_name)
+            .into_iter()
+            .chain([c_name.to_owned()]);
+        let released = names
+            .find_map(|name| released.get(&name))
+            .map(String::as_str);
+        let prefix = released.or_else(|| prefixes.find(shares)).unwrap_or("CL_");
         todos.insert(format!(
-            "{}: add `{c_name} = \"{prefix}\"` to [prefixes], or a new member could rename the rest",
+            "{}: add `{c_name} = \"{prefix}\"` to [prefixes]; it is a guess, which a commit makes final",
             rules.name
         ));
+        self.guessed.insert(c_name.to_owned(), prefix.to_owned());
         prefix.to_owned()
     }
 }

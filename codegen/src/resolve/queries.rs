@@ -7,7 +7,8 @@ use super::sets::{Members, required};
 use super::types::Types;
 use crate::c::{self, Parsed};
 use crate::error::{Result, Todos};
-use crate::model::{Answer, Command, Family, Query};
+use crate::facts::reword;
+use crate::model::{Answer, Command, Family, Origin, Query};
 use crate::rules::Table;
 
 /// The type of `param_name`, if the command has the shape that all queries share.
@@ -38,6 +39,13 @@ fn parse_answer(text: &str) -> Parsed<Answer> {
     }
 }
 
+/// `answer` with a number for each array length, if its type can be held by value.
+fn sized(answer: Answer, types: &Types) -> Parsed<Answer> {
+    let ty = types.sized_arrays(&answer.ty)?;
+    types.check_sized(&ty)?;
+    Ok(Answer { ty, ..answer })
+}
+
 pub(super) fn resolve(
     namer: &mut Namer,
     commands: &[Command],
@@ -49,37 +57,41 @@ pub(super) fn resolve(
     let rules = &input.rules.queries;
     let mut answering = BTreeMap::new();
     let mut commands: Vec<_> = commands.iter().collect();
-    commands.sort_by_key(|command| command.origin.core.is_none());
+    commands.sort_by_key(|Command { origin, .. }| {
+        (origin.beta, origin.warning.is_some(), origin.core.is_none())
+    });
     for command in commands {
         if let Some(family) = family_of(command).filter(|name| members.contains_key(name)) {
             answering.entry(family).or_insert(command);
         }
     }
-    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
     let answer = |table: &Table, name: &str, todos: &mut Todos| -> Result<Option<Answer>> {
         let Some(row) = input.row(table, name) else {
             return Ok(None);
         };
-        let words = row
-            .get_ref()
-            .as_bytes()
-            .chunk_by(|a, b| is_word(a) == is_word(b));
-        let text: String = words
-            .map(|word| input.current(&String::from_utf8_lossy(word)).to_owned())
-            .collect();
-        let mut answer = parse_answer(&text).map_err(|cause| rules.error(row, cause))?;
-        let sized = types.sized_arrays(&answer.ty).and_then(|ty| {
-            answer.ty = ty;
-            types.check_sized(&answer.ty)
+        let text = reword(row.get_ref(), |word| input.present(word));
+        let answer = parse_answer(&text).map_err(|cause| rules.error(row, cause))?;
+        let sized = sized(answer, types).inspect_err(|cause| {
+            let cause = format!("`{name}` is read as bytes: {cause}");
+            todos.insert(rules.error(row, cause).to_string());
         });
-        if let Err(cause) = &sized {
-            todos.insert(
-                rules
-                    .error(row, format!("`{name}` is read as bytes: {cause}"))
-                    .to_string(),
-            );
+        Ok(sized.ok())
+    };
+    let result = |name: &str, todos: &mut Todos| -> Result<Option<Answer>> {
+        let row = input.row(&rules.results, name);
+        if let Some(released) = input.layers.history.answers.get(name) {
+            let text = reword(released, |word| input.current(word));
+            let read = || parse_answer(&text).and_then(|answer| sized(answer, types));
+            let answer = (!text.is_empty()).then(read).transpose();
+            return answer.map_err(|cause| input.error(name, cause));
         }
-        Ok(sized.ok().map(|()| answer))
+        if row.is_none() {
+            let file = &rules.name;
+            todos.insert(format!(
+                "{file}: the query `{name}` has no result type, so it gives bytes"
+            ));
+        }
+        answer(&rules.results, name, todos)
     };
     let mut families = Vec::new();
     for (c_name, command) in answering {
@@ -93,18 +105,12 @@ pub(super) fn resolve(
         }
         let prefix = namer.prefix(c_name, &members, todos);
         let mut queries = Vec::new();
-        for variant in names::variants(input, &members, &prefix, names::camel_case) {
+        for variant in names::variants(input, c_name, &members, &prefix, names::camel_case) {
             let name = &variant.constant;
             if u32::try_from(variant.value).is_err() {
                 return Err(input.error(name, "the value overflows a query, which has 32 bits"));
             }
-            let result = answer(&rules.results, name, todos)?;
-            if result.is_none() && input.row(&rules.results, name).is_none() {
-                let file = &rules.name;
-                todos.insert(format!(
-                    "{file}: the query `{name}` has no result type, so it gives bytes"
-                ));
-            }
+            let result = result(name, todos)?;
             let input = answer(&rules.inputs, name, todos)?;
             queries.push(Query {
                 variant,
@@ -113,13 +119,17 @@ pub(super) fn resolve(
             });
         }
         let (name, former) = namer.type_names(c_name);
+        let origin = Origin {
+            beta: command.origin.beta || queries.iter().all(|it| it.variant.origin.beta),
+            ..command.origin.clone()
+        };
         families.push(Family {
             name,
             former,
             c_name: c_name.to_owned(),
             prefix,
-            command: command.name.clone(),
-            origin: command.origin.clone(),
+            command: command.symbol.clone(),
+            origin,
             queries,
         });
     }

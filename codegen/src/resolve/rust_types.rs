@@ -76,16 +76,22 @@ impl<'a, 'n> RustTypes<'a, 'n> {
             _ => {}
         }
         let element = match word {
-            None | Some("optional") => match self.namer.input.rules.getters.types.get(query) {
-                Some(row) => row.get_ref().clone(),
-                None => self.element(&answer.ty)?,
-            },
+            None | Some("optional" | "unmeasured") => {
+                match self.namer.input.rules.getters.types.get(query) {
+                    Some(row) => row.get_ref().clone(),
+                    None => self.element(&answer.ty)?,
+                }
+            }
             Some("uuid") if self.element(&answer.ty)? == "[u8; 16]" => "crate::info::Uuid".into(),
             Some(set) => set_path(self.sets.get(set).ok_or_else(misplaced)?),
         };
         Ok(match (answer.list, word) {
             (true, Some("optional")) => return Err(misplaced()),
             (_, Some("optional")) if !self.is_handle(&answer.ty) => return Err(misplaced()),
+            (false, Some("unmeasured")) => return Err(misplaced()),
+            (true, Some(word @ "unmeasured")) => {
+                reading(format!("Vec<{element}>"), &format!("{word}::<{element}>"))
+            }
             (true, _) if element == "u8" => bytes(),
             (true, _) => reading(format!("Vec<{element}>"), &format!("list::<{element}>")),
             (false, Some("optional")) => reading(
@@ -122,7 +128,9 @@ impl<'a, 'n> RustTypes<'a, 'n> {
                 .ok_or_else(|| format!("`{ty}` has no Rust type"))?,
         };
         let input = self.namer.input;
-        if let Some(row) = input.row(&input.rules.getters.types, name) {
+        // A row is for the form that the Rust type was written against.
+        let row = input.row(&input.rules.getters.types, name);
+        if let Some(row) = row.filter(|_| input.layers.c_name(name) == name) {
             return Ok(row.get_ref().clone());
         }
         if let Some(set) = self.sets.get(name) {
@@ -154,6 +162,9 @@ impl<'a, 'n> RustTypes<'a, 'n> {
                 let Member::Field(field) = member else {
                     return Err(format!("`{}` holds a union", item.name));
                 };
+                if self.namer.input.rules.getters.padding.contains(&field.name) {
+                    continue;
+                }
                 let ty = match &field.ty {
                     Type::Array(element, _) if element.name() == Some("char") => "String".into(),
                     ty => self.element(ty)?,

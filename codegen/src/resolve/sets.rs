@@ -68,11 +68,16 @@ pub(super) fn resolve(
         members.retain(|member| scalars.get(&member.ty) == scalars.get(raw));
         let prefix = namer.prefix(c_name, &members, todos);
         let (name, former) = namer.type_names(c_name);
-        let members = names::variants(input, &members, &prefix, str::to_ascii_uppercase);
-        let origin = match (input.origin(c_name), members.first()) {
-            (origin, Some(first)) if origin.provider().is_none() => first.origin.clone(),
-            (origin, _) => origin,
-        };
+        let members = names::variants(input, c_name, &members, &prefix, str::to_ascii_uppercase);
+        let mut origin = input.origin(c_name);
+        if input.definition(c_name).is_none() {
+            origin.beta = members.iter().all(|member| member.origin.beta);
+        }
+        if let (None, Some(first)) = (origin.provider(), members.first()) {
+            let first = first.origin.clone();
+            (origin.core, origin.extensions) = (first.core, first.extensions);
+            (origin.experimental, origin.link) = (first.experimental, first.link);
+        }
         let (c_name, raw) = (c_name.to_owned(), raw.to_owned());
         sets.push(Set {
             name,

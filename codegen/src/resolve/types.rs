@@ -89,7 +89,10 @@ impl<'a> Types<'a> {
             }
         }
         // The registry declares headers in the same way as the types that come from them.
-        items.retain(|item| item.kind != TypeKind::Foreign(None) || self.used.contains(&item.name));
+        items.retain(|TypeItem { name, kind, .. }| {
+            let is_kept = input.layers.kept.items.contains_key(name);
+            *kind != TypeKind::Foreign(None) || self.used.contains(name) || is_kept
+        });
         for item in &mut items {
             if matches!(&item.kind, TypeKind::Foreign(Some(ty)) if ty.is_void()) {
                 item.kind = TypeKind::Foreign(None);
@@ -301,9 +304,11 @@ impl<'a> Types<'a> {
                     Some(Definition::Struct(_)) => {}
                     Some(Definition::Alias { ty, .. }) if ty == part => {}
                     None if !known.contains(name) && names::check_item(name, false).is_ok() => {
-                        self.tags
-                            .entry(name.clone())
-                            .or_insert_with(|| origin.clone());
+                        // It lasts as long as the longest lived of its users.
+                        let rank = |origin: &Origin| (origin.beta, origin.warning.is_some());
+                        if self.tags.get(name).is_none_or(|it| rank(origin) < rank(it)) {
+                            self.tags.insert(name.clone(), origin.clone());
+                        }
                     }
                     _ => return Err(format!("`{name}` cannot also be the name of a struct")),
                 },

@@ -1,4 +1,4 @@
-//! A broken input is refused with its file, line and cause.
+//! A broken input, or its broken item, is refused with its file, line and cause.
 
 use codegen::{Error, Result, limits, lock};
 
@@ -20,15 +20,23 @@ fn assert_error<T>(result: Result<T>, file: &str, line: usize, cause: &str) {
     );
 }
 
-/// Expects the error on the last line that holds `culprit`.
+/// Expects the item on the last line that holds `culprit` to be refused, with the file or alone.
 #[track_caller]
 fn assert_refused(case: &Case, culprit: &str, cause: &str) {
     let before = &case.xml[..case.xml.rfind(culprit).expect("the culprit")];
-    assert_error(
-        case.run(),
-        "cl.xml",
-        1 + before.matches('\n').count(),
-        cause,
+    let line = 1 + before.matches('\n').count();
+    let Ok(output) = case.run() else {
+        return assert_error(case.run(), "cl.xml", line, cause);
+    };
+    let is_it = |todo: &String| {
+        todo.starts_with(&format!("cl.xml:{line}: "))
+            && todo.contains(cause)
+            && todo.ends_with("it is left out")
+    };
+    assert!(
+        output.todos.iter().any(is_it),
+        "{cause:?} in {:#?}",
+        output.todos
     );
 }
 
@@ -311,7 +319,7 @@ fn a_long_chain_of_constants_does_not_exhaust_the_stack() {
 
 #[test]
 fn a_damaged_lock_is_refused() {
-    let good = lock::write(&Case::small().output().facts);
+    let good = lock::write(&Case::small().output().layers);
     let lines = good.lines().count();
     for (text, line, cause) in [
         (String::new(), 1, "not a lock"),

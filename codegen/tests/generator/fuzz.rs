@@ -5,9 +5,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use codegen::c::{self, Expression, Macro};
-use codegen::facts::Facts;
+use codegen::layers::Layers;
 use codegen::model::Value;
 use codegen::surface::Surface;
+use codegen::update::{Released, update};
 use codegen::{Rules, emit, lock, parse, resolve};
 
 use crate::support::{Case, SMALL};
@@ -74,12 +75,12 @@ fn fuzz(count: u64, input: impl Fn(&mut Random) -> String, accepts: impl Fn(&str
     );
 }
 
-fn check_facts(facts: &Facts, rules: &Rules) {
+fn check_layers(layers: &Layers, rules: &Rules) {
     assert_eq!(
-        &lock::read("api.lock", lock::write(facts).as_bytes()).unwrap(),
-        facts
+        &lock::read("api.lock", lock::write(layers).as_bytes()).unwrap(),
+        layers
     );
-    match resolve::resolve("input", facts, rules, &mut [].into()) {
+    match resolve::resolve(layers, rules, &mut [].into()) {
         Ok(model) => {
             emit::emit(&model).expect("whatever resolves is valid Rust");
             let surface = Surface::of(&model);
@@ -90,31 +91,58 @@ fn check_facts(facts: &Facts, rules: &Rules) {
     }
 }
 
+/// Whether `xml` can follow the release `old`. If so, it breaks nothing, and settles at once.
+fn follows(xml: &str, old: &Released, rules: &Rules) -> bool {
+    let run = |old: &Released| {
+        let facts = parse::parse("cl.xml", xml.as_bytes(), &mut [].into())?;
+        update(facts.into(), None, Some(old), rules, &mut [].into())
+    };
+    let Ok(new) = run(old).inspect_err(|error| assert!(error.line.is_some(), "{error}")) else {
+        return false;
+    };
+    check_layers(&new.layers, rules);
+    // The vectors come from the rules, so a registry that takes one's name is refused for it.
+    if new.breaks.iter().any(|(it, _)| it.source == "cl_float4") {
+        return false;
+    }
+    assert_eq!(new.breaks, []);
+    let new = Released {
+        layers: new.layers,
+        surface: new.surface,
+    };
+    assert_eq!(run(&new).unwrap().layers, new.layers);
+    true
+}
+
 #[test]
-fn damaged_xml_is_refused_with_a_line_or_generates_valid_rust() {
-    let rules = Case::small().rules().unwrap();
+fn damaged_xml_is_refused_with_a_line_or_generates_valid_rust_and_breaks_nothing() {
+    let (old, rules) = (
+        Case::small().output().committed(),
+        Case::small().rules().unwrap(),
+    );
     fuzz(
         1000,
         |random| random.mutate(SMALL),
-        |xml| {
-            let facts = parse::parse("cl.xml", xml.as_bytes(), &mut [].into());
-            let facts = facts.inspect_err(|error| assert!(error.line.is_some(), "{error}"));
-            facts.inspect(|facts| check_facts(facts, &rules)).is_ok()
-        },
+        |xml| follows(xml, &old, &rules),
     );
 }
 
 #[test]
 fn a_damaged_lock_is_refused_with_a_line_or_generates_valid_rust() {
     let rules = Case::small().rules().unwrap();
-    let text = lock::write(&Case::small().output().facts);
+    let changed = Case::small()
+        .edit("0x1000", "0x1002")
+        .edit("CL_DIM", "CL_DARK");
+    let text = lock::write(&changed.after(&Case::small().output()).layers);
     fuzz(
         1000,
         |random| random.mutate(&text),
         |text| {
-            let facts = lock::read("api.lock", text.as_bytes());
-            let facts = facts.inspect_err(|error| assert!(error.line.is_some(), "{error}"));
-            facts.inspect(|facts| check_facts(facts, &rules)).is_ok()
+            let layers = lock::read("api.lock", text.as_bytes());
+            let layers = layers.inspect_err(|error| assert!(error.line.is_some(), "{error}"));
+            layers
+                .inspect(|layers| check_layers(layers, &rules))
+                .is_ok()
         },
     );
 }
@@ -204,6 +232,7 @@ fn random_arithmetic_has_the_value_that_rust_computes() {
     let model = Case::small()
         .add("constants", &constants.collect::<String>())
         .output()
+        .update
         .model;
     for (n, (text, _, expected)) in cases.iter().enumerate() {
         let constant = model

@@ -3,10 +3,14 @@
 mod broken;
 mod coverage;
 mod fuzz;
+mod keeping;
+mod odd;
 mod output;
+mod private;
 mod real;
 mod releases;
 mod saved;
 mod scale;
 mod support;
+mod typos;
 mod updates;

@@ -13,9 +13,9 @@ fn a_registry_with_a_row_for_everything_leaves_nothing_to_do() {
 fn the_lock_gives_the_same_code_as_the_xml() {
     let case = Case::small();
     let output = case.output();
-    let facts = lock::read("api.lock", lock::write(&output.facts).as_bytes()).unwrap();
-    assert_eq!(facts, output.facts);
-    let model = resolve::resolve("api.lock", &facts, &case.rules().unwrap(), &mut [].into());
+    let facts = lock::read("api.lock", lock::write(&output.layers).as_bytes()).unwrap();
+    assert_eq!(facts, output.layers);
+    let model = resolve::resolve(&facts, &case.rules().unwrap(), &mut [].into());
     assert_eq!(emit::emit(&model.unwrap()).unwrap(), output.files);
 }
 
@@ -47,6 +47,8 @@ fn declarations_become_their_rust_equals() {
             "pub struct Api { clGetLampInfo: Option<pfn::clGetLampInfo> }",
             "pub struct Extensions { clWatchLamps: Option<pfn::clWatchLamps> }",
             r#"("cl_acme_watch", (0, 9, 1))"#,
+            r#"pub const CL_ACME_WATCH_EXTENSION_NAME: &str = "cl_acme_watch";"#,
+            "pub const CL_ACME_WATCH_EXTENSION_VERSION: u32 = 0x9001;",
             r#"(-1, "clGetLampInfo", "The lamp is gone.")"#,
         ],
     );
@@ -100,6 +102,72 @@ fn documentation_gives_the_origin_deprecation_and_a_link() {
         "/// From `cl_acme_watch`, which is experimental and may change.",
         r"That is no \<lamp\>.",
     ]);
+}
+
+#[test]
+fn documentation_gives_the_meaning_and_what_the_registry_says_of_the_extension() {
+    let pages = "explain_values = ['core']\n[[pages]]\nlink = ''\nof = ['CL_LAMP_N*']\n[meanings]";
+    let output = Case::small()
+        .edit_rules("reference.toml", "[meanings]", pages)
+        .row(
+            "reference.toml",
+            "meanings",
+            "CL_LAMP_NAME = 'Its <label>.'\nCL_LAMP_FLAG_ON = 'Lit.'",
+        )
+        .edit(
+            "revision=",
+            "promotedto='CL_VERSION_1_0' depends='CL_VERSION_1_0+(cl_a,cl_b)' revision=",
+        )
+        .output();
+    output.assert_has(
+        "cl",
+        &[
+            r"/// Its \<label\>. /// /// Queries `CL_LAMP_NAME`. /// From OpenCL 1.0. #[doc(alias",
+            "/// Lit. /// /// `CL_LAMP_FLAG_ON`.",
+        ],
+    );
+    output.assert_has(
+        "cl-sys",
+        &[
+            "/// `cl_acme_watch` depends on OpenCL 1.0 and (`cl_a` or `cl_b`).
+         /// `cl_acme_watch` is promoted to OpenCL 1.0.",
+        ],
+    );
+    output.assert_todo("`CL_LAMP_FLAG_HOT` has no meaning");
+    assert_eq!(output.todos.len(), 3, "{:#?}", output.todos);
+    assert!(!output.has("cl-sys", "#[deprecated"));
+}
+
+#[test]
+fn a_misplaced_flag_is_deprecated_only_as_a_member() {
+    let row = "[misplaced]\ncl_lamp_flags = 'CL_LAMP_FLAG_HOT'\n[sets]";
+    let output = Case::small()
+        .edit_rules("types.toml", "[sets]", row)
+        .output();
+    output.assert_has(
+        "cl",
+        &["though the registry lists it\")] HOT = CL_LAMP_FLAG_HOT"],
+    );
+    assert!(!output.has("cl-sys", "#[deprecated"));
+}
+
+#[test]
+fn the_dispatch_table_ends_before_a_slot_that_the_registry_lacks() {
+    let rows =
+        "format = 1\ntable = '_cl_lamp'\nslots = ['clWatchLamps', 'clAbsent', 'clGetLampInfo']";
+    let output = Case::small()
+        .edit_rules("dispatch.toml", "format = 1", rows)
+        .output();
+    output.assert_has(
+        "cl-sys",
+        &["pfn::clWatchLamps> }", "pub const ENTRIES: u32 = 1;"],
+    );
+    output.assert_todo("dispatch.toml:3: the registry has no `clAbsent`");
+    let rows = rows.replace(", 'clAbsent', 'clGetLampInfo'", "");
+    let output = Case::small()
+        .edit_rules("dispatch.toml", "format = 1", &rows)
+        .output();
+    output.assert_todo("the core command `clGetLampInfo` has no slot");
 }
 
 #[test]
@@ -191,5 +259,5 @@ fn prose_in_the_registry_reaches_neither_code_nor_lock() {
         );
     let output = case.output();
     assert_eq!(output.files, plain.files);
-    assert_eq!(lock::write(&output.facts), lock::write(&plain.facts));
+    assert_eq!(lock::write(&output.layers), lock::write(&plain.layers));
 }

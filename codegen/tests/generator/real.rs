@@ -4,17 +4,32 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use codegen::diff::{Diff, Kind, Verb};
-use codegen::facts::{Definition, Facts};
-use codegen::{Model, Rules, lock, parse, resolve};
+use codegen::facts::Definition;
+use codegen::update::{Released, Update, update};
+use codegen::{Rules, lock, parse};
 
 use crate::releases::{pinned, release, root};
 
-fn load(path: &Path) -> (String, Facts, Model) {
+fn load(path: &Path, old: Option<&Update>) -> (String, Update) {
     let xml = std::fs::read_to_string(path).unwrap();
     let facts = parse::parse("cl.xml", xml.as_bytes(), &mut [].into()).unwrap();
     let rules = Rules::load(&root().join("registry")).unwrap();
-    let model = resolve::resolve("cl.xml", &facts, &rules, &mut [].into()).unwrap();
-    (xml, facts, model)
+    let old = old.map(|old| Released {
+        layers: old.layers.clone(),
+        surface: old.surface.clone(),
+    });
+    (
+        xml,
+        update(facts.into(), None, old.as_ref(), &rules, &mut [].into()).unwrap(),
+    )
+}
+
+#[test]
+fn every_release_at_hand_can_be_read() {
+    for path in crate::releases::all() {
+        let (_, update) = load(&path, None);
+        assert!(update.model.commands.len() > 150, "{path:?}");
+    }
 }
 
 #[test]
@@ -22,7 +37,8 @@ fn everything_in_release_3_1_1_is_bound() {
     let Some(path) = release("v3.1.1") else {
         return;
     };
-    let (_, facts, model) = load(&path);
+    let (_, Update { layers, model, .. }) = load(&path, None);
+    let facts = layers.registry;
     let is_enum =
         |name: &String| matches!(facts.items[name].definition, Definition::Constant { .. });
     assert_eq!(
@@ -58,10 +74,11 @@ fn everything_in_release_3_1_1_is_bound() {
 #[test]
 fn the_pinned_registry_saved_another_way_gives_the_committed_lock() {
     let Some(path) = pinned() else { return };
-    let committed = std::fs::read_to_string(root().join(codegen::LOCK)).unwrap();
+    let committed = std::fs::read(root().join(codegen::LOCK)).unwrap();
+    let committed = lock::read("api.lock", &committed).unwrap().registry;
     for (way, bytes) in crate::saved::other_ways(&std::fs::read_to_string(path).unwrap()) {
         let facts = parse::parse(way, &bytes, &mut [].into()).unwrap();
-        assert!(lock::write(&facts) == committed, "{way} gives another lock");
+        assert!(facts == committed, "{way} gives another lock");
     }
 }
 
@@ -102,8 +119,9 @@ fn the_diff_from_3_0_19_to_3_1_1_agrees_with_the_two_files() {
     let Some((old, new)) = release("v3.0.19").zip(release("v3.1.1")) else {
         return;
     };
-    let (old, new) = (load(&old), load(&new));
-    let Diff(changes) = Diff::between((&old.1, &old.2), (&new.1, &new.2));
+    let old = load(&old, None);
+    let new = load(&new, Some(&old.1));
+    let Diff(changes) = Diff::between(&old.1, &new.1);
     let listed = |verb| -> BTreeSet<_> {
         changes
             .iter()
@@ -115,8 +133,12 @@ fn the_diff_from_3_0_19_to_3_1_1_agrees_with_the_two_files() {
     assert_eq!(listed(Verb::Added), &after - &before);
     assert_eq!(listed(Verb::Removed), &before - &after);
     for change in &changes {
-        let breaks = change.verb == Verb::Removed && change.kind != Kind::Extension;
-        assert_eq!(!change.breaks.is_empty(), breaks, "{change}");
+        let stays = change.verb == Verb::Removed && change.kind != Kind::Extension;
+        assert_eq!(
+            (change.remedy.is_some(), change.breaks.len()),
+            (stays, 0),
+            "{change}"
+        );
     }
     let revised = changes
         .iter()

@@ -32,6 +32,28 @@ pub fn release(tag: &str) -> Option<PathBuf> {
     found
 }
 
+/// Every `cl-vX.Y.Z.xml` in that folder, oldest first. With none, the test is reported as skipped.
+pub fn all() -> Vec<PathBuf> {
+    let folder = std::env::var_os("CL_REGISTRY_DIR").map(|folder| root().join(folder));
+    let files = folder
+        .into_iter()
+        .flat_map(|folder| folder.read_dir().unwrap());
+    let numbered = |path: PathBuf| {
+        let name = path.file_name()?.to_str()?;
+        let parts = name.strip_prefix("cl-v")?.strip_suffix(".xml")?.split('.');
+        let numbers: Option<Vec<u32>> = parts.map(|part| part.parse().ok()).collect();
+        Some((numbers?, path))
+    };
+    let mut found: Vec<_> = files
+        .filter_map(|file| numbered(file.unwrap().path()))
+        .collect();
+    if found.is_empty() {
+        skip("no cl.xml: set CL_REGISTRY_DIR to a folder with files such as cl-v3.1.1.xml");
+    }
+    found.sort();
+    found.into_iter().map(|(_, path)| path).collect()
+}
+
 /// The release that the lock was made from.
 pub fn pinned() -> Option<PathBuf> {
     release(&tag_in("pin.toml").unwrap_or("the-pin".into()))

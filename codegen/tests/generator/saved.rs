@@ -52,8 +52,8 @@ fn encodings_and_layouts_make_no_difference() {
     for (way, bytes) in other_ways(SMALL) {
         let output = generate(&bytes, &rules).unwrap_or_else(|error| panic!("{way}: {error}"));
         assert_eq!(
-            lock::write(&output.facts),
-            lock::write(&expected.facts),
+            lock::write(&output.layers),
+            lock::write(&expected.layers),
             "{way}"
         );
         assert_eq!(
@@ -84,12 +84,12 @@ fn order_and_quoting_make_no_difference() {
         "values",
         "<enum value = '0x1000' name='CL_LAMP_NAME'></enum>",
     );
-    assert_eq!(case.output().facts, Case::small().output().facts);
+    assert_eq!(case.output().layers, Case::small().output().layers);
 }
 
 #[test]
 fn a_lock_checked_out_with_crlf_reads_the_same() {
-    let facts = Case::small().output().facts;
+    let facts = Case::small().output().update.layers;
     let text = format!("\u{FEFF}{}", lock::write(&facts).replace('\n', "\r\n"));
     assert_eq!(lock::read("api.lock", text.as_bytes()).unwrap(), facts);
 }

@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 
 use codegen::emit::{self, Files};
-use codegen::facts::Facts;
-use codegen::{Model, Result, Rules, Todos, parse, resolve};
+use codegen::layers::Layers;
+use codegen::surface::Surface;
+use codegen::update::{Released, Update, update};
+use codegen::{Result, Rules, Todos, lock, parse};
 
 pub const SMALL: &str = include_str!("small.xml");
 
-const RULES: [(&str, &str); 6] = [
+const RULES: [(&str, &str); 8] = [
+    ("reference.toml", "[meanings]"),
+    ("dispatch.toml", ""),
     ("wrappers.toml", "[wrapped]\nclGetLampInfo = 'Lamp::info'"),
     (
         "types.toml",
@@ -31,7 +35,8 @@ const RULES: [(&str, &str); 6] = [
         [prefixes]
         cl_lamp_colour = "CL_COLOUR_LIGHT_"
         cl_lamp_flags = "CL_LAMP_FLAG_"
-        cl_lamp_info = "CL_LAMP_""#,
+        cl_lamp_info = "CL_LAMP_"
+        [changed]"#,
     ),
     (
         "queries.toml",
@@ -61,15 +66,23 @@ const RULES: [(&str, &str); 6] = [
 #[derive(Clone)]
 pub struct Case {
     pub xml: String,
+    private: Option<String>,
     rules: BTreeMap<&'static str, String>,
 }
 
 /// What each stage made.
 pub struct Output {
-    pub facts: Facts,
-    pub model: Model,
+    pub update: Update,
     pub files: Files,
     pub todos: Todos,
+}
+
+impl std::ops::Deref for Output {
+    type Target = Update;
+
+    fn deref(&self) -> &Update {
+        &self.update
+    }
 }
 
 fn replace(text: &mut String, from: &str, to: &str) {
@@ -82,6 +95,7 @@ impl Case {
         let rules = RULES.map(|(name, text)| (name, format!("format = 1\n{text}")));
         Self {
             xml: SMALL.into(),
+            private: None,
             rules: rules.into(),
         }
     }
@@ -112,6 +126,12 @@ impl Case {
         )
     }
 
+    /// Gives it a file of private extensions with this content.
+    pub fn private(mut self, xml: &str) -> Self {
+        self.private = Some(format!("<registry>\n{xml}</registry>"));
+        self
+    }
+
     pub fn edit_rules(mut self, file: &str, from: &str, to: &str) -> Self {
         replace(self.rules.get_mut(file).expect("a file of rules"), from, to);
         self
@@ -123,36 +143,69 @@ impl Case {
     }
 
     pub fn rules(&self) -> Result<Rules> {
-        Rules::read(&|name| {
-            Ok(self
-                .rules
-                .get(name)
-                .map_or("format = 1", String::as_str)
-                .into())
-        })
+        Rules::read(&|name| Ok(self.rules.get(name).map(|text| text.clone().into())))
     }
 
     pub fn run(&self) -> Result<Output> {
-        generate(self.xml.as_bytes(), &self.rules()?)
+        self.run_over(None)
+    }
+
+    fn run_over(&self, released: Option<&Released>) -> Result<Output> {
+        let mut todos = Todos::new();
+        let mut layers = Layers::from(parse::parse("cl.xml", self.xml.as_bytes(), &mut todos)?);
+        if let Some(xml) = &self.private {
+            let file = parse::parse_private("own.xml", xml.as_bytes(), &mut todos)?;
+            layers.add_private(&file, &mut todos)?;
+        }
+        finish(layers, released, &self.rules()?, todos)
     }
 
     #[track_caller]
     pub fn output(&self) -> Output {
         self.run().unwrap()
     }
+
+    /// What it gives as the release `v2`, after `old` has been committed.
+    pub fn try_after(&self, old: &Output) -> Result<Output> {
+        self.run_over(Some(&old.committed()))
+    }
+
+    /// The same, with no break. Regenerating after the commit must then change nothing.
+    #[track_caller]
+    pub fn after(&self, old: &Output) -> Output {
+        let new = self.try_after(old).unwrap();
+        assert_eq!(new.breaks, []);
+        let again = self.try_after(&new).unwrap();
+        assert_eq!(lock::write(&again.layers), lock::write(&new.layers));
+        assert!(again.files == new.files && again.unnamed.is_empty());
+        new
+    }
 }
 
 pub fn generate(xml: &[u8], rules: &Rules) -> Result<Output> {
     let mut todos = Todos::new();
     let facts = parse::parse("cl.xml", xml, &mut todos)?;
-    let model = resolve::resolve("cl.xml", &facts, rules, &mut todos)?;
-    let files = emit::emit(&model)?;
+    finish(facts.into(), None, rules, todos)
+}
+
+fn finish(next: Layers, old: Option<&Released>, rules: &Rules, mut todos: Todos) -> Result<Output> {
+    let update = update(next, Some("v2"), old, rules, &mut todos)?;
+    let files = emit::emit(&update.model)?;
     Ok(Output {
-        facts,
-        model,
+        update,
         files,
         todos,
     })
+}
+
+/// Expects a refusal whose message starts with `place` and holds `cause`.
+#[track_caller]
+pub fn assert_fails(result: Result<Output>, place: &str, cause: &str) {
+    let message = result.map_or_else(|error| error.to_string(), |_| format!("no {cause:?}"));
+    assert!(
+        message.starts_with(place) && message.contains(cause),
+        "{message}"
+    );
 }
 
 /// Code without the white space and trailing commas that depend on where its lines break.
@@ -164,6 +217,14 @@ fn squeeze(code: &str) -> String {
 }
 
 impl Output {
+    /// What the two locks say when they are read back.
+    pub fn committed(&self) -> Released {
+        Released {
+            layers: lock::read(codegen::LOCK, lock::write(&self.layers).as_bytes()).unwrap(),
+            surface: Surface::read("public.lock", self.surface.write().as_bytes()).unwrap(),
+        }
+    }
+
     /// Whether a file of the crate `package` holds `code`, however it is laid out.
     pub fn has(&self, package: &str, code: &str) -> bool {
         let (folder, code) = (format!("{package}/"), squeeze(code));

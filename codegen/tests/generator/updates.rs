@@ -5,6 +5,7 @@ use codegen::surface::Surface;
 
 use crate::support::Case;
 
+/// What would break if nothing were kept.
 fn breaks(old: &Case, new: &Case) -> Vec<String> {
     let [old, new] = [old, new].map(|case| Surface::of(&case.output().model));
     let stored = Surface::read("public.lock", old.write().as_bytes()).unwrap();
@@ -16,11 +17,11 @@ fn breaks(old: &Case, new: &Case) -> Vec<String> {
 }
 
 fn diff(old: &Case, new: &Case) -> String {
-    let [old, new] = [old, new].map(Case::output);
-    Diff::between((&old.facts, &old.model), (&new.facts, &new.model)).to_string()
+    let old = old.output();
+    Diff::between(&old, &new.try_after(&old).unwrap()).to_string()
 }
 
-fn with_new_extension() -> Case {
+pub fn with_new_extension() -> Case {
     Case::small()
         .add("types", "<type category='define'>typedef <type>cl_bitfield</type> <name>cl_shade_flags_new</name>;</type>")
         .add("types", "<type category='struct' name='cl_shade_new'><member><type>cl_shade_flags_new</type> <name>flags</name></member></type>")
@@ -89,7 +90,7 @@ fn what_the_generator_does_not_understand_is_a_to_do() {
         )
         .edit("<type name=\"cl_lamp\"/>", "<type name='cl_absent'/>")
         .row("types.toml", "constants", "CL_GONE = 'cl_uint'")
-        .row("errors.toml", "commands.clGetLampInfo", "CL_GONE = 'text'")
+        .row("errors.toml", "codes", "CL_GONE = 'text'")
         .output();
     output.assert_todo("cl.xml:52: unknown attribute `threadsafe` of <command> is ignored");
     output.assert_todo("unknown element `range` in <enums>");
@@ -97,7 +98,7 @@ fn what_the_generator_does_not_understand_is_a_to_do() {
     output.assert_todo("the macro `CL_TEXT` is left out");
     output.assert_todo("requires `cl_absent`, which is not defined");
     output.assert_todo("registry/types.toml:11: the row `CL_GONE` no longer applies");
-    output.assert_todo("registry/errors.toml:6: the row `CL_GONE` no longer applies");
+    output.assert_todo("registry/errors.toml:3: the row `CL_GONE` no longer applies");
 }
 
 fn renamed() -> Case {
@@ -132,7 +133,8 @@ fn one_row_keeps_a_renamed_item_as_a_deprecated_alias() {
         cl_lamp_info = 'cl_lamp_query'\nclWatchLamps = 'clObserveLamps'";
     let aliased = renamed().row("names.toml", "aliases", rows);
     assert_eq!(breaks(&Case::small(), &aliased), [""; 0]);
-    let output = aliased.output();
+    let output = aliased.after(&Case::small().output());
+    assert_eq!(output.layers.kept, Default::default());
     output.assert_has(
         "cl-sys",
         &["#[deprecated(note = \"renamed to `CL_LAMP_TITLE`\")] pub const CL_LAMP_NAME"],
@@ -152,7 +154,7 @@ fn one_row_keeps_a_renamed_item_as_a_deprecated_alias() {
 }
 
 #[test]
-fn a_new_member_cannot_shift_a_prefix_unnoticed() {
+fn a_new_member_cannot_shift_a_released_prefix() {
     let with_newcomer = |case: &Case| {
         case.clone()
             .members("cl_lamp_colour", &["CL_COLOUR_DARK_RED"])
@@ -167,9 +169,13 @@ fn a_new_member_cannot_shift_a_prefix_unnoticed() {
         "`cl::enums::LampColour::RED` vanishes",
     ];
     assert_eq!(breaks(&unpinned, &with_newcomer(&unpinned)), expected);
-    assert!(
-        diff(&unpinned, &with_newcomer(&unpinned))
-            .contains("**Breaking:** changed constant `CL_COLOUR_LIGHT_RED`")
+    let kept = with_newcomer(&unpinned).after(&unpinned.output());
+    kept.assert_has(
+        "cl",
+        &[
+            "RED = CL_COLOUR_LIGHT_RED",
+            "COLOUR_DARK_RED = CL_COLOUR_DARK_RED",
+        ],
     );
 }
 
@@ -198,7 +204,7 @@ fn only_what_the_compiler_or_the_driver_can_tell_apart_is_a_break() {
 }
 
 #[test]
-fn the_diff_groups_changes_by_origin_and_marks_breaks() {
+fn the_diff_groups_changes_by_origin_and_says_what_is_kept() {
     assert_eq!(diff(&Case::small(), &Case::small()), "No changes.\n");
     let new = Case::small()
         .edit("0.9.1", "0.9.2")
@@ -211,23 +217,25 @@ fn the_diff_groups_changes_by_origin_and_marks_breaks() {
 | Error | 0 | 0 | 1 |
 | Constant | 1 | 1 | 0 |
 
-Changes that can break a user's build: **2**.
+No public name vanishes or changes.
 
 ### OpenCL 1.0
 
-- **Breaking:** changed error `CL_INVALID_LAMP`: value was `-1`, is `-2`
-  - `cl_sys::CL_INVALID_LAMP` changes from `i32 = -1` to `i32 = -2`
-  - `cl_sys::ErrorCode::INVALID_LAMP` changes from `= -1` to `= -2`
+- changed error `CL_INVALID_LAMP`: value was `-1`, is `-2`
+  - `CL_INVALID_LAMP` keeps its meaning, and the new form is `CL_INVALID_LAMP_V2`
 
-### cl_acme_watch
+### cl_acme_watch (experimental)
 
 - changed extension `cl_acme_watch`: revision was `0.9.1`, is `0.9.2`
 
 ### In no version or extension
 
 - added constant `CL_DIMMED`: `0.5`
-- **Breaking:** removed constant `CL_DIM`
-  - `cl_sys::CL_DIM` vanishes
+- removed constant `CL_DIM`
+  - `CL_DIM` stays, deprecated
 ";
     assert_eq!(diff(&Case::small(), &new), expected);
+    let beta = with_new_extension().edit("revision='1.0.0'", "experimental='true'");
+    let heading = "### cl_new_shade (experimental, behind the feature `beta`)";
+    assert!(diff(&Case::small(), &beta).contains(heading));
 }

@@ -736,7 +736,7 @@ impl super::Api {
         Ok(unsafe { Function(command_queue, num_events, event_list) })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBuffer.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
     #[inline]
     pub unsafe fn clEnqueueWriteBuffer(
         &self,
@@ -769,7 +769,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteImage.html)
+    /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteImage)
     #[inline]
     pub unsafe fn clEnqueueWriteImage(
         &self,
@@ -974,7 +974,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetExtensionFunctionAddress.html)
+    /// From OpenCL 1.0; deprecated by OpenCL 1.2.
     #[inline]
     pub unsafe fn clGetExtensionFunctionAddress(
         &self,
@@ -1598,7 +1598,7 @@ impl super::Api {
         })
     }
 
-    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBufferRect.html)
+    /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
     #[inline]
     pub unsafe fn clEnqueueWriteBufferRect(
         &self,
@@ -2547,7 +2547,7 @@ impl super::Api {
 }
 
 impl super::Api {
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateBufferWithProperties.html)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBufferWithProperties)
     #[inline]
     pub unsafe fn clCreateBufferWithProperties(
         &self,
@@ -2567,7 +2567,7 @@ impl super::Api {
         Ok(unsafe { Function(context, properties, flags, size, host_ptr, errcode_ret) })
     }
 
-    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImageWithProperties.html)
+    /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImageWithProperties)
     #[inline]
     pub unsafe fn clCreateImageWithProperties(
         &self,
@@ -2619,7 +2619,7 @@ impl super::Api {
 }
 
 impl super::Api {
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelSuggestedLocalWorkSize.html)
+    /// From OpenCL 3.1.
     #[inline]
     pub unsafe fn clGetKernelSuggestedLocalWorkSize(
         &self,

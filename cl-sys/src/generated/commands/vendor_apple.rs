@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 impl super::Extensions {
-    /// From `cl_APPLE_ContextLoggingFunctions`. [Reference](https://registry.khronos.org/OpenCL/extensions/apple/)
+    /// From `cl_APPLE_ContextLoggingFunctions`.
     #[inline]
     pub unsafe fn clLogMessagesToStderrAPPLE(
         &self,
@@ -26,7 +26,7 @@ impl super::Extensions {
         Ok(())
     }
 
-    /// From `cl_APPLE_ContextLoggingFunctions`. [Reference](https://registry.khronos.org/OpenCL/extensions/apple/)
+    /// From `cl_APPLE_ContextLoggingFunctions`.
     #[inline]
     pub unsafe fn clLogMessagesToStdoutAPPLE(
         &self,
@@ -47,7 +47,7 @@ impl super::Extensions {
         Ok(())
     }
 
-    /// From `cl_APPLE_ContextLoggingFunctions`. [Reference](https://registry.khronos.org/OpenCL/extensions/apple/)
+    /// From `cl_APPLE_ContextLoggingFunctions`.
     #[inline]
     pub unsafe fn clLogMessagesToSystemLogAPPLE(
         &self,
@@ -73,7 +73,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_APPLE_SetMemObjectDestructor`. [Reference](https://registry.khronos.org/OpenCL/extensions/apple/)
+    /// From `cl_APPLE_SetMemObjectDestructor`.
     #[inline]
     pub unsafe fn clSetMemObjectDestructorAPPLE(
         &self,

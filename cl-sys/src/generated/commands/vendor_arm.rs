@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 impl super::Extensions {
-    /// From `cl_arm_import_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_import_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_import_memory.txt)
     #[inline]
     pub unsafe fn clImportMemoryARM(
         &self,
@@ -27,7 +27,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[inline]
     pub unsafe fn clEnqueueSVMFreeARM(
         &self,
@@ -69,7 +69,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[inline]
     pub unsafe fn clEnqueueSVMMapARM(
         &self,
@@ -104,7 +104,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[inline]
     pub unsafe fn clEnqueueSVMMemFillARM(
         &self,
@@ -139,7 +139,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[inline]
     pub unsafe fn clEnqueueSVMMemcpyARM(
         &self,
@@ -174,7 +174,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[inline]
     pub unsafe fn clEnqueueSVMUnmapARM(
         &self,
@@ -203,7 +203,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[inline]
     pub unsafe fn clSVMAllocARM(
         &self,
@@ -221,7 +221,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, size, alignment) })
     }
 
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[inline]
     pub unsafe fn clSVMFreeARM(
         &self,
@@ -238,7 +238,7 @@ impl super::Extensions {
         Ok(())
     }
 
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[inline]
     pub unsafe fn clSetKernelArgSVMPointerARM(
         &self,
@@ -257,7 +257,7 @@ impl super::Extensions {
         Ok(unsafe { Function(kernel, arg_index, arg_value) })
     }
 
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     #[inline]
     pub unsafe fn clSetKernelExecInfoARM(
         &self,

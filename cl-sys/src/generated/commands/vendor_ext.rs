@@ -5,7 +5,8 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 impl super::Extensions {
-    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+    /// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
     #[inline]
     pub unsafe fn clSetKernelArgDevicePointerEXT(
         &self,
@@ -26,7 +27,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     #[inline]
     pub unsafe fn clCreateSubDevicesEXT(
         &self,
@@ -47,7 +48,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     #[inline]
     pub unsafe fn clReleaseDeviceEXT(
         &self,
@@ -62,7 +63,7 @@ impl super::Extensions {
         Ok(unsafe { Function(device) })
     }
 
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     #[inline]
     pub unsafe fn clRetainDeviceEXT(
         &self,
@@ -79,7 +80,8 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+    /// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
     #[inline]
     pub unsafe fn clGetImageRequirementsInfoEXT(
         &self,
@@ -118,7 +120,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
     #[inline]
     pub unsafe fn clEnqueueMigrateMemObjectEXT(
         &self,

@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 impl super::Extensions {
-    /// From `cl_img_cancel_command`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_cancel_command`.
     #[inline]
     pub unsafe fn clCancelCommandsIMG(
         &self,
@@ -23,7 +23,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
     #[inline]
     pub unsafe fn clEnqueueGenerateMipmapIMG(
         &self,
@@ -62,7 +62,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
     #[inline]
     pub unsafe fn clEnqueueAcquireGrallocObjectsIMG(
         &self,
@@ -93,7 +93,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
     #[inline]
     pub unsafe fn clEnqueueReleaseGrallocObjectsIMG(
         &self,

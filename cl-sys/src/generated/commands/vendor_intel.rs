@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 impl super::Extensions {
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     #[inline]
     pub unsafe fn clCreateAcceleratorINTEL(
         &self,
@@ -28,7 +28,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     #[inline]
     pub unsafe fn clGetAcceleratorInfoINTEL(
         &self,
@@ -57,7 +57,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     #[inline]
     pub unsafe fn clReleaseAcceleratorINTEL(
         &self,
@@ -74,7 +74,7 @@ impl super::Extensions {
         Ok(unsafe { Function(accelerator) })
     }
 
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     #[inline]
     pub unsafe fn clRetainAcceleratorINTEL(
         &self,
@@ -93,7 +93,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_intel_create_buffer_with_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_create_buffer_with_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_create_buffer_with_properties.html)
     #[inline]
     pub unsafe fn clCreateBufferWithPropertiesINTEL(
         &self,
@@ -120,7 +120,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[inline]
     pub unsafe fn clCreateFromDX9MediaSurfaceINTEL(
         &self,
@@ -144,7 +144,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[inline]
     pub unsafe fn clEnqueueAcquireDX9ObjectsINTEL(
         &self,
@@ -175,7 +175,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[inline]
     pub unsafe fn clEnqueueReleaseDX9ObjectsINTEL(
         &self,
@@ -206,7 +206,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     #[inline]
     pub unsafe fn clGetDeviceIDsFromDX9INTEL(
         &self,
@@ -241,7 +241,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_program_scope_host_pipe`.
     #[inline]
     pub unsafe fn clEnqueueReadHostPipeINTEL(
         &self,
@@ -278,7 +278,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_program_scope_host_pipe`.
     #[inline]
     pub unsafe fn clEnqueueWriteHostPipeINTEL(
         &self,
@@ -317,7 +317,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_intel_sharing_format_query_d3d10`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_sharing_format_query_d3d10`.
     #[inline]
     pub unsafe fn clGetSupportedD3D10TextureFormatsINTEL(
         &self,
@@ -353,7 +353,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_intel_sharing_format_query_d3d11`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_sharing_format_query_d3d11`.
     #[inline]
     pub unsafe fn clGetSupportedD3D11TextureFormatsINTEL(
         &self,
@@ -391,7 +391,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_intel_sharing_format_query_dx9`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_sharing_format_query_dx9`.
     #[inline]
     pub unsafe fn clGetSupportedDX9MediaSurfaceFormatsINTEL(
         &self,
@@ -429,7 +429,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_intel_sharing_format_query_gl`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_sharing_format_query_gl`.
     #[inline]
     pub unsafe fn clGetSupportedGLTextureFormatsINTEL(
         &self,
@@ -465,7 +465,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_intel_sharing_format_query_va_api`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_sharing_format_query_va_api`.
     #[inline]
     pub unsafe fn clGetSupportedVA_APIMediaSurfaceFormatsINTEL(
         &self,
@@ -503,7 +503,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clDeviceMemAllocINTEL(
         &self,
@@ -527,7 +527,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clEnqueueMemAdviseINTEL(
         &self,
@@ -560,7 +560,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clEnqueueMemFillINTEL(
         &self,
@@ -595,7 +595,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clEnqueueMemcpyINTEL(
         &self,
@@ -630,7 +630,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clEnqueueMemsetINTEL(
         &self,
@@ -663,7 +663,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clEnqueueMigrateMemINTEL(
         &self,
@@ -696,7 +696,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clGetMemAllocInfoINTEL(
         &self,
@@ -727,7 +727,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clHostMemAllocINTEL(
         &self,
@@ -748,7 +748,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, properties, size, alignment, errcode_ret) })
     }
 
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clMemBlockingFreeINTEL(
         &self,
@@ -766,7 +766,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, ptr) })
     }
 
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clMemFreeINTEL(
         &self,
@@ -784,7 +784,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, ptr) })
     }
 
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clSetKernelArgMemPointerINTEL(
         &self,
@@ -803,7 +803,7 @@ impl super::Extensions {
         Ok(unsafe { Function(kernel, arg_index, arg_value) })
     }
 
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     #[inline]
     pub unsafe fn clSharedMemAllocINTEL(
         &self,
@@ -829,7 +829,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[inline]
     pub unsafe fn clCreateFromVA_APIMediaSurfaceINTEL(
         &self,
@@ -853,7 +853,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, flags, surface, plane, errcode_ret) })
     }
 
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[inline]
     pub unsafe fn clEnqueueAcquireVA_APIMediaSurfacesINTEL(
         &self,
@@ -887,7 +887,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[inline]
     pub unsafe fn clEnqueueReleaseVA_APIMediaSurfacesINTEL(
         &self,
@@ -921,7 +921,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     #[inline]
     pub unsafe fn clGetDeviceIDsFromVA_APIMediaAdapterINTEL(
         &self,

@@ -6,6 +6,7 @@ use crate::generated::types::*;
 
 impl super::Extensions {
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clCommandBarrierWithWaitListKHR(
         &self,
@@ -39,6 +40,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clCommandCopyBufferKHR(
         &self,
@@ -82,6 +84,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clCommandCopyBufferRectKHR(
         &self,
@@ -133,6 +136,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clCommandCopyBufferToImageKHR(
         &self,
@@ -176,6 +180,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clCommandCopyImageKHR(
         &self,
@@ -217,6 +222,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clCommandCopyImageToBufferKHR(
         &self,
@@ -260,6 +266,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clCommandFillBufferKHR(
         &self,
@@ -303,6 +310,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clCommandFillImageKHR(
         &self,
@@ -342,6 +350,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clCommandNDRangeKernelKHR(
         &self,
@@ -385,6 +394,8 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
+    /// `cl_khr_command_buffer` has it only along with OpenCL 2.0.
     #[inline]
     pub unsafe fn clCommandSVMMemFillKHR(
         &self,
@@ -426,6 +437,8 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
+    /// `cl_khr_command_buffer` has it only along with OpenCL 2.0.
     #[inline]
     pub unsafe fn clCommandSVMMemcpyKHR(
         &self,
@@ -463,6 +476,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clCreateCommandBufferKHR(
         &self,
@@ -483,6 +497,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clEnqueueCommandBufferKHR(
         &self,
@@ -514,6 +529,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clFinalizeCommandBufferKHR(
         &self,
@@ -531,6 +547,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clGetCommandBufferInfoKHR(
         &self,
@@ -560,6 +577,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clReleaseCommandBufferKHR(
         &self,
@@ -577,6 +595,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clRetainCommandBufferKHR(
         &self,
@@ -596,6 +615,7 @@ impl super::Extensions {
 
 impl super::Extensions {
     /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+    /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
     #[inline]
     pub unsafe fn clRemapCommandBufferKHR(
         &self,
@@ -633,6 +653,7 @@ impl super::Extensions {
 
 impl super::Extensions {
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     #[inline]
     pub unsafe fn clGetMutableCommandInfoKHR(
         &self,
@@ -665,6 +686,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     #[inline]
     pub unsafe fn clUpdateMutableCommandsKHR(
         &self,
@@ -690,6 +712,7 @@ impl super::Extensions {
 
 impl super::Extensions {
     /// From `cl_khr_create_command_queue`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_create_command_queue.html)
+    /// `cl_khr_create_command_queue` is promoted to OpenCL 2.0.
     #[inline]
     pub unsafe fn clCreateCommandQueueWithPropertiesKHR(
         &self,
@@ -1264,6 +1287,7 @@ impl super::Extensions {
 
 impl super::Extensions {
     /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+    /// `cl_khr_external_memory` depends on OpenCL 3.0.
     #[inline]
     pub unsafe fn clEnqueueAcquireExternalMemObjectsKHR(
         &self,
@@ -1295,6 +1319,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+    /// `cl_khr_external_memory` depends on OpenCL 3.0.
     #[inline]
     pub unsafe fn clEnqueueReleaseExternalMemObjectsKHR(
         &self,
@@ -1328,6 +1353,7 @@ impl super::Extensions {
 
 impl super::Extensions {
     /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+    /// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
     #[inline]
     pub unsafe fn clGetSemaphoreHandleForTypeKHR(
         &self,
@@ -1361,6 +1387,7 @@ impl super::Extensions {
 
 impl super::Extensions {
     /// From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_sync_fd.html)
+    /// `cl_khr_external_semaphore_sync_fd` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
     #[inline]
     pub unsafe fn clReImportSemaphoreSyncFdKHR(
         &self,
@@ -1385,6 +1412,7 @@ impl super::Extensions {
 
 impl super::Extensions {
     /// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
+    /// `cl_khr_gl_event` depends on `cl_khr_gl_sharing`.
     #[inline]
     pub unsafe fn clCreateEventFromGLsyncKHR(
         &self,
@@ -1684,6 +1712,7 @@ impl super::Extensions {
 
 impl super::Extensions {
     /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
+    /// `cl_khr_il_program` is promoted to OpenCL 2.1.
     #[inline]
     pub unsafe fn clCreateProgramWithILKHR(
         &self,
@@ -1704,6 +1733,7 @@ impl super::Extensions {
 
 impl super::Extensions {
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clCreateSemaphoreWithPropertiesKHR(
         &self,
@@ -1723,6 +1753,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clEnqueueSignalSemaphoresKHR(
         &self,
@@ -1756,6 +1787,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clEnqueueWaitSemaphoresKHR(
         &self,
@@ -1787,6 +1819,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clGetSemaphoreInfoKHR(
         &self,
@@ -1814,6 +1847,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clReleaseSemaphoreKHR(
         &self,
@@ -1829,6 +1863,7 @@ impl super::Extensions {
     }
 
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     #[inline]
     pub unsafe fn clRetainSemaphoreKHR(
         &self,
@@ -1846,6 +1881,7 @@ impl super::Extensions {
 
 impl super::Extensions {
     /// From `cl_khr_subgroups`; deprecated by OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
+    /// `cl_khr_subgroups` is promoted to OpenCL 2.1.
     #[inline]
     pub unsafe fn clGetKernelSubGroupInfoKHR(
         &self,
@@ -1881,6 +1917,7 @@ impl super::Extensions {
 
 impl super::Extensions {
     /// From `cl_khr_suggested_local_work_size`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_suggested_local_work_size.html)
+    /// `cl_khr_suggested_local_work_size` is promoted to OpenCL 3.1.
     #[inline]
     pub unsafe fn clGetKernelSuggestedLocalWorkSizeKHR(
         &self,
@@ -1935,7 +1972,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     #[inline]
     pub unsafe fn clGetSVMPointerInfoKHR(
         &self,
@@ -1966,7 +2003,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     #[inline]
     pub unsafe fn clGetSVMSuggestedTypeIndexKHR(
         &self,
@@ -1997,7 +2034,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     #[inline]
     pub unsafe fn clSVMAllocWithPropertiesKHR(
         &self,
@@ -2018,7 +2055,7 @@ impl super::Extensions {
         Ok(unsafe { Function(context, properties, svm_type_index, size, errcode_ret) })
     }
 
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     #[inline]
     pub unsafe fn clSVMFreeWithPropertiesKHR(
         &self,

@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 impl super::Extensions {
-    /// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+    /// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
     #[inline]
     pub unsafe fn clGetICDLoaderInfoOCLICD(
         &self,
@@ -27,7 +27,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+    /// From `cl_loader_layers`.
     #[inline]
     pub unsafe fn clDeinitLayer(&self) -> Result<cl_int, crate::MissingSymbol> {
         let Some(Function) = self.clDeinitLayer else {
@@ -37,7 +37,7 @@ impl super::Extensions {
         Ok(unsafe { Function() })
     }
 
-    /// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+    /// From `cl_loader_layers`.
     #[inline]
     pub unsafe fn clGetLayerInfo(
         &self,
@@ -55,7 +55,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+    /// From `cl_loader_layers`.
     #[inline]
     pub unsafe fn clInitLayer(
         &self,
@@ -73,7 +73,7 @@ impl super::Extensions {
         })
     }
 
-    /// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+    /// From `cl_loader_layers`.
     #[inline]
     pub unsafe fn clInitLayerWithProperties(
         &self,

@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 impl super::Extensions {
-    /// From `cl_pocl_content_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/pocl/)
+    /// From `cl_pocl_content_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/pocl/cl_pocl_content_size.html)
     #[inline]
     pub unsafe fn clSetContentSizeBufferPoCL(
         &self,

@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 impl super::Extensions {
-    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
     #[inline]
     pub unsafe fn clGetDeviceImageInfoQCOM(
         &self,
@@ -42,7 +42,7 @@ impl super::Extensions {
 }
 
 impl super::Extensions {
-    /// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+    /// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
     #[inline]
     pub unsafe fn clSetPerfHintQCOM(
         &self,

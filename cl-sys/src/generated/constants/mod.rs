@@ -4,6 +4,7 @@
 mod opencl;
 mod other;
 mod vendor_amd;
+mod vendor_apple;
 mod vendor_arm;
 mod vendor_ext;
 mod vendor_img;
@@ -11,6 +12,7 @@ mod vendor_intel;
 mod vendor_khr;
 mod vendor_loader;
 mod vendor_nv;
+mod vendor_pocl;
 mod vendor_qcom;
 
 pub use self::opencl::*;
@@ -18,6 +20,8 @@ pub use self::opencl::*;
 pub use self::other::*;
 
 pub use self::vendor_amd::*;
+
+pub use self::vendor_apple::*;
 
 pub use self::vendor_arm::*;
 
@@ -32,5 +36,7 @@ pub use self::vendor_khr::*;
 pub use self::vendor_loader::*;
 
 pub use self::vendor_nv::*;
+
+pub use self::vendor_pocl::*;
 
 pub use self::vendor_qcom::*;

@@ -4,51 +4,79 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
+/// One channel, alpha. Kernels read it as (0, 0, 0, a), so the value is in the last component.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_A)
 pub const CL_A: cl_channel_order = 0x10B1;
 
+/// Four channels, stored as alpha, blue, green, red; kernels still see (r, g, b, a). Meant for 8-bit channel types and `CL_UNORM_INT_2_101010_EXT`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ABGR)
 pub const CL_ABGR: cl_channel_order = 0x10C3;
 
+/// A read outside the image gives the border color, not the edge pixel: black, with alpha 1 for `CL_R`, `CL_RG`, `CL_RGB` and `CL_LUMINANCE` and alpha 0 for orders with alpha or padding.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP)
 pub const CL_ADDRESS_CLAMP: cl_addressing_mode = 0x1132;
 
+/// A read outside the image gives the nearest pixel on its edge.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_CLAMP_TO_EDGE)
 pub const CL_ADDRESS_CLAMP_TO_EDGE: cl_addressing_mode = 0x1131;
 
+/// The image tiles, with every other tile flipped. Works only with normalized coordinates.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_MIRRORED_REPEAT)
 pub const CL_ADDRESS_MIRRORED_REPEAT: cl_addressing_mode = 0x1134;
 
+/// You promise that coordinates stay inside the image. Reading outside it is undefined.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_NONE)
 pub const CL_ADDRESS_NONE: cl_addressing_mode = 0x1130;
 
+/// Coordinates wrap around, so that the image tiles. Works only with normalized coordinates.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ADDRESS_REPEAT)
 pub const CL_ADDRESS_REPEAT: cl_addressing_mode = 0x1133;
 
+/// Four channels, stored as alpha, red, green, blue; kernels still see (r, g, b, a). Meant for 8-bit channel types, and devices need not support it.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ARGB)
 pub const CL_ARGB: cl_channel_order = 0x10B7;
 
+/// Four channels, stored as blue, green, red, alpha; kernels still see (r, g, b, a). Portable only with `CL_UNORM_INT8`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BGRA)
 pub const CL_BGRA: cl_channel_order = 0x10B6;
 
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BLOCKING)
 pub const CL_BLOCKING: cl_bool = 1;
 
+/// The sub-buffer is a view of a byte range of its parent, given as a `cl_buffer_region`. The origin must be aligned to `CL_DEVICE_MEM_BASE_ADDR_ALIGN`, which is in bits.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUFFER_CREATE_TYPE_REGION)
 pub const CL_BUFFER_CREATE_TYPE_REGION: cl_buffer_create_type = 0x1220;
 
+/// The latest build, compile or link for this device failed. `CL_PROGRAM_BUILD_LOG` holds the diagnostics.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_ERROR)
 pub const CL_BUILD_ERROR: cl_build_status = -2;
 
+/// The latest build, compile or link for this device is still running.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_IN_PROGRESS)
 pub const CL_BUILD_IN_PROGRESS: cl_build_status = -3;
 
+/// Nothing has been built, compiled or linked for this device yet.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_NONE)
 pub const CL_BUILD_NONE: cl_build_status = -1;
 
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_PROGRAM_FAILURE)
 pub const CL_BUILD_PROGRAM_FAILURE: cl_int = -11;
 
+/// The latest build, compile or link for this device succeeded. After a compile alone there is still no executable.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_BUILD_SUCCESS)
 pub const CL_BUILD_SUCCESS: cl_build_status = 0;
 
@@ -61,96 +89,158 @@ pub const CL_CHAR_MAX: cl_char = 127;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CHAR_MIN)
 pub const CL_CHAR_MIN: cl_char = -128;
 
+/// The handover of shared OpenGL objects to OpenCL, from `clEnqueueAcquireGLObjects`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_ACQUIRE_GL_OBJECTS)
 pub const CL_COMMAND_ACQUIRE_GL_OBJECTS: cl_command_type = 0x11FF;
 
+/// A barrier, from `clEnqueueBarrierWithWaitList`. Later commands in its queue do not start until it completes.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_BARRIER)
 pub const CL_COMMAND_BARRIER: cl_command_type = 0x1205;
 
+/// A copy of a byte range between buffers or within one, from `clEnqueueCopyBuffer`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER)
 pub const CL_COMMAND_COPY_BUFFER: cl_command_type = 0x11F5;
 
+/// A copy of a 2D or 3D block between buffers or within one, from `clEnqueueCopyBufferRect`.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_RECT)
 pub const CL_COMMAND_COPY_BUFFER_RECT: cl_command_type = 0x1203;
 
+/// A copy of a buffer's bytes into an image, from `clEnqueueCopyBufferToImage`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_BUFFER_TO_IMAGE)
 pub const CL_COMMAND_COPY_BUFFER_TO_IMAGE: cl_command_type = 0x11FA;
 
+/// A copy of pixels between images or within one, from `clEnqueueCopyImage`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE)
 pub const CL_COMMAND_COPY_IMAGE: cl_command_type = 0x11F8;
 
+/// A copy of an image's pixels into a buffer, from `clEnqueueCopyImageToBuffer`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_COPY_IMAGE_TO_BUFFER)
 pub const CL_COMMAND_COPY_IMAGE_TO_BUFFER: cl_command_type = 0x11F9;
 
+/// The filling of a buffer range with a repeated pattern, from `clEnqueueFillBuffer`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_FILL_BUFFER)
 pub const CL_COMMAND_FILL_BUFFER: cl_command_type = 0x1207;
 
+/// The filling of an image region with one color, from `clEnqueueFillImage`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_FILL_IMAGE)
 pub const CL_COMMAND_FILL_IMAGE: cl_command_type = 0x1208;
 
+/// The mapping of a buffer range for host access, from `clEnqueueMapBuffer`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MAP_BUFFER)
 pub const CL_COMMAND_MAP_BUFFER: cl_command_type = 0x11FB;
 
+/// The mapping of an image region for host access, from `clEnqueueMapImage`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MAP_IMAGE)
 pub const CL_COMMAND_MAP_IMAGE: cl_command_type = 0x11FC;
 
+/// A marker, from `clEnqueueMarkerWithWaitList` or `clEnqueueMarker`. It completes after the commands it waits for but, unlike a barrier, does not hold back later ones.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MARKER)
 pub const CL_COMMAND_MARKER: cl_command_type = 0x11FE;
 
+/// A move of memory objects to a device or the host, from `clEnqueueMigrateMemObjects`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_MIGRATE_MEM_OBJECTS)
 pub const CL_COMMAND_MIGRATE_MEM_OBJECTS: cl_command_type = 0x1206;
 
+/// A call of a host function, from `clEnqueueNativeKernel`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_NATIVE_KERNEL)
 pub const CL_COMMAND_NATIVE_KERNEL: cl_command_type = 0x11F2;
 
+/// A kernel launch over a range of work-items, from `clEnqueueNDRangeKernel`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_NDRANGE_KERNEL)
 pub const CL_COMMAND_NDRANGE_KERNEL: cl_command_type = 0x11F0;
 
+/// A transfer out of a buffer into host memory, from `clEnqueueReadBuffer`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER)
 pub const CL_COMMAND_READ_BUFFER: cl_command_type = 0x11F3;
 
+/// A transfer of a 2D or 3D block out of a buffer into host memory, from `clEnqueueReadBufferRect`.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_BUFFER_RECT)
 pub const CL_COMMAND_READ_BUFFER_RECT: cl_command_type = 0x1201;
 
+/// A transfer of pixels out of an image into host memory, from `clEnqueueReadImage`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_READ_IMAGE)
 pub const CL_COMMAND_READ_IMAGE: cl_command_type = 0x11F6;
 
+/// The return of shared OpenGL objects once OpenCL is done, from `clEnqueueReleaseGLObjects`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_RELEASE_GL_OBJECTS)
 pub const CL_COMMAND_RELEASE_GL_OBJECTS: cl_command_type = 0x1200;
 
+/// The queued freeing of SVM allocations, from `clEnqueueSVMFree`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_FREE)
 pub const CL_COMMAND_SVM_FREE: cl_command_type = 0x1209;
 
+/// The mapping of an SVM range for host access, from `clEnqueueSVMMap`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MAP)
 pub const CL_COMMAND_SVM_MAP: cl_command_type = 0x120C;
 
+/// A copy between pointers to SVM or host memory, from `clEnqueueSVMMemcpy`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMCPY)
 pub const CL_COMMAND_SVM_MEMCPY: cl_command_type = 0x120A;
 
+/// The filling of an SVM range with a repeated pattern, from `clEnqueueSVMMemFill`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MEMFILL)
 pub const CL_COMMAND_SVM_MEMFILL: cl_command_type = 0x120B;
 
+/// A move of SVM ranges to a device or the host, from `clEnqueueSVMMigrateMem`. Older platforms report another type for that call, normally `CL_COMMAND_MIGRATE_MEM_OBJECTS`.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_MIGRATE_MEM)
 pub const CL_COMMAND_SVM_MIGRATE_MEM: cl_command_type = 0x120E;
 
+/// The end of an SVM mapping, from `clEnqueueSVMUnmap`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_SVM_UNMAP)
 pub const CL_COMMAND_SVM_UNMAP: cl_command_type = 0x120D;
 
+/// A kernel launch with a single work-item, from `clEnqueueTask`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_TASK)
 pub const CL_COMMAND_TASK: cl_command_type = 0x11F1;
 
+/// The end of a buffer or image mapping, from `clEnqueueUnmapMemObject`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_UNMAP_MEM_OBJECT)
 pub const CL_COMMAND_UNMAP_MEM_OBJECT: cl_command_type = 0x11FD;
 
+/// An event from `clCreateUserEvent`, whose status the host sets. It has no command and no queue.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_USER)
 pub const CL_COMMAND_USER: cl_command_type = 0x1204;
 
+/// A transfer of host memory into a buffer, from `clEnqueueWriteBuffer`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER)
 pub const CL_COMMAND_WRITE_BUFFER: cl_command_type = 0x11F4;
 
+/// A transfer of a 2D or 3D block of host memory into a buffer, from `clEnqueueWriteBufferRect`.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_BUFFER_RECT)
 pub const CL_COMMAND_WRITE_BUFFER_RECT: cl_command_type = 0x1202;
 
+/// A transfer of pixels in host memory into an image, from `clEnqueueWriteImage`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMMAND_WRITE_IMAGE)
 pub const CL_COMMAND_WRITE_IMAGE: cl_command_type = 0x11F7;
 
@@ -160,24 +250,34 @@ pub const CL_COMPILER_NOT_AVAILABLE: cl_int = -3;
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPILE_PROGRAM_FAILURE)
 pub const CL_COMPILE_PROGRAM_FAILURE: cl_int = -15;
 
+/// The command finished without error. A command that fails ends with a negative error code as its status instead.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_COMPLETE)
 pub const CL_COMPLETE: cl_int = 0;
 
+/// The devices that the context spans, sub-devices included.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
 pub const CL_CONTEXT_DEVICES: cl_context_info = 0x1081;
 
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_INTEROP_USER_SYNC)
 pub const CL_CONTEXT_INTEROP_USER_SYNC: cl_context_properties = 0x1085;
 
+/// The number of devices that the context spans.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
 pub const CL_CONTEXT_NUM_DEVICES: cl_context_info = 0x1083;
 
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_PLATFORM)
 pub const CL_CONTEXT_PLATFORM: cl_context_properties = 0x1084;
 
+/// The property list that the context was created with, as given. It is empty if there was none.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
 pub const CL_CONTEXT_PROPERTIES: cl_context_info = 0x1082;
 
+/// The number of references to the context. It is stale at once, so use it only to hunt leaks.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
 pub const CL_CONTEXT_REFERENCE_COUNT: cl_context_info = 0x1080;
 
@@ -211,270 +311,448 @@ pub const CL_DBL_MIN_EXP: cl_int = -1021;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DBL_RADIX)
 pub const CL_DBL_RADIX: cl_int = 2;
 
+/// One depth channel, of type `CL_UNORM_INT16` or `CL_FLOAT`. Kernels take it as `image2d_depth_t` or `image2d_array_depth_t` and read a scalar.
+///
 /// From OpenCL 2.0 or `cl_khr_depth_images`. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEPTH)
 pub const CL_DEPTH: cl_channel_order = 0x10BD;
 
+/// The width in bits of an address in the device's global memory: 32 or 64. It can differ from the host's pointer width.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
 pub const CL_DEVICE_ADDRESS_BITS: cl_device_info = 0x100D;
 
+/// Partitioning gives one sub-device per level 1 data cache, holding the compute units that use it.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE)
 pub const CL_DEVICE_AFFINITY_DOMAIN_L1_CACHE: cl_device_affinity_domain = 16;
 
+/// Partitioning gives one sub-device per level 2 data cache, holding the compute units that use it.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE)
 pub const CL_DEVICE_AFFINITY_DOMAIN_L2_CACHE: cl_device_affinity_domain = 8;
 
+/// Partitioning gives one sub-device per level 3 data cache, holding the compute units that use it.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE)
 pub const CL_DEVICE_AFFINITY_DOMAIN_L3_CACHE: cl_device_affinity_domain = 4;
 
+/// Partitioning gives one sub-device per level 4 data cache, holding the compute units that use it.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE)
 pub const CL_DEVICE_AFFINITY_DOMAIN_L4_CACHE: cl_device_affinity_domain = 2;
 
+/// Partitioning uses the outermost level that still divides the device, from NUMA nodes down to the level 1 cache. A sub-device's `CL_DEVICE_PARTITION_TYPE` tells which it was.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE)
 pub const CL_DEVICE_AFFINITY_DOMAIN_NEXT_PARTITIONABLE: cl_device_affinity_domain = 32;
 
+/// Partitioning gives one sub-device per NUMA node.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AFFINITY_DOMAIN_NUMA)
 pub const CL_DEVICE_AFFINITY_DOMAIN_NUMA: cl_device_affinity_domain = 1;
 
+/// The memory orders and scopes that kernels can give to fences. Only relaxed and acquire-release order and work-group scope are guaranteed.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
 pub const CL_DEVICE_ATOMIC_FENCE_CAPABILITIES: cl_device_info = 0x1064;
 
+/// The memory orders and scopes that kernels can give to atomic operations. Only relaxed order and work-group scope are guaranteed.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
 pub const CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: cl_device_info = 0x1063;
 
+/// Kernels can use `memory_order_acquire`, `memory_order_release` and `memory_order_acq_rel`. Implies the relaxed order.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_ACQ_REL)
 pub const CL_DEVICE_ATOMIC_ORDER_ACQ_REL: cl_device_atomic_capabilities = 2;
 
+/// Kernels can use `memory_order_relaxed`, which gives atomicity but does not order other memory accesses.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_RELAXED)
 pub const CL_DEVICE_ATOMIC_ORDER_RELAXED: cl_device_atomic_capabilities = 1;
 
+/// Kernels can use `memory_order_seq_cst`, the strongest order. Implies all the others.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_ORDER_SEQ_CST)
 pub const CL_DEVICE_ATOMIC_ORDER_SEQ_CST: cl_device_atomic_capabilities = 4;
 
+/// Kernels can use `memory_scope_all_svm_devices`, to synchronize with the host and other devices through SVM. Without `CL_DEVICE_SVM_ATOMICS` it reaches no further than device scope.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES)
 pub const CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES: cl_device_atomic_capabilities = 64;
 
+/// Kernels can use `memory_scope_device`, to synchronize across the work-groups of one device. Implies work-group scope.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_DEVICE)
 pub const CL_DEVICE_ATOMIC_SCOPE_DEVICE: cl_device_atomic_capabilities = 32;
 
+/// Kernels can use `memory_scope_work_group`, to synchronize within one work-group.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
 pub const CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP: cl_device_atomic_capabilities = 16;
 
+/// Kernels can use `memory_scope_work_item`, which serves only for fences between a work-item's own image accesses. The wider scopes do not imply it.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM)
 pub const CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM: cl_device_atomic_capabilities = 8;
 
+/// Whether the device is in a state to run the commands sent to it. It does not tell whether the device is idle.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
 pub const CL_DEVICE_AVAILABLE: cl_device_info = 0x1027;
 
+/// The names of the ready-made kernels that come with the device and need no compiling. There may be none.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
 pub const CL_DEVICE_BUILT_IN_KERNELS: cl_device_info = 0x103F;
 
+/// The ready-made kernels that come with the device, each listed once with its version. There may be none.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
 pub const CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: cl_device_info = 0x1062;
 
+/// Whether the driver can compile source or intermediate language for the device; always true in the full profile. If not, programs come from binaries or built-in kernels.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
 pub const CL_DEVICE_COMPILER_AVAILABLE: cl_device_info = 0x1028;
 
+/// The support for kernels that enqueue other kernels: whether on-device queues exist, and whether the default one can be replaced. No flags at all means no support.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
 pub const CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: cl_device_info = 0x1070;
 
+/// The traits of the device's `double` arithmetic, such as denormals, native rounding modes and fused multiply-add. No flags at all means that it lacks double precision.
+///
 /// From OpenCL 1.2 or `cl_khr_fp64`. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
 pub const CL_DEVICE_DOUBLE_FP_CONFIG: cl_device_info = 0x1032;
 
+/// Whether the device stores the least significant byte first. Its byte order can differ from the host's.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
 pub const CL_DEVICE_ENDIAN_LITTLE: cl_device_info = 0x1026;
 
+/// Whether error correction (ECC) protects every access to global and constant memory.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
 pub const CL_DEVICE_ERROR_CORRECTION_SUPPORT: cl_device_info = 0x1024;
 
+/// The kinds of kernel that the device runs: OpenCL kernels always, and possibly native kernels, which are host functions.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
 pub const CL_DEVICE_EXECUTION_CAPABILITIES: cl_device_info = 0x1029;
 
+/// The names of the Khronos and vendor extensions that the device offers.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
 pub const CL_DEVICE_EXTENSIONS: cl_device_info = 0x1030;
 
+/// The extensions that the device offers, each listed once with its version.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
 pub const CL_DEVICE_EXTENSIONS_WITH_VERSION: cl_device_info = 0x1060;
 
+/// Whether kernels can use generic pointers, which may point into global, local or private memory.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
 pub const CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: cl_device_info = 0x1069;
 
+/// The length in bytes of one line in the cache in front of global memory.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
 pub const CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: cl_device_info = 0x101D;
 
+/// The capacity in bytes of the cache in front of global memory.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
 pub const CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: cl_device_info = 0x101E;
 
+/// The kind of cache in front of global memory: none, read-only or read-write.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
 pub const CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: cl_device_info = 0x101C;
 
+/// The device's total global memory in bytes, not the amount that is free. `CL_DEVICE_MAX_MEM_ALLOC_SIZE` limits each allocation.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
 pub const CL_DEVICE_GLOBAL_MEM_SIZE: cl_device_info = 0x101F;
 
+/// The combined size in bytes up to which a program's global variables can sit in faster storage. Only a hint, not a limit, and it may be 0.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
 pub const CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: cl_device_info = 0x1054;
 
+/// Whether device and host draw on the same memory, as CPUs and integrated GPUs do. If so, what one allocates is likely to leave less for the other.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
 pub const CL_DEVICE_HOST_UNIFIED_MEMORY: cl_device_info = 0x1035;
 
+/// The intermediate languages that the device takes programs in, as names and versions. A name such as `SPIR-V` appears once for each version, and the list may be empty.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
 pub const CL_DEVICE_ILS_WITH_VERSION: cl_device_info = 0x1061;
 
+/// The intermediate languages that the device takes programs in, each with its version, such as `SPIR-V_1.2`. There may be none.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
 pub const CL_DEVICE_IL_VERSION: cl_device_info = 0x105B;
 
+/// The height limit in pixels for 2D images, or 0 without image support.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
 pub const CL_DEVICE_IMAGE2D_MAX_HEIGHT: cl_device_info = 0x1012;
 
+/// The width limit in pixels for 2D images, and for 1D images that no buffer backs. It is 0 without image support.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
 pub const CL_DEVICE_IMAGE2D_MAX_WIDTH: cl_device_info = 0x1011;
 
+/// The depth limit in pixels for 3D images, or 0 without image support.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
 pub const CL_DEVICE_IMAGE3D_MAX_DEPTH: cl_device_info = 0x1015;
 
+/// The height limit in pixels for 3D images, or 0 without image support.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
 pub const CL_DEVICE_IMAGE3D_MAX_HEIGHT: cl_device_info = 0x1014;
 
+/// The width limit in pixels for 3D images, or 0 without image support.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
 pub const CL_DEVICE_IMAGE3D_MAX_WIDTH: cl_device_info = 0x1013;
 
+/// The alignment, in pixels and not bytes, that the host memory of a `CL_MEM_USE_HOST_PTR` buffer needs in order to back a 2D image. It is a power of two, or 0 if buffers cannot back 2D images.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
 pub const CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: cl_device_info = 0x104B;
 
+/// The most layers that an array of 1D or 2D images can have, or 0 without image support.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
 pub const CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: cl_device_info = 0x1041;
 
+/// The width limit for a 1D image that a buffer backs, in pixels, not bytes. It is 0 without image support.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
 pub const CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: cl_device_info = 0x1040;
 
+/// The alignment, in pixels and not bytes, that the row pitch of a buffer-backed 2D image must have. It is a power of two, or 0 if the device has no such images.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
 pub const CL_DEVICE_IMAGE_PITCH_ALIGNMENT: cl_device_info = 0x104A;
 
+/// Whether the device can work with images and samplers. If it cannot, its image limits are 0.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
 pub const CL_DEVICE_IMAGE_SUPPORT: cl_device_info = 0x1016;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
+/// The dot products of four 8-bit values packed in 32 bits that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED: cl_device_info = 0x1075;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
+/// The dot products of 8-bit integer vectors that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT: cl_device_info = 0x1074;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
+/// The operand forms that the integer dot product built-ins accept: four 8-bit values as a vector, or packed in one 32-bit integer. An accepted form need not be accelerated.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES: cl_device_info = 0x1073;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT)
+/// Kernels have integer dot products, `dot` and `dot_acc_sat`, on `char4` and `uchar4` vectors.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT: cl_device_integer_dot_product_capabilities = 2;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED)
+/// Kernels have integer dot products whose operands each hold four 8-bit values in one `uint`, such as `dot_4x8packed_uu_uint`.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED: cl_device_integer_dot_product_capabilities = 1;
 
+/// The newest release of the Khronos conformance tests that the device has officially passed in full. It names a test suite, not an OpenCL version.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
 pub const CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: cl_device_info = 0x1072;
 
+/// Whether the driver can link separately compiled programs for the device. Always true where there is a compiler.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
 pub const CL_DEVICE_LINKER_AVAILABLE: cl_device_info = 0x103E;
 
+/// The bytes of local memory that one work-group can use, for `__local` variables and arguments together.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
 pub const CL_DEVICE_LOCAL_MEM_SIZE: cl_device_info = 0x1023;
 
+/// The storage behind local memory: its own dedicated memory, or a part of global memory. Only a custom device can have none.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
 pub const CL_DEVICE_LOCAL_MEM_TYPE: cl_device_info = 0x1022;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LUID)
+/// An identifier that is unique on this machine only; on Windows, the `LUID` of the matching DXGI adapter. Meaningless unless `CL_DEVICE_LUID_VALID` is true.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_LUID: cl_device_info = 0x106D;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
+/// Whether `CL_DEVICE_LUID` and `CL_DEVICE_NODE_MASK` mean anything. If not, those queries still succeed but give undefined values.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_LUID_VALID: cl_device_info = 0x106C;
 
+/// The clock rate in MHz. Since OpenCL 2.2 the driver chooses which clock and which of its speeds to report, so it need not be the peak.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
 pub const CL_DEVICE_MAX_CLOCK_FREQUENCY: cl_device_info = 0x100C;
 
+/// The count of compute units, which work in parallel. No work-group spans more than one of them.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
 pub const CL_DEVICE_MAX_COMPUTE_UNITS: cl_device_info = 0x1002;
 
+/// The most `__constant` arguments that one kernel can have.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
 pub const CL_DEVICE_MAX_CONSTANT_ARGS: cl_device_info = 0x1021;
 
+/// The size limit in bytes for a buffer that a kernel reads as `__constant` memory.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
 pub const CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: cl_device_info = 0x1020;
 
+/// The size limit in bytes for one program-scope or static variable in global memory, or 0 if the device has no such variables.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
 pub const CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE: cl_device_info = 0x104D;
 
+/// The size limit in bytes for a single buffer or other memory object. It can be far below `CL_DEVICE_GLOBAL_MEM_SIZE`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
 pub const CL_DEVICE_MAX_MEM_ALLOC_SIZE: cl_device_info = 0x1010;
 
+/// The most sub-groups that one work-group can consist of, or 0 if the device lacks sub-groups. A given kernel may allow fewer.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
 pub const CL_DEVICE_MAX_NUM_SUB_GROUPS: cl_device_info = 0x105C;
 
+/// The most unreleased events, user events included, that kernels can hold for an on-device queue. It is 0 if the device has no such queues.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
 pub const CL_DEVICE_MAX_ON_DEVICE_EVENTS: cl_device_info = 0x1052;
 
+/// The most on-device queues that one context can hold for this device, or 0 if the device has no such queues.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
 pub const CL_DEVICE_MAX_ON_DEVICE_QUEUES: cl_device_info = 0x1051;
 
+/// The limit in bytes on one kernel's arguments added together. A buffer counts as a pointer, not as its contents.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
 pub const CL_DEVICE_MAX_PARAMETER_SIZE: cl_device_info = 0x1017;
 
+/// The most pipes that one kernel can take, or 0 without pipe support.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
 pub const CL_DEVICE_MAX_PIPE_ARGS: cl_device_info = 0x1055;
 
+/// The most `read_only` images that one kernel can take, or 0 without image support. The driver may count a kernel's writable images against this limit too.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
 pub const CL_DEVICE_MAX_READ_IMAGE_ARGS: cl_device_info = 0x100E;
 
+/// The most writable images that one kernel can take, counting both `read_write` and `write_only` ones. It is 0 if the device lacks `read_write` images.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
 pub const CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: cl_device_info = 0x104C;
 
+/// The most samplers that one kernel can use, or 0 without image support.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
 pub const CL_DEVICE_MAX_SAMPLERS: cl_device_info = 0x1018;
 
+/// The most work-items in one work-group, over all its dimensions together. A given kernel may allow fewer: see `CL_KERNEL_WORK_GROUP_SIZE`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
 pub const CL_DEVICE_MAX_WORK_GROUP_SIZE: cl_device_info = 0x1004;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
+/// The longest that a work-group can be along each dimension, in work-items. The product of the chosen lengths must also stay within `CL_DEVICE_MAX_WORK_GROUP_SIZE`.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_MAX_WORK_GROUP_SIZES: cl_device_info = 0x1005;
 
+/// The most dimensions that the index space of a kernel launch can have, normally 3.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
 pub const CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: cl_device_info = 0x1003;
 
+/// The longest that a work-group can be along each dimension, in work-items. It limits the local size, not the global size, and `CL_DEVICE_MAX_WORK_GROUP_SIZE` also caps the product.
+///
 /// From OpenCL 1.0; deprecated by OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
 pub const CL_DEVICE_MAX_WORK_ITEM_SIZES: cl_device_info = 0x1005;
 
+/// The most `write_only` images that one kernel can take, or 0 without image support.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
 pub const CL_DEVICE_MAX_WRITE_IMAGE_ARGS: cl_device_info = 0x100F;
 
+/// The alignment that the origin of a sub-buffer must have, in bits, not bytes. Divide it by 8 before comparing it with an offset.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
 pub const CL_DEVICE_MEM_BASE_ADDR_ALIGN: cl_device_info = 0x1019;
 
+/// An alignment in bytes that is enough for every OpenCL data type, the widest vector included.
+///
 /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
 pub const CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: cl_device_info = 0x101A;
 
+/// The name that the driver gives the device. It is not unique: two devices of one model can share it.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NAME)
 pub const CL_DEVICE_NAME: cl_device_info = 0x102B;
 
+/// The number of `char` elements in one vector of the device's instruction set.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR: cl_device_info = 0x1036;
 
+/// The number of `double` elements in one vector of the device's instruction set, or 0 if it lacks double precision.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: cl_device_info = 0x103B;
 
+/// The number of `float` elements in one vector of the device's instruction set.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: cl_device_info = 0x103A;
 
+/// The number of `half` elements in one vector of the device's instruction set, or 0 without `cl_khr_fp16`.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: cl_device_info = 0x103C;
 
+/// The number of `int` elements in one vector of the device's instruction set.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_INT: cl_device_info = 0x1038;
 
+/// The number of `long` elements in one vector of the device's instruction set.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG: cl_device_info = 0x1039;
 
+/// The number of `short` elements in one vector of the device's instruction set.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
 pub const CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT: cl_device_info = 0x1037;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
+/// A mask with one bit set, which marks the device's Direct3D 12 node within a linked adapter; 1 outside such an adapter. Meaningless unless `CL_DEVICE_LUID_VALID` is true.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_NODE_MASK: cl_device_info = 0x106E;
 
+/// Whether a launch can have a global size that the local size does not divide, which leaves smaller work-groups at the far edges. OpenCL C source must be built as 2.0 or later to use this.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
 pub const CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: cl_device_info = 0x1065;
 
@@ -484,21 +762,33 @@ pub const CL_DEVICE_NOT_AVAILABLE: cl_int = -2;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NOT_FOUND)
 pub const CL_DEVICE_NOT_FOUND: cl_int = -1;
 
+/// The OpenCL version that the device implements, as major, minor and patch numbers. The first two agree with `CL_DEVICE_VERSION`.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
 pub const CL_DEVICE_NUMERIC_VERSION: cl_device_info = 0x105E;
 
+/// The OpenCL C versions that the compiler accepts, each under the name `OpenCL C`. The list can have gaps, since 3.0 does not imply 2.0, and may be empty without a compiler.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
 pub const CL_DEVICE_OPENCL_C_ALL_VERSIONS: cl_device_info = 0x1066;
 
+/// The optional language features that the compiler offers, by macro name, such as `__opencl_c_fp64`. Each version is that of the OpenCL C release in which the macro first appears.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
 pub const CL_DEVICE_OPENCL_C_FEATURES: cl_device_info = 0x106F;
 
+/// The newest OpenCL C version that the compiler accepts with full backward compatibility. An OpenCL 3.0 device may say 1.2 and still compile 3.0: see `CL_DEVICE_OPENCL_C_ALL_VERSIONS`.
+///
 /// From OpenCL 1.1; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
 pub const CL_DEVICE_OPENCL_C_VERSION: cl_device_info = 0x103D;
 
+/// The device that this sub-device was split from. A root device has none.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
 pub const CL_DEVICE_PARENT_DEVICE: cl_device_info = 0x1042;
 
+/// The boundaries along which the device can be split by affinity: NUMA nodes or cache levels. No flags at all means that it has no such split.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
 pub const CL_DEVICE_PARTITION_AFFINITY_DOMAIN: cl_device_info = 0x1045;
 
@@ -517,186 +807,308 @@ pub const CL_DEVICE_PARTITION_EQUALLY: cl_device_partition_property = 0x1086;
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_FAILED)
 pub const CL_DEVICE_PARTITION_FAILED: cl_int = -18;
 
+/// The most sub-devices that one split of this device can give, never more than it has compute units.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
 pub const CL_DEVICE_PARTITION_MAX_SUB_DEVICES: cl_device_info = 0x1043;
 
+/// The ways to split the device into sub-devices: equally, by counts or by affinity domain. There are none if no split gives two or more parts.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
 pub const CL_DEVICE_PARTITION_PROPERTIES: cl_device_info = 0x1044;
 
+/// The way that this sub-device was split from its parent; a root device has none. A split by the next partitionable domain shows the domain that the driver chose.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
 pub const CL_DEVICE_PARTITION_TYPE: cl_device_info = 0x1046;
 
+/// The most reservations that a work-item can hold on one pipe at once, or 0 without pipe support. One made by the whole work-group counts against each of its work-items.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
 pub const CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: cl_device_info = 0x1056;
 
+/// The size limit in bytes for one packet in a pipe, or 0 without pipe support.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
 pub const CL_DEVICE_PIPE_MAX_PACKET_SIZE: cl_device_info = 0x1057;
 
+/// Whether the device has pipes, the first-in, first-out memory objects that carry packets between kernels.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
 pub const CL_DEVICE_PIPE_SUPPORT: cl_device_info = 0x1071;
 
+/// The platform that the device belongs to.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
 pub const CL_DEVICE_PLATFORM: cl_device_info = 0x1031;
 
+/// The alignment in bytes that the device favors for atomics in global memory. 0 stands for the type's own size.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
 pub const CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT: cl_device_info = 0x1059;
 
+/// Whether the driver would rather have the application synchronize memory objects shared with another API, such as DirectX. If not, the driver does that efficiently itself.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
 pub const CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: cl_device_info = 0x1048;
 
+/// The alignment in bytes that the device favors for atomics in local memory. 0 stands for the type's own size.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
 pub const CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT: cl_device_info = 0x105A;
 
+/// The alignment in bytes that the device favors for atomics in fine-grain shared virtual memory. 0 stands for the type's own size.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
 pub const CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT: cl_device_info = 0x1058;
 
+/// The vector length, in elements, that the device favors for `char` data. Only a performance hint.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR: cl_device_info = 0x1006;
 
+/// The vector length, in elements, that the device favors for `double` data, or 0 if it lacks double precision. Only a performance hint.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: cl_device_info = 0x100B;
 
+/// The vector length, in elements, that the device favors for `float` data. Only a performance hint.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT: cl_device_info = 0x100A;
 
+/// The vector length, in elements, that the device favors for `half` data, or 0 without `cl_khr_fp16`. Only a performance hint.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF: cl_device_info = 0x1034;
 
+/// The vector length, in elements, that the device favors for `int` data. Only a performance hint.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT: cl_device_info = 0x1008;
 
+/// The vector length, in elements, that the device favors for `long` data. Only a performance hint.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG: cl_device_info = 0x1009;
 
+/// The vector length, in elements, that the device favors for `short` data. Only a performance hint.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
 pub const CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT: cl_device_info = 0x1007;
 
+/// The number of work-items that a work-group's size is best a multiple of. Only a hint, and `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE` may give a better one for a given kernel.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
 pub const CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: cl_device_info = 0x1067;
 
+/// The room in bytes for what a kernel writes with `printf`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
 pub const CL_DEVICE_PRINTF_BUFFER_SIZE: cl_device_info = 0x1049;
 
+/// The profile that the device implements: `FULL_PROFILE`, or `EMBEDDED_PROFILE`, which has lower limits and fewer required features.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
 pub const CL_DEVICE_PROFILE: cl_device_info = 0x102E;
 
+/// The length in nanoseconds of one tick of the profiling clock. Event timestamps are already in nanoseconds, so do not scale them by it.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
 pub const CL_DEVICE_PROFILING_TIMER_RESOLUTION: cl_device_info = 0x1025;
 
+/// The size limit in bytes for an on-device queue, or 0 if the device has no such queues.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
 pub const CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: cl_device_info = 0x1050;
 
+/// The size in bytes at which an on-device queue performs well, or 0 if the device has no such queues.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
 pub const CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE: cl_device_info = 0x104F;
 
+/// The properties that an on-device queue can have, always including profiling and out-of-order execution. No flags at all means that the device has no such queues.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
 pub const CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: cl_device_info = 0x104E;
 
+/// The properties that a host command queue for this device can have. Profiling is always among them; out-of-order execution is optional.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
 pub const CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: cl_device_info = 0x102A;
 
+/// The properties that a host command queue for this device can have. Profiling is always among them; out-of-order execution is optional.
+///
 /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
 pub const CL_DEVICE_QUEUE_PROPERTIES: cl_device_info = 0x102A;
 
+/// `clSetDefaultDeviceCommandQueue` can make another on-device queue the default. Implies `CL_DEVICE_QUEUE_SUPPORTED`.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT)
 pub const CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT: cl_device_device_enqueue_capabilities = 2;
 
+/// Kernels can launch child kernels through queues created with `CL_QUEUE_ON_DEVICE`.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_SUPPORTED)
 pub const CL_DEVICE_QUEUE_SUPPORTED: cl_device_device_enqueue_capabilities = 1;
 
+/// The number of references held to a sub-device; always 1 for a root device. It can change at any moment, so use it only to find leaks.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
 pub const CL_DEVICE_REFERENCE_COUNT: cl_device_info = 0x1047;
 
+/// The traits of the device's `float` arithmetic: denormals, infinities and NaNs, native rounding modes, fused multiply-add, correctly rounded division and square root, and software emulation.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
 pub const CL_DEVICE_SINGLE_FP_CONFIG: cl_device_info = 0x101B;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
+/// The capabilities that a SPIR-V module for this device can declare, as the numbers that `OpCapability` takes.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_SPIRV_CAPABILITIES: cl_device_info = 0x12BB;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
+/// The names of the extended instruction sets that a SPIR-V module for this device can import, such as `OpenCL.std`.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: cl_device_info = 0x12B9;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
+/// The names of the SPIR-V extensions that a module for this device can declare. These are `SPV_` names, distinct from OpenCL extensions.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_SPIRV_EXTENSIONS: cl_device_info = 0x12BA;
 
+/// Whether each sub-group keeps running while others in its work-group wait. If not, one that spins until another acts can hang. False on a device without sub-groups.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
 pub const CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: cl_device_info = 0x105D;
 
+/// Atomics on fine-grained SVM synchronize the device with the host and other devices, even while a kernel runs.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_ATOMICS)
 pub const CL_DEVICE_SVM_ATOMICS: cl_device_svm_capabilities = 8;
 
+/// The forms of shared virtual memory on offer: coarse-grain buffers, fine-grain buffers, fine-grain system memory and atomics. No flags at all means no SVM, which OpenCL 3.0 allows.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
 pub const CL_DEVICE_SVM_CAPABILITIES: cl_device_info = 0x1053;
 
+/// The device shares `clSVMAlloc` memory with the host at the same addresses. The host must map it before access and unmap it before kernels use it.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)
 pub const CL_DEVICE_SVM_COARSE_GRAIN_BUFFER: cl_device_svm_capabilities = 1;
 
+/// The device shares `clSVMAlloc` memory that the host accesses without mapping, if allocated with `CL_MEM_SVM_FINE_GRAIN_BUFFER`. Writes are sure to be visible only after synchronization.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_BUFFER)
 pub const CL_DEVICE_SVM_FINE_GRAIN_BUFFER: cl_device_svm_capabilities = 2;
 
+/// Kernels can use any host pointer, such as one from the ordinary allocator, without mapping. Writes are sure to be visible only after synchronization.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
 pub const CL_DEVICE_SVM_FINE_GRAIN_SYSTEM: cl_device_svm_capabilities = 4;
 
+/// The kind of device: CPU, GPU, accelerator or custom. It is only a label and does not tell what the device can do.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
 pub const CL_DEVICE_TYPE: cl_device_info = 0x1000;
 
+/// Compute hardware that is neither CPU nor GPU, for example an FPGA, a DSP or a neural processor.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ACCELERATOR)
 pub const CL_DEVICE_TYPE_ACCELERATOR: cl_device_type = 8;
 
+/// Selects devices of every type. It is a search filter, not a type that a device reports.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_ALL)
 pub const CL_DEVICE_TYPE_ALL: cl_device_type = 0xFFFFFFFF;
 
+/// A general-purpose processor, usually the one that runs the host program.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CPU)
 pub const CL_DEVICE_TYPE_CPU: cl_device_type = 2;
 
+/// A special-purpose device that is not conformant: it may fall short of the usual minimum capabilities and refuse calls with error codes of its own.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_CUSTOM)
 pub const CL_DEVICE_TYPE_CUSTOM: cl_device_type = 16;
 
+/// Selects the one device that the platform treats as its default. It is a search filter, not a type that a device reports.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_DEFAULT)
 pub const CL_DEVICE_TYPE_DEFAULT: cl_device_type = 1;
 
+/// A graphics processor, integrated or discrete, or a device built like one.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE_GPU)
 pub const CL_DEVICE_TYPE_GPU: cl_device_type = 4;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_UUID)
+/// The identifier by which other processes and APIs, such as Vulkan, know the same device. It is meant to outlast reboots and driver updates, but can change with the hardware setup, so do not store it.
+///
+/// From OpenCL 3.1.
 pub const CL_DEVICE_UUID: cl_device_info = 0x106A;
 
+/// The name of the device's vendor, as free-form text. `CL_DEVICE_VENDOR_ID` gives a number to match on.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
 pub const CL_DEVICE_VENDOR: cl_device_info = 0x102C;
 
+/// The number that identifies the vendor: its 16-bit PCI vendor ID or, for a vendor without one, a number from 0x10000 up that Khronos assigns.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
 pub const CL_DEVICE_VENDOR_ID: cl_device_info = 0x1001;
 
+/// The OpenCL version that the device implements. It can differ from both the platform's version and the OpenCL C version.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
 pub const CL_DEVICE_VERSION: cl_device_info = 0x102F;
 
+/// Whether kernels can call the built-ins that broadcast, reduce or scan across a whole work-group, such as `work_group_reduce_add`.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
 pub const CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT: cl_device_info = 0x1068;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_UUID)
+/// The unique identifier of the driver that runs the device, not of the device itself.
+///
+/// From OpenCL 3.1.
 pub const CL_DRIVER_UUID: cl_device_info = 0x106B;
 
+/// The version of the driver, in whatever format its vendor chooses. It is not the OpenCL version.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
 pub const CL_DRIVER_VERSION: cl_device_info = 0x102D;
 
+/// The progress of the event's command: queued, submitted, running or complete. A command that ended in failure reports a negative error code instead.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
 pub const CL_EVENT_COMMAND_EXECUTION_STATUS: cl_event_info = 0x11D3;
 
+/// The queue that the event's command went to. There is none for a user event, or for a command buffer enqueued on several queues.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
 pub const CL_EVENT_COMMAND_QUEUE: cl_event_info = 0x11D0;
 
+/// The kind of command that the event tracks, such as a kernel launch or a buffer read. A user event has a kind of its own.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
 pub const CL_EVENT_COMMAND_TYPE: cl_event_info = 0x11D1;
 
+/// The context that the event belongs to.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
 pub const CL_EVENT_CONTEXT: cl_event_info = 0x11D4;
 
+/// The number of references to the event. It is stale at once, so use it only to hunt leaks.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
 pub const CL_EVENT_REFERENCE_COUNT: cl_event_info = 0x11D2;
 
+/// The device runs ordinary kernels, those that come from a program object. This is the required minimum.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_KERNEL)
 pub const CL_EXEC_KERNEL: cl_device_exec_capabilities = 1;
 
+/// The device runs host functions enqueued with `clEnqueueNativeKernel`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EXEC_NATIVE_KERNEL)
 pub const CL_EXEC_NATIVE_KERNEL: cl_device_exec_capabilities = 2;
 
@@ -706,12 +1118,18 @@ pub const CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: cl_int = -14;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FALSE)
 pub const CL_FALSE: cl_bool = 0;
 
+/// A read interpolates between neighboring pixels. It is undefined with integer coordinates and with `read_imagei` or `read_imageui`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FILTER_LINEAR)
 pub const CL_FILTER_LINEAR: cl_filter_mode = 0x1141;
 
+/// A read gives the one pixel closest to the coordinates, with no interpolation.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FILTER_NEAREST)
 pub const CL_FILTER_NEAREST: cl_filter_mode = 0x1140;
 
+/// An `f32` per channel, neither scaled nor limited to the range 0 to 1.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLOAT)
 pub const CL_FLOAT: cl_channel_type = 0x10DE;
 
@@ -745,33 +1163,53 @@ pub const CL_FLT_MIN_EXP: cl_int = -125;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FLT_RADIX)
 pub const CL_FLT_RADIX: cl_int = 2;
 
+/// Single-precision division and `sqrt` can round exactly as IEEE 754 requires. That is guaranteed only in programs built with `-cl-fp32-correctly-rounded-divide-sqrt`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT)
 pub const CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT: cl_device_fp_config = 128;
 
+/// Subnormal numbers are kept at this precision. Without it they may be flushed to zero.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_DENORM)
 pub const CL_FP_DENORM: cl_device_fp_config = 1;
 
+/// The hardware has an IEEE 754 fused multiply-add, with a single rounding, and `fma` uses it.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_FMA)
 pub const CL_FP_FMA: cl_device_fp_config = 32;
 
+/// Arithmetic at this precision has infinities and quiet NaNs.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_INF_NAN)
 pub const CL_FP_INF_NAN: cl_device_fp_config = 2;
 
+/// Results can be rounded both up (toward positive infinity) and down (toward negative infinity).
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_INF)
 pub const CL_FP_ROUND_TO_INF: cl_device_fp_config = 16;
 
+/// Results can be rounded to the nearest value, with ties going to the even one.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_NEAREST)
 pub const CL_FP_ROUND_TO_NEAREST: cl_device_fp_config = 4;
 
+/// Results can be rounded toward zero, that is, truncated.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_ROUND_TO_ZERO)
 pub const CL_FP_ROUND_TO_ZERO: cl_device_fp_config = 8;
 
+/// Even basic arithmetic at this precision is emulated in software, so expect it to be slow.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_FP_SOFT_FLOAT)
 pub const CL_FP_SOFT_FLOAT: cl_device_fp_config = 64;
 
+/// The device keeps `local` data in global memory, so staging data there is unlikely to gain speed.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_GLOBAL)
 pub const CL_GLOBAL: cl_device_local_mem_type = 2;
 
+/// A half-precision float (2 bytes) per channel. `read_imagef` and `write_imagef` convert it, so kernels do not need `cl_khr_fp16`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HALF_FLOAT)
 pub const CL_HALF_FLOAT: cl_channel_type = 0x10DD;
 
@@ -781,18 +1219,28 @@ pub const CL_HUGE_VAL: cl_double = f64::INFINITY;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_HUGE_VALF)
 pub const CL_HUGE_VALF: cl_float = f32::INFINITY;
 
+/// The number of layers in an image array. It is 0, not 1, for other images.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
 pub const CL_IMAGE_ARRAY_SIZE: cl_image_info = 0x1117;
 
+/// The buffer that holds the image's pixels, if the image was made from one.
+///
 /// From OpenCL 1.2; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
 pub const CL_IMAGE_BUFFER: cl_image_info = 0x1118;
 
+/// The depth of a 3D image, in pixels. It is 0, not 1, for all other images, arrays included.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
 pub const CL_IMAGE_DEPTH: cl_image_info = 0x1116;
 
+/// The size of one pixel with all its channels, in bytes.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
 pub const CL_IMAGE_ELEMENT_SIZE: cl_image_info = 0x1111;
 
+/// The channel order and channel data type of the image's pixels.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
 pub const CL_IMAGE_FORMAT: cl_image_info = 0x1110;
 
@@ -802,27 +1250,41 @@ pub const CL_IMAGE_FORMAT_MISMATCH: cl_int = -9;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_FORMAT_NOT_SUPPORTED)
 pub const CL_IMAGE_FORMAT_NOT_SUPPORTED: cl_int = -10;
 
+/// The image's height, in pixels. It is 0, not 1, for every kind of 1D image.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
 pub const CL_IMAGE_HEIGHT: cl_image_info = 0x1115;
 
+/// The number of mipmap levels that the image was created with. An ordinary single-level image reports 0.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
 pub const CL_IMAGE_NUM_MIP_LEVELS: cl_image_info = 0x1119;
 
+/// The sample count in the image's descriptor. It is 0 for any image that OpenCL itself creates.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
 pub const CL_IMAGE_NUM_SAMPLES: cl_image_info = 0x111A;
 
+/// The distance between the starts of consecutive rows, in bytes: the pitch given at creation, or else width times pixel size. A mapping reports its own pitch.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
 pub const CL_IMAGE_ROW_PITCH: cl_image_info = 0x1112;
 
+/// The distance between the starts of consecutive slices of a 3D image or layers of an image array, in bytes. It is 0 for other images.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
 pub const CL_IMAGE_SLICE_PITCH: cl_image_info = 0x1113;
 
+/// The image's width, in pixels.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
 pub const CL_IMAGE_WIDTH: cl_image_info = 0x1114;
 
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INFINITY)
 pub const CL_INFINITY: cl_float = f32::INFINITY;
 
+/// One channel, which kernels read in all four components, alpha included: (i, i, i, i). Meant for normalized and floating-point channel types.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INTENSITY)
 pub const CL_INTENSITY: cl_channel_order = 0x10B8;
 
@@ -916,7 +1378,7 @@ pub const CL_INVALID_LINKER_OPTIONS: cl_int = -67;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_MEM_OBJECT)
 pub const CL_INVALID_MEM_OBJECT: cl_int = -38;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_MIP_LEVEL)
+/// From OpenCL 1.0.
 pub const CL_INVALID_MIP_LEVEL: cl_int = -62;
 
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_OPERATION)
@@ -958,124 +1420,202 @@ pub const CL_INVALID_WORK_GROUP_SIZE: cl_int = -54;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_INVALID_WORK_ITEM_SIZE)
 pub const CL_INVALID_WORK_ITEM_SIZE: cl_int = -55;
 
+/// The argument is neither an image nor a pipe. Buffers report this however the kernel accesses them.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_NONE)
 pub const CL_KERNEL_ARG_ACCESS_NONE: cl_kernel_arg_access_qualifier = 0x11A3;
 
+/// The access that the kernel has to an image or pipe argument: read, write or both; none for other arguments. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
 pub const CL_KERNEL_ARG_ACCESS_QUALIFIER: cl_kernel_arg_info = 0x1197;
 
+/// An image or pipe that the kernel only reads: declared `read_only` or with no access qualifier.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_ONLY)
 pub const CL_KERNEL_ARG_ACCESS_READ_ONLY: cl_kernel_arg_access_qualifier = 0x11A0;
 
+/// An image that the kernel may both read and write: declared `read_write`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_READ_WRITE)
 pub const CL_KERNEL_ARG_ACCESS_READ_WRITE: cl_kernel_arg_access_qualifier = 0x11A2;
 
+/// An image or pipe that the kernel only writes: declared `write_only`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_WRITE_ONLY)
 pub const CL_KERNEL_ARG_ACCESS_WRITE_ONLY: cl_kernel_arg_access_qualifier = 0x11A1;
 
+/// The argument points to `constant` memory, which the kernel cannot write. `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE` limits its size.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_CONSTANT)
 pub const CL_KERNEL_ARG_ADDRESS_CONSTANT: cl_kernel_arg_address_qualifier = 0x119D;
 
+/// The argument refers to `global` memory, which all work-items share, such as a buffer or an SVM allocation.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_GLOBAL)
 pub const CL_KERNEL_ARG_ADDRESS_GLOBAL: cl_kernel_arg_address_qualifier = 0x119B;
 
+/// The argument points to `local` memory, of which each work-group gets its own. Set it with a size in bytes and no data.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_LOCAL)
 pub const CL_KERNEL_ARG_ADDRESS_LOCAL: cl_kernel_arg_address_qualifier = 0x119C;
 
+/// The argument is passed by value, and each work-item has its own copy. Arguments with no address space qualifier report this.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_PRIVATE)
 pub const CL_KERNEL_ARG_ADDRESS_PRIVATE: cl_kernel_arg_address_qualifier = 0x119E;
 
+/// The argument's address space: global, local, constant or, by default, private. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
 pub const CL_KERNEL_ARG_ADDRESS_QUALIFIER: cl_kernel_arg_info = 0x1196;
 
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
 pub const CL_KERNEL_ARG_INFO_NOT_AVAILABLE: cl_int = -19;
 
+/// The argument's name in the kernel's declaration. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
 pub const CL_KERNEL_ARG_NAME: cl_kernel_arg_info = 0x119A;
 
+/// The argument points to `const` data or into `constant` memory. A `const` on the pointer itself does not count.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_CONST)
 pub const CL_KERNEL_ARG_TYPE_CONST: cl_kernel_arg_type_qualifier = 1;
 
+/// The argument's declared type without spaces or qualifiers, such as `float4*`; `unsigned int` reads `uint`. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
 pub const CL_KERNEL_ARG_TYPE_NAME: cl_kernel_arg_info = 0x1198;
 
+/// No qualifier applies. Arguments passed by value always report this, even if declared `const`. It is zero, so test for it by equality.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NONE)
 pub const CL_KERNEL_ARG_TYPE_NONE: cl_kernel_arg_type_qualifier = 0;
 
+/// The argument is declared with `pipe` and takes a pipe object.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_PIPE)
 pub const CL_KERNEL_ARG_TYPE_PIPE: cl_kernel_arg_type_qualifier = 8;
 
+/// The argument's `const`, `volatile`, `restrict` and `pipe` flags. The first two describe the pointee, `constant` memory counts as `const`, and a by-value argument has none. They are only sure to be available for source built with `-cl-kernel-arg-info`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
 pub const CL_KERNEL_ARG_TYPE_QUALIFIER: cl_kernel_arg_info = 0x1199;
 
+/// The argument is a `restrict` pointer: the kernel assumes that no other pointer aliases its data.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_RESTRICT)
 pub const CL_KERNEL_ARG_TYPE_RESTRICT: cl_kernel_arg_type_qualifier = 2;
 
+/// The argument points to `volatile` data. A `volatile` on the pointer itself does not count.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_VOLATILE)
 pub const CL_KERNEL_ARG_TYPE_VOLATILE: cl_kernel_arg_type_qualifier = 4;
 
+/// The attributes on the kernel's declaration, such as `reqd_work_group_size(8,8,1)`, with spaces between them. There are none unless the program was made from OpenCL C source.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
 pub const CL_KERNEL_ATTRIBUTES: cl_kernel_info = 0x1195;
 
+/// The count of sub-groups that the kernel's source or IL demands in each work-group, or 0 if it demands none.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
 pub const CL_KERNEL_COMPILE_NUM_SUB_GROUPS: cl_kernel_sub_group_info = 0x11BA;
 
+/// The local size that the kernel demands, as with `reqd_work_group_size`, in work-items per dimension. All three are 0 if it demands none.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
 pub const CL_KERNEL_COMPILE_WORK_GROUP_SIZE: cl_kernel_work_group_info = 0x11B1;
 
+/// The context that the kernel belongs to.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
 pub const CL_KERNEL_CONTEXT: cl_kernel_info = 0x1193;
 
+/// Takes a `cl_bool`: whether the kernel may follow pointers to ordinary host memory that is not an argument. On by default, but it has effect only with `CL_DEVICE_SVM_FINE_GRAIN_SYSTEM`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM)
 pub const CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM: cl_kernel_exec_info = 0x11B7;
 
+/// Takes an array of pointers, one into each SVM allocation that the kernel reaches other than as an argument; each call replaces the list. Accessing an unlisted `clSVMAlloc` allocation that way is undefined.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_EXEC_INFO_SVM_PTRS)
 pub const CL_KERNEL_EXEC_INFO_SVM_PTRS: cl_kernel_exec_info = 0x11B6;
 
+/// The name of the function that the kernel runs.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
 pub const CL_KERNEL_FUNCTION_NAME: cl_kernel_info = 0x1190;
 
+/// The largest global size that a built-in kernel accepts on the device, in work-items per dimension. The query fails for an ordinary kernel.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
 pub const CL_KERNEL_GLOBAL_WORK_SIZE: cl_kernel_work_group_info = 0x11B5;
 
+/// The local memory that one work-group of the kernel takes, in bytes, driver overhead included. A `local` pointer argument counts only once its size is set.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
 pub const CL_KERNEL_LOCAL_MEM_SIZE: cl_kernel_work_group_info = 0x11B2;
 
+/// A local size, in work-items, that splits into exactly the given number of whole sub-groups. Every dimension after the first is 1; all are 0 if no size fits.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
 pub const CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: cl_kernel_sub_group_info = 0x11B8;
 
+/// The most sub-groups that one work-group of this kernel can have on the device, given the resources that the kernel needs.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
 pub const CL_KERNEL_MAX_NUM_SUB_GROUPS: cl_kernel_sub_group_info = 0x11B9;
 
+/// The size of a full sub-group, in work-items, when the kernel runs with the given local (not global) size. A work-group's final sub-group may have fewer.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
 pub const CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: cl_kernel_sub_group_info = 0x2033;
 
+/// The number of arguments that the kernel takes, whether set yet or not.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
 pub const CL_KERNEL_NUM_ARGS: cl_kernel_info = 0x1191;
 
+/// The number of work-items that should divide the work-group size for best speed. It is only a hint: other sizes run too.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
 pub const CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: cl_kernel_work_group_info = 0x11B3;
 
+/// A lower bound on the private memory that one work-item takes, in bytes. It may count the needs of the driver and of built-in functions.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
 pub const CL_KERNEL_PRIVATE_MEM_SIZE: cl_kernel_work_group_info = 0x11B4;
 
+/// The program that the kernel comes from.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
 pub const CL_KERNEL_PROGRAM: cl_kernel_info = 0x1194;
 
+/// The number of references to the kernel. It is stale at once, so use it only to hunt leaks.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
 pub const CL_KERNEL_REFERENCE_COUNT: cl_kernel_info = 0x1192;
 
+/// The number of sub-groups that a work-group of the given local (not global) size splits into. The smaller work-groups at the edge of a non-uniform range may differ.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
 pub const CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: cl_kernel_sub_group_info = 0x2034;
 
+/// The most work-items, over all dimensions together, that one work-group of this kernel can have on the device. It can be lower than the device's own limit.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
 pub const CL_KERNEL_WORK_GROUP_SIZE: cl_kernel_work_group_info = 0x11B0;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_CODEPLAY)
+/// The `CL_DEVICE_VENDOR_ID` of Codeplay Software, assigned by Khronos and not a PCI vendor ID.
+///
+/// From OpenCL 1.0.
 pub const CL_KHRONOS_VENDOR_ID_CODEPLAY: cl_khronos_vendor_id = 0x10004;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KHRONOS_VENDOR_ID_POCL)
+/// The `CL_DEVICE_VENDOR_ID` of PoCL (Portable Computing Language), assigned by Khronos and not a PCI vendor ID.
+///
+/// From OpenCL 1.0.
 pub const CL_KHRONOS_VENDOR_ID_POCL: cl_khronos_vendor_id = 0x10006;
 
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LINKER_NOT_AVAILABLE)
@@ -1084,6 +1624,8 @@ pub const CL_LINKER_NOT_AVAILABLE: cl_int = -16;
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LINK_PROGRAM_FAILURE)
 pub const CL_LINK_PROGRAM_FAILURE: cl_int = -17;
 
+/// The device has memory set aside for the `local` address space, typically fast and on the chip.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LOCAL)
 pub const CL_LOCAL: cl_device_local_mem_type = 1;
 
@@ -1093,21 +1635,29 @@ pub const CL_LONG_MAX: cl_long = 0x7FFFFFFFFFFFFFFF;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LONG_MIN)
 pub const CL_LONG_MIN: cl_long = -9223372036854775808;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LUID_SIZE)
+/// From OpenCL 3.1.
 pub const CL_LUID_SIZE: usize = 8;
 
+/// One gray channel, which kernels read as (l, l, l, 1). Meant for normalized and floating-point channel types.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_LUMINANCE)
 pub const CL_LUMINANCE: cl_channel_order = 0x10B9;
 
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_FAILURE)
 pub const CL_MAP_FAILURE: cl_int = -12;
 
+/// Maps for reading. The mapped memory holds the current data once the map command is complete, and not before.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_READ)
 pub const CL_MAP_READ: cl_map_flags = 1;
 
+/// Maps for writing and keeps the current data, which may cost a transfer to the host. To overwrite the whole region, prefer `CL_MAP_WRITE_INVALIDATE_REGION`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_WRITE)
 pub const CL_MAP_WRITE: cl_map_flags = 2;
 
+/// Maps for writing without fetching the current data, so any byte you do not write is undefined afterwards. Cannot be combined with `CL_MAP_READ` or `CL_MAP_WRITE`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAP_WRITE_INVALIDATE_REGION)
 pub const CL_MAP_WRITE_INVALIDATE_REGION: cl_map_flags = 4;
 
@@ -1117,190 +1667,256 @@ pub const CL_MAXFLOAT: cl_float = 3.4028235e38;
 /// From OpenCL 2.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAX_SIZE_RESTRICTION_EXCEEDED)
 pub const CL_MAX_SIZE_RESTRICTION_EXCEEDED: cl_int = -72;
 
+/// Has the driver place the buffer or image in memory that the host can reach; map it to get a pointer. Cannot be combined with `CL_MEM_USE_HOST_PTR`. Not for `clSVMAlloc`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ALLOC_HOST_PTR)
 pub const CL_MEM_ALLOC_HOST_PTR: cl_mem_flags = 16;
 
+/// The object whose storage this one shares, if any: the parent of a sub-buffer, or the buffer or image that an image was made from.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
 pub const CL_MEM_ASSOCIATED_MEMOBJECT: cl_mem_info = 0x1107;
 
+/// The context that the memory object belongs to.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
 pub const CL_MEM_CONTEXT: cl_mem_info = 0x1106;
 
+/// Fills the new buffer or image with a copy of your host data, which you may free as soon as the call returns. Cannot be combined with `CL_MEM_USE_HOST_PTR`. Not for `clSVMAlloc`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_COPY_HOST_PTR)
 pub const CL_MEM_COPY_HOST_PTR: cl_mem_flags = 32;
 
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_COPY_OVERLAP)
 pub const CL_MEM_COPY_OVERLAP: cl_int = -8;
 
+/// The access and allocation flags that the object was created with. For a sub-buffer they include the access flags that it takes from its parent.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
 pub const CL_MEM_FLAGS: cl_mem_info = 0x1101;
 
+/// Host reads, writes and maps of the buffer or image fail; kernels, copies and fills still work. Cannot be combined with `CL_MEM_HOST_READ_ONLY` or `CL_MEM_HOST_WRITE_ONLY`. Not for `clSVMAlloc`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_NO_ACCESS)
 pub const CL_MEM_HOST_NO_ACCESS: cl_mem_flags = 0x200;
 
+/// The address of the host memory behind an object that has `CL_MEM_USE_HOST_PTR`, advanced by the offset for a sub-buffer. It is null for any other object.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
 pub const CL_MEM_HOST_PTR: cl_mem_info = 0x1103;
 
+/// The host may only read the buffer or image: writing it or mapping it for writing fails. Kernels are not restricted. Cannot be combined with `CL_MEM_HOST_WRITE_ONLY` or `CL_MEM_HOST_NO_ACCESS`. Not for `clSVMAlloc`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_READ_ONLY)
 pub const CL_MEM_HOST_READ_ONLY: cl_mem_flags = 0x100;
 
+/// The host may only write the buffer or image: reading it or mapping it for reading fails. Kernels are not restricted. Cannot be combined with `CL_MEM_HOST_READ_ONLY` or `CL_MEM_HOST_NO_ACCESS`. Not for `clSVMAlloc`.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_WRITE_ONLY)
 pub const CL_MEM_HOST_WRITE_ONLY: cl_mem_flags = 128;
 
+/// Asks `clGetSupportedImageFormats` for the formats that work as `read_write` images within one kernel. Not for allocating: create such an image with `CL_MEM_READ_WRITE`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_KERNEL_READ_AND_WRITE)
 pub const CL_MEM_KERNEL_READ_AND_WRITE: cl_mem_flags = 0x1000;
 
+/// The number of open mappings of the object. It is stale at once, so use it only for debugging.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
 pub const CL_MEM_MAP_COUNT: cl_mem_info = 0x1104;
 
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_ALLOCATION_FAILURE)
 pub const CL_MEM_OBJECT_ALLOCATION_FAILURE: cl_int = -4;
 
+/// A buffer or sub-buffer: plain bytes that kernels reach through a pointer.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_BUFFER)
 pub const CL_MEM_OBJECT_BUFFER: cl_mem_object_type = 0x10F0;
 
+/// A single row of pixels, `image1d_t` in kernels. `CL_DEVICE_IMAGE2D_MAX_WIDTH` limits its width.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D)
 pub const CL_MEM_OBJECT_IMAGE1D: cl_mem_object_type = 0x10F4;
 
+/// Layers of 1D images of one width and format, `image1d_array_t` in kernels. Filtering never mixes layers.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_ARRAY)
 pub const CL_MEM_OBJECT_IMAGE1D_ARRAY: cl_mem_object_type = 0x10F5;
 
+/// A row of pixels that shares a buffer's storage, `image1d_buffer_t` in kernels, which read it without a sampler. `CL_DEVICE_IMAGE_MAX_BUFFER_SIZE` limits its width in pixels.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE1D_BUFFER)
 pub const CL_MEM_OBJECT_IMAGE1D_BUFFER: cl_mem_object_type = 0x10F6;
 
+/// An image with a width and a height, `image2d_t` in kernels.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D)
 pub const CL_MEM_OBJECT_IMAGE2D: cl_mem_object_type = 0x10F1;
 
+/// Layers of 2D images of one size and format, `image2d_array_t` in kernels. Filtering never mixes layers.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE2D_ARRAY)
 pub const CL_MEM_OBJECT_IMAGE2D_ARRAY: cl_mem_object_type = 0x10F3;
 
+/// An image with a width, a height and a depth, `image3d_t` in kernels. Writing it from a kernel needs `cl_khr_3d_image_writes` or the matching OpenCL C feature.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_IMAGE3D)
 pub const CL_MEM_OBJECT_IMAGE3D: cl_mem_object_type = 0x10F2;
 
+/// A first-in, first-out queue of fixed-size packets between kernels. The host cannot read or write it.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OBJECT_PIPE)
 pub const CL_MEM_OBJECT_PIPE: cl_mem_object_type = 0x10F7;
 
+/// The position of a sub-buffer within its parent, in bytes. It is 0 for any other object.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
 pub const CL_MEM_OFFSET: cl_mem_info = 0x1108;
 
+/// The property list that the buffer or image was created with, as given. It is empty if there was none, and always for a sub-buffer.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
 pub const CL_MEM_PROPERTIES: cl_mem_info = 0x110A;
 
+/// Kernels may only read the memory; a write in a kernel is undefined. The host, copies and fills can still change it. Cannot be combined with `CL_MEM_READ_WRITE` or `CL_MEM_WRITE_ONLY`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_ONLY)
 pub const CL_MEM_READ_ONLY: cl_mem_flags = 4;
 
+/// Kernels may both read and write the memory, which is the default. Cannot be combined with `CL_MEM_READ_ONLY` or `CL_MEM_WRITE_ONLY`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_READ_WRITE)
 pub const CL_MEM_READ_WRITE: cl_mem_flags = 1;
 
+/// The number of references to the memory object. It is stale at once, so use it only to hunt leaks.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
 pub const CL_MEM_REFERENCE_COUNT: cl_mem_info = 0x1105;
 
+/// The size of the object's storage, in bytes rather than elements.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
 pub const CL_MEM_SIZE: cl_mem_info = 0x1102;
 
+/// Lets the host and running kernels synchronize through atomics in the allocation. Only for `clSVMAlloc`, together with `CL_MEM_SVM_FINE_GRAIN_BUFFER`, and requires `CL_DEVICE_SVM_ATOMICS`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_ATOMICS)
 pub const CL_MEM_SVM_ATOMICS: cl_mem_flags = 0x800;
 
+/// Makes an SVM allocation fine-grained, so that the host can access it without mapping. Only for `clSVMAlloc`, and requires `CL_DEVICE_SVM_FINE_GRAIN_BUFFER`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SVM_FINE_GRAIN_BUFFER)
 pub const CL_MEM_SVM_FINE_GRAIN_BUFFER: cl_mem_flags = 0x400;
 
+/// The kind of memory object: a buffer, a pipe or one of the image types. A sub-buffer counts as a buffer.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
 pub const CL_MEM_TYPE: cl_mem_info = 0x1100;
 
+/// Whether the buffer, or a sub-buffer's parent, wraps shared virtual memory through `CL_MEM_USE_HOST_PTR`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
 pub const CL_MEM_USES_SVM_POINTER: cl_mem_info = 0x1109;
 
+/// Backs the buffer or image with your host memory, which must outlive it. The device may work on a cached copy, so map the object before touching that memory. Cannot be combined with `CL_MEM_ALLOC_HOST_PTR` or `CL_MEM_COPY_HOST_PTR`. Not for `clSVMAlloc`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USE_HOST_PTR)
 pub const CL_MEM_USE_HOST_PTR: cl_mem_flags = 8;
 
+/// Kernels may only write the memory; a read in a kernel is undefined. The host is not restricted. Cannot be combined with `CL_MEM_READ_WRITE` or `CL_MEM_READ_ONLY`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_WRITE_ONLY)
 pub const CL_MEM_WRITE_ONLY: cl_mem_flags = 2;
 
+/// Changes where the memory lives without transferring its data, which is lost. Suits memory that is about to be overwritten.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)
 pub const CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED: cl_mem_migration_flags = 2;
 
+/// Moves the memory to the host instead of to the queue's device.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MIGRATE_MEM_OBJECT_HOST)
 pub const CL_MIGRATE_MEM_OBJECT_HOST: cl_mem_migration_flags = 1;
 
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MISALIGNED_SUB_BUFFER_OFFSET)
 pub const CL_MISALIGNED_SUB_BUFFER_OFFSET: cl_int = -13;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_1_PI)
+/// From OpenCL 1.0.
 pub const CL_M_1_PI: cl_double = 0.3183098861837907;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_1_PI_F)
+/// From OpenCL 1.0.
 pub const CL_M_1_PI_F: cl_float = 0.31830987;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_2_PI)
+/// From OpenCL 1.0.
 pub const CL_M_2_PI: cl_double = 0.6366197723675814;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_2_PI_F)
+/// From OpenCL 1.0.
 pub const CL_M_2_PI_F: cl_float = 0.63661975;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_2_SQRTPI)
+/// From OpenCL 1.0.
 pub const CL_M_2_SQRTPI: cl_double = 1.1283791670955126;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_2_SQRTPI_F)
+/// From OpenCL 1.0.
 pub const CL_M_2_SQRTPI_F: cl_float = 1.1283792;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_E)
+/// From OpenCL 1.0.
 pub const CL_M_E: cl_double = 2.718281828459045;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_E_F)
+/// From OpenCL 1.0.
 pub const CL_M_E_F: cl_float = 2.7182817;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LN10)
+/// From OpenCL 1.0.
 pub const CL_M_LN10: cl_double = 2.302585092994046;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LN10_F)
+/// From OpenCL 1.0.
 pub const CL_M_LN10_F: cl_float = 2.3025851;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LN2)
+/// From OpenCL 1.0.
 pub const CL_M_LN2: cl_double = 0.6931471805599453;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LN2_F)
+/// From OpenCL 1.0.
 pub const CL_M_LN2_F: cl_float = 0.6931472;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LOG10E)
+/// From OpenCL 1.0.
 pub const CL_M_LOG10E: cl_double = 0.4342944819032518;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LOG10E_F)
+/// From OpenCL 1.0.
 pub const CL_M_LOG10E_F: cl_float = 0.4342945;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LOG2E)
+/// From OpenCL 1.0.
 pub const CL_M_LOG2E: cl_double = 1.4426950408889634;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_LOG2E_F)
+/// From OpenCL 1.0.
 pub const CL_M_LOG2E_F: cl_float = 1.442695;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI)
+/// From OpenCL 1.0.
 pub const CL_M_PI: cl_double = 3.141592653589793;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI_2)
+/// From OpenCL 1.0.
 pub const CL_M_PI_2: cl_double = 1.5707963267948966;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI_2_F)
+/// From OpenCL 1.0.
 pub const CL_M_PI_2_F: cl_float = 1.5707964;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI_4)
+/// From OpenCL 1.0.
 pub const CL_M_PI_4: cl_double = 0.7853981633974483;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI_4_F)
+/// From OpenCL 1.0.
 pub const CL_M_PI_4_F: cl_float = 0.7853982;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_PI_F)
+/// From OpenCL 1.0.
 pub const CL_M_PI_F: cl_float = 3.1415927;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_SQRT1_2)
+/// From OpenCL 1.0.
 pub const CL_M_SQRT1_2: cl_double = 0.7071067811865476;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_SQRT1_2_F)
+/// From OpenCL 1.0.
 pub const CL_M_SQRT1_2_F: cl_float = 0.70710677;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_SQRT2)
+/// From OpenCL 1.0.
 pub const CL_M_SQRT2: cl_double = 1.4142135623730951;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_M_SQRT2_F)
+/// From OpenCL 1.0.
 pub const CL_M_SQRT2_F: cl_float = 1.4142135;
 
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_NAME_VERSION_MAX_NAME_SIZE)
@@ -1309,6 +1925,8 @@ pub const CL_NAME_VERSION_MAX_NAME_SIZE: usize = 64;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_NAN)
 pub const CL_NAN: cl_float = f32::NAN;
 
+/// The device has no such memory: no cache for global memory or, as the local memory type of a custom device, no local memory.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_NONE)
 pub const CL_NONE: cl_device_mem_cache_type = 0;
 
@@ -1321,213 +1939,345 @@ pub const CL_OUT_OF_HOST_MEMORY: cl_int = -6;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_OUT_OF_RESOURCES)
 pub const CL_OUT_OF_RESOURCES: cl_int = -5;
 
+/// The pipe's capacity, in packets. It says nothing of how full the pipe is.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
 pub const CL_PIPE_MAX_PACKETS: cl_pipe_info = 0x1121;
 
+/// The size of each of the pipe's packets, in bytes.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
 pub const CL_PIPE_PACKET_SIZE: cl_pipe_info = 0x1120;
 
+/// The property list that the pipe was created with, as given. It is empty if there was none.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
 pub const CL_PIPE_PROPERTIES: cl_pipe_info = 0x1122;
 
+/// The names of the platform's extensions. They include those common to all its devices; a single device may offer more.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
 pub const CL_PLATFORM_EXTENSIONS: cl_platform_info = 0x904;
 
+/// The platform's extensions, each listed once with its version. The names are those of `CL_PLATFORM_EXTENSIONS`.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
 pub const CL_PLATFORM_EXTENSIONS_WITH_VERSION: cl_platform_info = 0x907;
 
+/// The length of one tick of the host clock that `clGetDeviceAndHostTimer` reads, in nanoseconds. 0 means that the platform cannot correlate host and device clocks.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
 pub const CL_PLATFORM_HOST_TIMER_RESOLUTION: cl_platform_info = 0x905;
 
+/// The platform's name, as free-form text.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
 pub const CL_PLATFORM_NAME: cl_platform_info = 0x902;
 
+/// The platform's OpenCL version as major, minor and patch numbers. Its devices may each support an older version.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
 pub const CL_PLATFORM_NUMERIC_VERSION: cl_platform_info = 0x906;
 
+/// The profile that the platform implements: `FULL_PROFILE`, or `EMBEDDED_PROFILE` for the reduced feature set.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
 pub const CL_PLATFORM_PROFILE: cl_platform_info = 0x900;
 
+/// The name of the platform's maker, as free-form text.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
 pub const CL_PLATFORM_VENDOR: cl_platform_info = 0x903;
 
+/// The platform's OpenCL version as text, in the form `OpenCL <major>.<minor> <vendor text>`. Its devices may each support an older version.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
 pub const CL_PLATFORM_VERSION: cl_platform_info = 0x901;
 
+/// The device clock's reading, in nanoseconds, when both the command and all the child kernels that it launched were done. It needs a profiling queue and a completed command.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
 pub const CL_PROFILING_COMMAND_COMPLETE: cl_profiling_info = 0x1284;
 
+/// The device clock's reading, in nanoseconds, when the command itself finished, not counting child kernels. It needs a profiling queue and a completed command.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
 pub const CL_PROFILING_COMMAND_END: cl_profiling_info = 0x1283;
 
+/// The device clock's reading, in nanoseconds, when the host put the command in its queue. It needs a profiling queue and a completed command.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
 pub const CL_PROFILING_COMMAND_QUEUED: cl_profiling_info = 0x1280;
 
+/// The device clock's reading, in nanoseconds, when the command began to run. It needs a profiling queue and a completed command.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
 pub const CL_PROFILING_COMMAND_START: cl_profiling_info = 0x1282;
 
+/// The device clock's reading, in nanoseconds, when the host handed the command to the device. It needs a profiling queue and a completed command.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
 pub const CL_PROFILING_COMMAND_SUBMIT: cl_profiling_info = 0x1281;
 
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_INFO_NOT_AVAILABLE)
 pub const CL_PROFILING_INFO_NOT_AVAILABLE: cl_int = -7;
 
+/// The program's binary for each device, ordered like `CL_PROGRAM_DEVICES` and empty where there is none. The format is the driver's own: machine code, intermediate code or both.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
 pub const CL_PROGRAM_BINARIES: cl_program_info = 0x1166;
 
+/// The size of each device's binary, in bytes, ordered like `CL_PROGRAM_DEVICES`. 0 means that there is no binary for that device.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
 pub const CL_PROGRAM_BINARY_SIZES: cl_program_info = 0x1165;
 
+/// The kind of binary that the program holds for the device: none, a compiled object, a library, an executable, or SPIR that has yet to be compiled.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
 pub const CL_PROGRAM_BINARY_TYPE: cl_program_build_info = 0x1184;
 
+/// Compiled but unlinked code, as `clCompileProgram` produces. Link it before creating kernels.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT)
 pub const CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT: cl_program_binary_type = 1;
 
+/// Fully built or linked code, the only kind that kernels can be created from.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_EXECUTABLE)
 pub const CL_PROGRAM_BINARY_TYPE_EXECUTABLE: cl_program_binary_type = 4;
 
+/// Code linked with `-create-library`. It is input for another link, and kernels cannot be created from it.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_LIBRARY)
 pub const CL_PROGRAM_BINARY_TYPE_LIBRARY: cl_program_binary_type = 2;
 
+/// The program has no binary for this device, as with source that is not yet compiled.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE_NONE)
 pub const CL_PROGRAM_BINARY_TYPE_NONE: cl_program_binary_type = 0;
 
+/// The memory that all the program's global variables take on the device, in bytes. It is 0 on a device that does not support them.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
 pub const CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: cl_program_build_info = 0x1185;
 
+/// The messages, such as errors and warnings, from the latest build, compile or link for the device. The text is empty before the first one.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
 pub const CL_PROGRAM_BUILD_LOG: cl_program_build_info = 0x1183;
 
+/// The options given to the latest build, compile or link for the device. The text is empty before the first one.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
 pub const CL_PROGRAM_BUILD_OPTIONS: cl_program_build_info = 0x1182;
 
+/// The state of the latest build, compile or link for the device: never started, in progress, succeeded or failed.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
 pub const CL_PROGRAM_BUILD_STATUS: cl_program_build_info = 0x1181;
 
+/// The context that the program belongs to.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
 pub const CL_PROGRAM_CONTEXT: cl_program_info = 0x1161;
 
+/// The devices that the program is for, whether built for them yet or not. They may be only some of the context's devices.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
 pub const CL_PROGRAM_DEVICES: cl_program_info = 0x1163;
 
+/// The intermediate-language module, such as SPIR-V, that the program was made from. It is empty for a program of any other origin.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_IL)
 pub const CL_PROGRAM_IL: cl_program_info = 0x1169;
 
+/// The names of the program's kernels. The query fails until an executable exists for one of its devices.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
 pub const CL_PROGRAM_KERNEL_NAMES: cl_program_info = 0x1168;
 
+/// The number of devices that the program is for, whether built for them yet or not.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
 pub const CL_PROGRAM_NUM_DEVICES: cl_program_info = 0x1162;
 
+/// The number of kernels that the program offers. The query fails until an executable exists for one of its devices.
+///
 /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
 pub const CL_PROGRAM_NUM_KERNELS: cl_program_info = 0x1167;
 
+/// The number of references to the program. It is stale at once, so use it only to hunt leaks.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
 pub const CL_PROGRAM_REFERENCE_COUNT: cl_program_info = 0x1160;
 
+/// Whether the program's global variables have non-trivial constructors, which run ahead of its first kernel. It needs a built executable, and may always be false if no device supports them.
+///
 /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
 pub const CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT: cl_program_info = 0x116A;
 
+/// Whether the program's global variables have non-trivial destructors, which run as the program is freed. It needs a built executable, and may always be false if no device supports them.
+///
 /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
 pub const CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT: cl_program_info = 0x116B;
 
+/// The program's source, with all its pieces joined into one text. It may be empty if the program was not made from source.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
 pub const CL_PROGRAM_SOURCE: cl_program_info = 0x1164;
 
+/// The command is in its queue and has not gone to the device. It may stay there until the queue is flushed.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUED)
 pub const CL_QUEUED: cl_int = 3;
 
+/// The context that the queue belongs to.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
 pub const CL_QUEUE_CONTEXT: cl_command_queue_info = 0x1090;
 
+/// The device that runs the queue's commands.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
 pub const CL_QUEUE_DEVICE: cl_command_queue_info = 0x1091;
 
+/// The on-device queue that is now the default for this queue's device. There is none if the device lacks on-device queues.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
 pub const CL_QUEUE_DEVICE_DEFAULT: cl_command_queue_info = 0x1095;
 
+/// Makes a queue that kernels enqueue child kernels to, instead of one for the host. Requires `CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE`.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE)
 pub const CL_QUEUE_ON_DEVICE: cl_command_queue_properties = 4;
 
+/// Makes the queue that kernels get from `get_default_queue`. Requires `CL_QUEUE_ON_DEVICE`. A context has one per device: asking for a second returns the first.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_ON_DEVICE_DEFAULT)
 pub const CL_QUEUE_ON_DEVICE_DEFAULT: cl_command_queue_properties = 8;
 
+/// Commands may run in any order and overlap. Only wait lists and barriers order them, even when they use the same memory.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
 pub const CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE: cl_command_queue_properties = 1;
 
+/// Records timestamps for each command, in nanoseconds of device time. Read them from the command's event once it is complete.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROFILING_ENABLE)
 pub const CL_QUEUE_PROFILING_ENABLE: cl_command_queue_properties = 2;
 
+/// The queue's mode flags, such as out-of-order execution and profiling. With no flag set, it is an in-order host queue that records no timings.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
 pub const CL_QUEUE_PROPERTIES: cl_command_queue_info = 0x1093;
 
+/// The property list that the queue was created with, as given. It is empty if there was none, or if the queue came from `clCreateCommandQueue`.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
 pub const CL_QUEUE_PROPERTIES_ARRAY: cl_command_queue_info = 0x1098;
 
+/// The number of references to the queue. It is stale at once, so use it only to hunt leaks.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
 pub const CL_QUEUE_REFERENCE_COUNT: cl_command_queue_info = 0x1092;
 
+/// The capacity of an on-device queue, in bytes. The query fails on a host queue.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
 pub const CL_QUEUE_SIZE: cl_command_queue_info = 0x1094;
 
+/// One channel, red. Kernels read it as (r, 0, 0, 1).
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_R)
 pub const CL_R: cl_channel_order = 0x10B0;
 
+/// Two channels, red then alpha. Kernels read them as (r, 0, 0, a).
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RA)
 pub const CL_RA: cl_channel_order = 0x10B3;
 
+/// Reads of global memory are cached, but writes are not.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_READ_ONLY_CACHE)
 pub const CL_READ_ONLY_CACHE: cl_device_mem_cache_type = 1;
 
+/// Both reads and writes of global memory are cached.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_READ_WRITE_CACHE)
 pub const CL_READ_WRITE_CACHE: cl_device_mem_cache_type = 2;
 
+/// Two channels, red then green. Kernels read them as (r, g, 0, 1).
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RG)
 pub const CL_RG: cl_channel_order = 0x10B2;
 
+/// Red, green and blue, with no alpha. It goes with the packed types `CL_UNORM_SHORT_565`, `CL_UNORM_SHORT_555` and `CL_UNORM_INT_101010`; for 8 bits per channel the portable order is `CL_RGBA`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGB)
 pub const CL_RGB: cl_channel_order = 0x10B4;
 
+/// Four channels, stored as red, green, blue, alpha. This is the most portable order, with the widest choice of channel types.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGBA)
 pub const CL_RGBA: cl_channel_order = 0x10B5;
 
+/// Red, green, blue and an ignored channel; unlike `CL_RGB`, its border color has alpha 0. It goes with the packed types `CL_UNORM_SHORT_565`, `CL_UNORM_SHORT_555` and `CL_UNORM_INT_101010`.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGBx)
 pub const CL_RGBx: cl_channel_order = 0x10BC;
 
+/// Red, green and an ignored channel. Unlike `CL_RG`, its border color has alpha 0.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RGx)
 pub const CL_RGx: cl_channel_order = 0x10BB;
 
+/// The device is working on the command; everything it waited for has completed.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_RUNNING)
 pub const CL_RUNNING: cl_int = 1;
 
+/// Red and an ignored channel. Unlike `CL_R`, its border color has alpha 0.
+///
 /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_Rx)
 pub const CL_Rx: cl_channel_order = 0x10BA;
 
+/// The sampler's rule for reads outside the image: nearest edge, border color, repeat, mirrored repeat, or none, which leaves such reads undefined.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
 pub const CL_SAMPLER_ADDRESSING_MODE: cl_sampler_info = 0x1153;
 
+/// The context that the sampler belongs to.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
 pub const CL_SAMPLER_CONTEXT: cl_sampler_info = 0x1151;
 
+/// The sampler's rule for reads between pixels: take the nearest one, or blend the neighbors linearly.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
 pub const CL_SAMPLER_FILTER_MODE: cl_sampler_info = 0x1154;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MAX)
+/// From OpenCL 2.0.
 pub const CL_SAMPLER_LOD_MAX: cl_sampler_info = 0x1157;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_LOD_MIN)
+/// From OpenCL 2.0.
 pub const CL_SAMPLER_LOD_MIN: cl_sampler_info = 0x1156;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_MIP_FILTER_MODE)
+/// From OpenCL 2.0.
 pub const CL_SAMPLER_MIP_FILTER_MODE: cl_sampler_info = 0x1155;
 
+/// Whether the sampler takes coordinates that run from 0 to 1 across the image, instead of pixel positions.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
 pub const CL_SAMPLER_NORMALIZED_COORDS: cl_sampler_info = 0x1152;
 
+/// The property list that the sampler was created with, as given. It is empty if there was none, or if the sampler came from `clCreateSampler`.
+///
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
 pub const CL_SAMPLER_PROPERTIES: cl_sampler_info = 0x1158;
 
+/// The number of references to the sampler. It is stale at once, so use it only to hunt leaks.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
 pub const CL_SAMPLER_REFERENCE_COUNT: cl_sampler_info = 0x1150;
 
@@ -1543,21 +2293,33 @@ pub const CL_SHRT_MAX: cl_short = 0x7FFF;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SHRT_MIN)
 pub const CL_SHRT_MIN: cl_short = -32768;
 
+/// An `i16` per channel, not scaled. Kernels use `read_imagei` and `write_imagei`, and cannot filter it linearly.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT16)
 pub const CL_SIGNED_INT16: cl_channel_type = 0x10D8;
 
+/// An `i32` per channel, not scaled. Kernels use `read_imagei` and `write_imagei`, and cannot filter it linearly.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT32)
 pub const CL_SIGNED_INT32: cl_channel_type = 0x10D9;
 
+/// An `i8` per channel, not scaled. Kernels use `read_imagei` and `write_imagei`, and cannot filter it linearly.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SIGNED_INT8)
 pub const CL_SIGNED_INT8: cl_channel_type = 0x10D7;
 
+/// An `i16` per channel, which kernels see as a float from -1 to 1.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SNORM_INT16)
 pub const CL_SNORM_INT16: cl_channel_type = 0x10D1;
 
+/// An `i8` per channel, which kernels see as a float from -1 to 1.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SNORM_INT8)
 pub const CL_SNORM_INT8: cl_channel_type = 0x10D0;
 
+/// The command has gone to the device but has not started. A user event has this status until you set it.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SUBMITTED)
 pub const CL_SUBMITTED: cl_int = 2;
 
@@ -1576,70 +2338,96 @@ pub const CL_UINT_MAX: cl_uint = 0xFFFFFFFF;
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_ULONG_MAX)
 pub const CL_ULONG_MAX: cl_ulong = 0xFFFFFFFFFFFFFFFF;
 
+/// A `u16` per channel, which kernels see as a float from 0 to 1. Use `read_imagef` on it, not `read_imageui`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT16)
 pub const CL_UNORM_INT16: cl_channel_type = 0x10D3;
 
+/// A `u8` per channel, which kernels see as a float from 0 to 1. Use `read_imagef` on it, not `read_imageui`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT8)
 pub const CL_UNORM_INT8: cl_channel_type = 0x10D2;
 
+/// A whole pixel in one `u32`: from the top, 2 unused bits and 10 bits each of red, green and blue, seen as floats from 0 to 1. Only with `CL_RGB` or `CL_RGBx`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT_101010)
 pub const CL_UNORM_INT_101010: cl_channel_type = 0x10D6;
 
+/// A whole pixel in one `u32`: from the top, 10 bits each of red, green and blue and 2 of alpha, seen as floats from 0 to 1. Only with `CL_RGBA`.
+///
 /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_INT_101010_2)
 pub const CL_UNORM_INT_101010_2: cl_channel_type = 0x10E0;
 
+/// A whole pixel in one `u16`: from the top, an unused bit and 5 bits each of red, green and blue, seen as floats from 0 to 1. Only with `CL_RGB` or `CL_RGBx`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_SHORT_555)
 pub const CL_UNORM_SHORT_555: cl_channel_type = 0x10D5;
 
+/// A whole pixel in one `u16`: from the top, 5 bits of red, 6 of green and 5 of blue, seen as floats from 0 to 1. Only with `CL_RGB` or `CL_RGBx`.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNORM_SHORT_565)
 pub const CL_UNORM_SHORT_565: cl_channel_type = 0x10D4;
 
+/// A `u16` per channel, not scaled. Kernels use `read_imageui` and `write_imageui`, and cannot filter it linearly.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT16)
 pub const CL_UNSIGNED_INT16: cl_channel_type = 0x10DB;
 
+/// A `u32` per channel, not scaled. Kernels use `read_imageui` and `write_imageui`, and cannot filter it linearly.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT32)
 pub const CL_UNSIGNED_INT32: cl_channel_type = 0x10DC;
 
+/// A `u8` per channel, not scaled. Kernels use `read_imageui` and `write_imageui`, and cannot filter it linearly.
+///
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UNSIGNED_INT8)
 pub const CL_UNSIGNED_INT8: cl_channel_type = 0x10DA;
 
 /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_USHRT_MAX)
 pub const CL_USHRT_MAX: cl_ushort = 0xFFFF;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_UUID_SIZE)
+/// From OpenCL 3.1.
 pub const CL_UUID_SIZE: usize = 16;
 
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MAJOR_BITS)
 pub const CL_VERSION_MAJOR_BITS: cl_version = 10;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MAJOR_MASK)
+/// From OpenCL 3.0.
 pub const CL_VERSION_MAJOR_MASK: cl_version = 0x3FF;
 
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MINOR_BITS)
 pub const CL_VERSION_MINOR_BITS: cl_version = 10;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MINOR_MASK)
+/// From OpenCL 3.0.
 pub const CL_VERSION_MINOR_MASK: cl_version = 0x3FF;
 
 /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_PATCH_BITS)
 pub const CL_VERSION_PATCH_BITS: cl_version = 12;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_PATCH_MASK)
+/// From OpenCL 3.0.
 pub const CL_VERSION_PATCH_MASK: cl_version = 0xFFF;
 
+/// Blue, green and red, encoded as sRGB, then a linear alpha; goes with `CL_UNORM_INT8`. Kernels read linear (r, g, b, a), and need `cl_khr_srgb_image_writes` to write.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sBGRA)
 pub const CL_sBGRA: cl_channel_order = 0x10C2;
 
+/// Red, green and blue, encoded as sRGB, with no alpha. Kernels read linear values.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGB)
 pub const CL_sRGB: cl_channel_order = 0x10BF;
 
+/// Red, green and blue, encoded as sRGB, then a linear alpha; goes with `CL_UNORM_INT8`. Kernels read linear values, and need `cl_khr_srgb_image_writes` to write.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGBA)
 pub const CL_sRGBA: cl_channel_order = 0x10C1;
 
+/// Red, green and blue, encoded as sRGB, then an ignored channel. Kernels read linear values.
+///
 /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_sRGBx)
 pub const CL_sRGBx: cl_channel_order = 0x10C0;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MAKE_VERSION)
+/// From OpenCL 3.0.
 #[inline]
 pub const fn CL_MAKE_VERSION(
     major: cl_version,
@@ -1649,19 +2437,19 @@ pub const fn CL_MAKE_VERSION(
     (((major & 0x3FF) << 22) | ((minor & 0x3FF) << 12)) | (patch & 0xFFF)
 }
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MAJOR)
+/// From OpenCL 3.0.
 #[inline]
 pub const fn CL_VERSION_MAJOR(version: cl_version) -> cl_version {
     version >> 22
 }
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_MINOR)
+/// From OpenCL 3.0.
 #[inline]
 pub const fn CL_VERSION_MINOR(version: cl_version) -> cl_version {
     (version >> 12) & 0x3FF
 }
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_VERSION_PATCH)
+/// From OpenCL 3.0.
 #[inline]
 pub const fn CL_VERSION_PATCH(version: cl_version) -> cl_version {
     version & 0xFFF

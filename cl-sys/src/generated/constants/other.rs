@@ -4,125 +4,125 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_COMMAND_ACQUIRE_D3D9_OBJECTS_INTEL: cl_command_type = 0x402A;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_COMMAND_QUEUE_SCHEDULING_WORK_GROUP_ARBITRATION_ALGORITHM_ROUND_ROBIN_IMG: cl_queue_properties = 0x422A;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_COMMAND_QUEUE_SCHEDULING_WORK_GROUP_ARBITRATION_ALGORITHM_TASK_DEMAND_IMG: cl_queue_properties = 0x4229;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_COMMAND_QUEUE_SCHEDULING_WORK_GROUP_SCHEDULING_ALGORITHM_LINEAR_ORDER_IMG: cl_queue_properties = 0x4225;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_COMMAND_QUEUE_SCHEDULING_WORK_GROUP_SCHEDULING_ALGORITHM_MORTON_ORDER_IMG: cl_queue_properties = 0x4226;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_COMMAND_QUEUE_SCHEDULING_WORK_GROUP_SCHEDULING_ALGORITHM_THREED_MORTON_ORDER_IMG: cl_queue_properties = 0x4228;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_COMMAND_QUEUE_SCHEDULING_WORK_GROUP_SCHEDULING_ALGORITHM_TWOD_MORTON_ORDER_IMG: cl_queue_properties = 0x4227;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_COMMAND_RELEASE_D3D9_OBJECTS_INTEL: cl_command_type = 0x402B;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_DEVICE_MAX_HOST_READ_PIPES_INTEL: cl_device_info = 0x4211;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_DEVICE_MAX_HOST_WRITE_PIPES_INTEL: cl_device_info = 0x4212;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_DEVICE_TYPE_RESERVED0_QCOM: cl_device_type = 0x100000000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_ERROR_RESERVED0_IMG: cl_int = -1122;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_ERROR_RESERVED1_IMG: cl_int = -1123;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_ERROR_RESERVED2_IMG: cl_int = -1124;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_ERROR_RESERVED3_IMG: cl_int = -1125;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_HALF_DIG: cl_int = 3;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_HALF_EPSILON: cl_float = 0.0009765625;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_HALF_MANT_DIG: cl_int = 11;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_HALF_MAX: cl_float = 65504.0;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_HALF_MAX_10_EXP: cl_int = 4;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_HALF_MAX_EXP: cl_int = 16;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_HALF_MIN: cl_float = 6.1035156e-5;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_HALF_MIN_10_EXP: cl_int = -4;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_HALF_MIN_EXP: cl_int = -13;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_HALF_RADIX: cl_int = 2;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_KERNEL_ARG_HOST_ACCESSIBLE_PIPE_INTEL: cl_kernel_arg_info = 0x4210;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_MEM_RESERVED0_ARM: cl_mem_flags = 0x100000000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_MEM_RESERVED0_QCOM: cl_mem_flags = 0x2000000000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_MEM_RESERVED1_ARM: cl_mem_flags = 0x200000000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_MEM_RESERVED1_QCOM: cl_mem_flags = 0x4000000000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_MEM_RESERVED21_INTEL: cl_mem_flags = 0x200000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_MEM_RESERVED22_INTEL: cl_mem_flags = 0x400000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_MEM_RESERVED2_ARM: cl_mem_flags = 0x400000000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_MEM_RESERVED2_QCOM: cl_mem_flags = 0x8000000000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_MEM_RESERVED3_ARM: cl_mem_flags = 0x800000000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_MEM_RESERVED3_QCOM: cl_mem_flags = 0x10000000000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_NV21: cl_channel_order = 0x40D0;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_PIPE_EMPTY_INTEL: cl_int = -1107;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_PIPE_FULL_INTEL: cl_int = -1106;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_QUEUE_RESERVED_QCOM: cl_command_queue_properties = 0x40000000;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub const CL_YV12: cl_channel_order = 0x40D1;

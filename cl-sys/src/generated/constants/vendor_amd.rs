@@ -4,65 +4,173 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// From `cl_amd_offline_devices`.
+pub const CL_CONTEXT_OFFLINE_DEVICES_AMD: cl_context_properties = 0x403F;
+
+/// The count of asynchronous queues that the device offers.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD: cl_device_info = 0x404C;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The product name of the board, which can differ from `CL_DEVICE_NAME`.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_BOARD_NAME_AMD: cl_device_info = 0x4038;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The major number of the GPU's graphics IP (GFXIP) version, which names its architecture generation.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GFXIP_MAJOR_AMD: cl_device_info = 0x404A;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The minor number of the GPU's graphics IP (GFXIP) version, to be read with `CL_DEVICE_GFXIP_MAJOR_AMD`.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GFXIP_MINOR_AMD: cl_device_info = 0x404B;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The global memory that is free at the moment, in KiB, not bytes. The first entry is the total; a second, if present, is the largest free block.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GLOBAL_FREE_MEMORY_AMD: cl_device_info = 0x4039;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The count of channels through which the GPU reaches global memory.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD: cl_device_info = 0x4044;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The count of banks per channel of global memory, not the total over all channels.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD: cl_device_info = 0x4045;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The width of one bank of global memory, in bytes.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD: cl_device_info = 0x4046;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The count of banks that local memory is divided into.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_LOCAL_MEM_BANKS_AMD: cl_device_info = 0x4048;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The bytes of local memory in one compute unit, shared among the work-groups that run on it. `CL_DEVICE_LOCAL_MEM_SIZE` is the limit for each work-group.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD: cl_device_info = 0x4047;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The number of queues that can run at real-time priority.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+pub const CL_DEVICE_MAX_REAL_TIME_COMPUTE_QUEUES_AMD: cl_device_info = 0x404D;
+
+/// The number of compute units that real-time queues can reserve.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+pub const CL_DEVICE_MAX_REAL_TIME_COMPUTE_UNITS_AMD: cl_device_info = 0x404E;
+
+/// The extended limit on work-items in one work-group, which can exceed `CL_DEVICE_MAX_WORK_GROUP_SIZE`.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD: cl_device_info = 0x4031;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The number of other devices that this one can copy to without going through host memory.
+///
+/// From `cl_amd_copy_buffer_p2p`.
+pub const CL_DEVICE_NUM_P2P_DEVICES_AMD: cl_device_info = 0x4088;
+
+/// The other devices that this one can copy to without going through host memory.
+///
+/// From `cl_amd_copy_buffer_p2p`.
+pub const CL_DEVICE_P2P_DEVICES_AMD: cl_device_info = 0x4089;
+
+/// The GPU's PCI device ID, which names its model and not its place on the bus.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_PCIE_ID_AMD: cl_device_info = 0x4034;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The size in bytes that the device favors for a `__constant` buffer. Only a hint; the limit is `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD: cl_device_info = 0x4033;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The work-group size, in work-items, that the device favors. Only a hint.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD: cl_device_info = 0x4030;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The offset in nanoseconds of the profiling clock from the Epoch, for turning event timestamps into wall-clock time.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_PROFILING_TIMER_OFFSET_AMD: cl_device_info = 0x4036;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The count of instructions that one SIMD unit runs at once. It is not a size in bits.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD: cl_device_info = 0x4042;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The count of SIMD units that work side by side in each compute unit.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD: cl_device_info = 0x4040;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The lane count of one SIMD unit: how many of a work-group's work-items it runs at once. A wavefront can be wider.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_SIMD_WIDTH_AMD: cl_device_info = 0x4041;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// Whether the device offers AMD's thread tracing.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD: cl_device_info = 0x4049;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The device's place on the PCIe bus, as the 24 raw bytes of a `cl_device_topology_amd`. If the leading 32-bit tag is 1 (PCIe), the last three bytes are bus, device and function; `CL_DEVICE_TOPOLOGY_PCIE_AMD` gives them as fields.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_TOPOLOGY_AMD: cl_device_info = 0x4037;
 
-/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+/// The device's PCIe address. The numbers count only if the tag is `CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD`.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+pub const CL_DEVICE_TOPOLOGY_PCIE_AMD: cl_device_info = 0x4037;
+
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+pub const CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD: cl_uint = 1;
+
+/// The width, in work-items, of a wavefront: the batch that the GPU schedules as one.
+///
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
 pub const CL_DEVICE_WAVEFRONT_WIDTH_AMD: cl_device_info = 0x4043;
+
+/// From `cl_amd_device_memory_flags`.
+pub const CL_MEM_USE_PERSISTENT_MEM_AMD: cl_bitfield = 64;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_amd_copy_buffer_p2p`.
+pub const CL_AMD_COPY_BUFFER_P2P_EXTENSION_NAME: &str = "cl_amd_copy_buffer_p2p";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_amd_copy_buffer_p2p`.
+pub const CL_AMD_COPY_BUFFER_P2P_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+pub const CL_AMD_DEVICE_ATTRIBUTE_QUERY_EXTENSION_NAME: &str = "cl_amd_device_attribute_query";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+pub const CL_AMD_DEVICE_ATTRIBUTE_QUERY_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_amd_device_memory_flags`.
+pub const CL_AMD_DEVICE_MEMORY_FLAGS_EXTENSION_NAME: &str = "cl_amd_device_memory_flags";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_amd_device_memory_flags`.
+pub const CL_AMD_DEVICE_MEMORY_FLAGS_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_amd_offline_devices`.
+pub const CL_AMD_OFFLINE_DEVICES_EXTENSION_NAME: &str = "cl_amd_offline_devices";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_amd_offline_devices`.
+pub const CL_AMD_OFFLINE_DEVICES_EXTENSION_VERSION: u32 = 0;

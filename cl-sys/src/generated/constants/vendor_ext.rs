@@ -4,164 +4,396 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_AFFINITY_DOMAIN_L1_CACHE_EXT: cl_device_partition_property_ext = 1;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_AFFINITY_DOMAIN_L2_CACHE_EXT: cl_device_partition_property_ext = 2;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_AFFINITY_DOMAIN_L3_CACHE_EXT: cl_device_partition_property_ext = 3;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_AFFINITY_DOMAIN_L4_CACHE_EXT: cl_device_partition_property_ext = 4;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_AFFINITY_DOMAIN_NEXT_FISSIONABLE_EXT: cl_device_partition_property_ext = 0x100;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_AFFINITY_DOMAIN_NUMA_EXT: cl_device_partition_property_ext = 16;
 
-/// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// A move of memory objects to a device or the host, from `clEnqueueMigrateMemObjectEXT`.
+///
+/// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
 pub const CL_COMMAND_MIGRATE_MEM_OBJECT_EXT: cl_command_type = 0x4040;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The cache levels and NUMA boundaries along which the device can be split, as `CL_AFFINITY_DOMAIN_*_EXT` values. The list may be empty, and may omit levels that the hardware has.
+///
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_DEVICE_AFFINITY_DOMAINS_EXT: cl_device_info = 0x4056;
 
-/// From `cl_ext_cxx_for_opencl`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The C++ for OpenCL version that the compiler accepts. It is numbered apart from both OpenCL C and ISO C++.
+///
+/// From `cl_ext_cxx_for_opencl`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_cxx_for_opencl.html)
+/// `cl_ext_cxx_for_opencl` depends on OpenCL 3.0 or OpenCL 2.0 and `cl_khr_extended_versioning`.
 pub const CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT: cl_device_info = 0x4230;
 
-/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The atomic operations that work on `double`, given separately for global and local memory: load, store and exchange; add and subtract; min and max. There may be none.
+///
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
 pub const CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4232;
 
-/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// Kernels can atomically add to and subtract from floats of the queried precision in `global` memory.
+///
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
 pub const CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT: cl_device_fp_atomic_capabilities_ext = 2;
 
-/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// Kernels can atomically load, store and exchange floats of the queried precision in `global` memory.
+///
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
 pub const CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT: cl_device_fp_atomic_capabilities_ext = 1;
 
-/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// Kernels can atomically take the minimum and maximum of floats of the queried precision in `global` memory.
+///
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
 pub const CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT: cl_device_fp_atomic_capabilities_ext = 4;
 
-/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The atomic operations that work on `half`, given separately for global and local memory: load, store and exchange; add and subtract; min and max. There may be none.
+///
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
 pub const CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4233;
 
-/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// Kernels can atomically add to and subtract from floats of the queried precision in `local` memory.
+///
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
 pub const CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT: cl_device_fp_atomic_capabilities_ext = 0x20000;
 
-/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// Kernels can atomically load, store and exchange floats of the queried precision in `local` memory.
+///
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
 pub const CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT: cl_device_fp_atomic_capabilities_ext = 0x10000;
 
-/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// Kernels can atomically take the minimum and maximum of floats of the queried precision in `local` memory.
+///
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
 pub const CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT: cl_device_fp_atomic_capabilities_ext = 0x40000;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The number of atomic counters that one kernel can use.
+///
+/// From `cl_ext_atomic_counters_32` or `cl_ext_atomic_counters_64`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_atomic_counters_32.txt)
+pub const CL_DEVICE_MAX_ATOMIC_COUNTERS_EXT: cl_device_info = 0x4032;
+
+/// The device that this sub-device was split from, which may be a sub-device too. A root device has none.
+///
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_DEVICE_PARENT_DEVICE_EXT: cl_device_info = 0x4054;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN_EXT: cl_device_partition_property_ext = 0x4053;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_DEVICE_PARTITION_BY_COUNTS_EXT: cl_device_partition_property_ext = 0x4051;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_DEVICE_PARTITION_BY_NAMES_EXT: cl_device_partition_property_ext = 0x4052;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_DEVICE_PARTITION_EQUALLY_EXT: cl_device_partition_property_ext = 0x4050;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_DEVICE_PARTITION_FAILED_EXT: cl_int = -1057;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The property list that made this sub-device; for a root device, only `CL_PROPERTIES_LIST_END_EXT`. A split by the next fissionable domain shows the domain that the driver chose.
+///
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_DEVICE_PARTITION_STYLE_EXT: cl_device_info = 0x4058;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The ways to split the device into sub-devices: equally, by counts, by names or by affinity domain. A listed way can still fail for a particular request.
+///
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_DEVICE_PARTITION_TYPES_EXT: cl_device_info = 0x4055;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The number of references held to a sub-device; always 1 for a root device. It can change at any moment, so use it only to find leaks.
+///
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_DEVICE_REFERENCE_COUNT_EXT: cl_device_info = 0x4057;
 
-/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The atomic operations that work on `float`, given separately for global and local memory: load, store and exchange; add and subtract; min and max. There may be none.
+///
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
 pub const CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT: cl_device_info = 0x4231;
 
-/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The power of two, in bytes, that must divide the start address of such an image's storage. With the format or descriptor left out, the answer suits any choice of it.
+///
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
 pub const CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT: cl_image_requirements_info_ext = 0x1292;
 
-/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The most layers that such an image array can have, whatever count the descriptor gives. The query fails if the descriptor names a type that is no array.
+///
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
 pub const CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT: cl_image_requirements_info_ext = 0x12B6;
 
-/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The greatest depth that such an image can have, in pixels, whatever depth the descriptor gives. The query fails if the descriptor names a type other than 3D.
+///
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
 pub const CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT: cl_image_requirements_info_ext = 0x12B5;
 
-/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The greatest height that such an image can have, in pixels, whatever height the descriptor gives. The query fails if the descriptor names a 1D type.
+///
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
 pub const CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT: cl_image_requirements_info_ext = 0x12B4;
 
-/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The greatest width that such an image can have, in pixels. The descriptor's own width plays no part.
+///
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
 pub const CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT: cl_image_requirements_info_ext = 0x12B3;
 
-/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The power of two, in bytes, that must divide the row pitch when such an image is made from a buffer. With the format or descriptor left out, the answer suits any choice of it.
+///
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
 pub const CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT: cl_image_requirements_info_ext = 0x1290;
 
-/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The size of the smallest buffer that can hold such an image, in bytes. The query needs both a format and a descriptor.
+///
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
 pub const CL_IMAGE_REQUIREMENTS_SIZE_EXT: cl_image_requirements_info_ext = 0x12B2;
 
-/// From `cl_ext_image_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The power of two, in bytes, that must divide the slice pitch when such an image is made from a buffer. With the format or descriptor left out, the answer suits any choice of it.
+///
+/// From `cl_ext_image_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_from_buffer.html)
+/// `cl_ext_image_from_buffer` depends on OpenCL 3.0 and `cl_ext_image_requirements_info`.
 pub const CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT: cl_image_requirements_info_ext = 0x1291;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_INVALID_PARTITION_COUNT_EXT: cl_int = -1058;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_INVALID_PARTITION_NAME_EXT: cl_int = -1059;
 
-/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// Takes an array of `cl_mem_device_address_ext`. It must name every buffer that the kernel reaches by device address and that is not an argument.
+///
+/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+/// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
 pub const CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT: cl_kernel_exec_info = 0x5002;
 
-/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// The buffer's address on each of the context's devices, in the order that they were given. The query fails unless creation turned on `CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`.
+///
+/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+/// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
 pub const CL_MEM_DEVICE_ADDRESS_EXT: cl_mem_info = 0x5001;
 
-/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+/// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
 pub const CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT: cl_mem_properties = 0x5000;
 
-/// From `cl_ext_immutable_memory_objects`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// Fixes the contents at creation: no kernel or command may change them. Needs initial data, from a host pointer or external memory. Cannot be combined with `CL_MEM_READ_WRITE`, `CL_MEM_WRITE_ONLY` or `CL_MEM_HOST_WRITE_ONLY`.
+///
+/// From `cl_ext_immutable_memory_objects`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_immutable_memory_objects.html)
+/// `cl_ext_immutable_memory_objects` depends on OpenCL 1.2.
 pub const CL_MEM_IMMUTABLE_EXT: cl_mem_flags = 64;
 
-/// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// Moves the memory objects to the host instead of to the queue's device.
+///
+/// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
 pub const CL_MIGRATE_MEM_OBJECT_HOST_EXT: cl_mem_migration_flags_ext = 1;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_PARTITION_BY_COUNTS_LIST_END_EXT: cl_device_partition_property_ext = 0;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_PARTITION_BY_NAMES_LIST_END_EXT: cl_device_partition_property_ext = 0xFFFFFFFFFFFFFFFF;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub const CL_PROPERTIES_LIST_END_EXT: cl_device_partition_property_ext = 0;
 
-/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// A `u16` per channel with the value in its top 10 bits, which kernels see as a float from 0 to 1. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+///
+/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+/// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
 pub const CL_UNORM_INT10X6_EXT: cl_channel_type = 0x10E1;
 
-/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// A `u16` per channel with the value in its top 12 bits, which kernels see as a float from 0 to 1. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+///
+/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+/// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
 pub const CL_UNORM_INT12X4_EXT: cl_channel_type = 0x10E9;
 
-/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// A `u16` per channel with the value in its top 14 bits, which kernels see as a float from 0 to 1. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+///
+/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+/// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
 pub const CL_UNORM_INT14X2_EXT: cl_channel_type = 0x10EA;
 
-/// From `cl_ext_image_unorm_int_2_101010`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// A whole pixel in one `u32`: from the top, 2 bits of alpha and 10 each of blue, green and red, seen as floats from 0 to 1. Only with `CL_ABGR`.
+///
+/// From `cl_ext_image_unorm_int_2_101010`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unorm_int_2_101010.html)
+/// `cl_ext_image_unorm_int_2_101010` depends on OpenCL 1.2.
 pub const CL_UNORM_INT_2_101010_EXT: cl_channel_type = 0x10E5;
 
-/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// A `u16` per channel with the value in its top 10 bits, which kernels see as an integer from 0 to 1023. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+///
+/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+/// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
 pub const CL_UNSIGNED_INT10X6_EXT: cl_channel_type = 0x10E6;
 
-/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// A `u16` per channel with the value in its top 12 bits, which kernels see as an integer from 0 to 4095. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+///
+/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+/// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
 pub const CL_UNSIGNED_INT12X4_EXT: cl_channel_type = 0x10E7;
 
-/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// A `u16` per channel with the value in its top 14 bits, which kernels see as an integer from 0 to 16383. Only with `CL_R`, `CL_RG` or `CL_RGBA`.
+///
+/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+/// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
 pub const CL_UNSIGNED_INT14X2_EXT: cl_channel_type = 0x10E8;
 
-/// From `cl_ext_image_raw10_raw12`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// Unscaled 10-bit camera sensor samples, packed four to 5 bytes with the low bits in the last byte. Only with `CL_R` and a width divisible by 4.
+///
+/// From `cl_ext_image_raw10_raw12`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_raw10_raw12.html)
+/// `cl_ext_image_raw10_raw12` depends on OpenCL 1.2.
 pub const CL_UNSIGNED_INT_RAW10_EXT: cl_channel_type = 0x10E3;
 
-/// From `cl_ext_image_raw10_raw12`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// Unscaled 12-bit camera sensor samples, packed two to 3 bytes with the low bits in the last byte. Only with `CL_R` and an even width.
+///
+/// From `cl_ext_image_raw10_raw12`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_raw10_raw12.html)
+/// `cl_ext_image_raw10_raw12` depends on OpenCL 1.2.
 pub const CL_UNSIGNED_INT_RAW12_EXT: cl_channel_type = 0x10E4;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_atomic_counters_32`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_atomic_counters_32.txt)
+pub const CL_EXT_ATOMIC_COUNTERS_32_EXTENSION_NAME: &str = "cl_ext_atomic_counters_32";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_ext_atomic_counters_32`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_atomic_counters_32.txt)
+pub const CL_EXT_ATOMIC_COUNTERS_32_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_atomic_counters_64`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_atomic_counters_64.txt)
+pub const CL_EXT_ATOMIC_COUNTERS_64_EXTENSION_NAME: &str = "cl_ext_atomic_counters_64";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_ext_atomic_counters_64`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_atomic_counters_64.txt)
+pub const CL_EXT_ATOMIC_COUNTERS_64_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+/// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
+pub const CL_EXT_BUFFER_DEVICE_ADDRESS_EXTENSION_NAME: &str = "cl_ext_buffer_device_address";
+
+/// The revision that these bindings describe, 1.0.2, as a `cl_version`.
+/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+/// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
+pub const CL_EXT_BUFFER_DEVICE_ADDRESS_EXTENSION_VERSION: u32 = 0x400002;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_cxx_for_opencl`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_cxx_for_opencl.html)
+/// `cl_ext_cxx_for_opencl` depends on OpenCL 3.0 or OpenCL 2.0 and `cl_khr_extended_versioning`.
+pub const CL_EXT_CXX_FOR_OPENCL_EXTENSION_NAME: &str = "cl_ext_cxx_for_opencl";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_ext_cxx_for_opencl`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_cxx_for_opencl.html)
+/// `cl_ext_cxx_for_opencl` depends on OpenCL 3.0 or OpenCL 2.0 and `cl_khr_extended_versioning`.
+pub const CL_EXT_CXX_FOR_OPENCL_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
+pub const CL_EXT_DEVICE_FISSION_EXTENSION_NAME: &str = "cl_ext_device_fission";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
+pub const CL_EXT_DEVICE_FISSION_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
+pub const CL_EXT_FLOAT_ATOMICS_EXTENSION_NAME: &str = "cl_ext_float_atomics";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
+pub const CL_EXT_FLOAT_ATOMICS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_image_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_from_buffer.html)
+/// `cl_ext_image_from_buffer` depends on OpenCL 3.0 and `cl_ext_image_requirements_info`.
+pub const CL_EXT_IMAGE_FROM_BUFFER_EXTENSION_NAME: &str = "cl_ext_image_from_buffer";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_ext_image_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_from_buffer.html)
+/// `cl_ext_image_from_buffer` depends on OpenCL 3.0 and `cl_ext_image_requirements_info`.
+pub const CL_EXT_IMAGE_FROM_BUFFER_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_image_raw10_raw12`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_raw10_raw12.html)
+/// `cl_ext_image_raw10_raw12` depends on OpenCL 1.2.
+pub const CL_EXT_IMAGE_RAW10_RAW12_EXTENSION_NAME: &str = "cl_ext_image_raw10_raw12";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_ext_image_raw10_raw12`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_raw10_raw12.html)
+/// `cl_ext_image_raw10_raw12` depends on OpenCL 1.2.
+pub const CL_EXT_IMAGE_RAW10_RAW12_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
+pub const CL_EXT_IMAGE_REQUIREMENTS_INFO_EXTENSION_NAME: &str = "cl_ext_image_requirements_info";
+
+/// The revision that these bindings describe, 0.5.0, as a `cl_version`.
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
+pub const CL_EXT_IMAGE_REQUIREMENTS_INFO_EXTENSION_VERSION: u32 = 0x5000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_image_unorm_int_2_101010`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unorm_int_2_101010.html)
+/// `cl_ext_image_unorm_int_2_101010` depends on OpenCL 1.2.
+pub const CL_EXT_IMAGE_UNORM_INT_2_101010_EXTENSION_NAME: &str = "cl_ext_image_unorm_int_2_101010";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_ext_image_unorm_int_2_101010`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unorm_int_2_101010.html)
+/// `cl_ext_image_unorm_int_2_101010` depends on OpenCL 1.2.
+pub const CL_EXT_IMAGE_UNORM_INT_2_101010_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+/// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
+pub const CL_EXT_IMAGE_UNSIGNED_10X6_12X4_14X2_EXTENSION_NAME: &str = "cl_ext_image_unsigned_10x6_12x4_14x2";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_ext_image_unsigned_10x6_12x4_14x2`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_image_unsigned_10x6_12x4_14x2.html)
+/// `cl_ext_image_unsigned_10x6_12x4_14x2` depends on OpenCL 1.2.
+pub const CL_EXT_IMAGE_UNSIGNED_10X6_12X4_14X2_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_immutable_memory_objects`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_immutable_memory_objects.html)
+/// `cl_ext_immutable_memory_objects` depends on OpenCL 1.2.
+pub const CL_EXT_IMMUTABLE_MEMORY_OBJECTS_EXTENSION_NAME: &str = "cl_ext_immutable_memory_objects";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_ext_immutable_memory_objects`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_immutable_memory_objects.html)
+/// `cl_ext_immutable_memory_objects` depends on OpenCL 1.2.
+pub const CL_EXT_IMMUTABLE_MEMORY_OBJECTS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
+pub const CL_EXT_MIGRATE_MEMOBJECT_EXTENSION_NAME: &str = "cl_ext_migrate_memobject";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
+pub const CL_EXT_MIGRATE_MEMOBJECT_EXTENSION_VERSION: u32 = 0x400000;

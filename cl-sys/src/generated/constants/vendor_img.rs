@@ -4,137 +4,213 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_img_cancel_command`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_cancel_command`.
 pub const CL_CANCELLED_IMG: cl_int = -1126;
 
-/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
 pub const CL_COMMAND_ACQUIRE_GRALLOC_OBJECTS_IMG: cl_command_type = 0x40D2;
 
-/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub const CL_COMMAND_GENERATE_MIPMAP_IMG: cl_command_type = 0x40D6;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub const CL_COMMAND_QUEUE_SCHEDULING_WORK_GROUP_ARBITRATION_ALGORITHM_IMG: cl_queue_properties = 0x4224;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub const CL_COMMAND_QUEUE_SCHEDULING_WORK_GROUP_EXECUTE_COUNT_IMG: cl_queue_properties = 0x422B;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub const CL_COMMAND_QUEUE_SCHEDULING_WORK_GROUP_SCHEDULING_ALGORITHM_IMG: cl_queue_properties = 0x4223;
 
-/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
 pub const CL_COMMAND_RELEASE_GRALLOC_OBJECTS_IMG: cl_command_type = 0x40D3;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub const CL_CONTEXT_ENHANCED_EVENT_EXECUTION_STATUS_IMG: cl_context_safety_properties_img = 2;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub const CL_CONTEXT_SAFETY_PROPERTIES_IMG: cl_context_properties = 0x40D9;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub const CL_CONTEXT_WORKGROUP_PROTECTION_IMG: cl_context_safety_properties_img = 1;
 
-/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_DEVICE_MEMORY_CAPABILITIES_IMG: cl_device_info = 0x40D8;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub const CL_DEVICE_SAFETY_MEM_SIZE_IMG: cl_device_info = 0x40DC;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub const CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_IMG: cl_device_info = 0x4222;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub const CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG: cl_device_info = 0x40DB;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub const CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG: cl_device_info = 0x40DA;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub const CL_DEVICE_WORK_GROUP_ARBITRATION_ALGORITHM_ROUND_ROBIN_IMG: cl_device_scheduling_controls_capabilities_img = 0x200;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub const CL_DEVICE_WORK_GROUP_ARBITRATION_ALGORITHM_TASK_DEMAND_IMG: cl_device_scheduling_controls_capabilities_img = 0x100;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub const CL_DEVICE_WORK_GROUP_EXECUTE_COUNT_IMG: cl_device_scheduling_controls_capabilities_img = 0x400;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub const CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_LINEAR_ORDER_IMG: cl_device_scheduling_controls_capabilities_img = 1;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub const CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_MORTON_ORDER_IMG: cl_device_scheduling_controls_capabilities_img = 2;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub const CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_THREED_MORTON_ORDER_IMG: cl_device_scheduling_controls_capabilities_img = 8;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub const CL_DEVICE_WORK_GROUP_SCHEDULING_ALGORITHM_TWOD_MORTON_ORDER_IMG: cl_device_scheduling_controls_capabilities_img = 4;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub const CL_ECC_RECOVERED_IMG: cl_int = 0x40DD;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub const CL_ECC_UNRECOVERED_IMG: cl_int = -1130;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub const CL_GENERAL_FAULT_IMG: cl_int = -1129;
 
-/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
 pub const CL_GRALLOC_RESOURCE_NOT_ACQUIRED_IMG: cl_int = 0x40D4;
 
-/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
 pub const CL_INVALID_GRALLOC_OBJECT_IMG: cl_int = 0x40D5;
 
-/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_CPU_LOCAL_IMG: cl_mem_alloc_flags_img = 8;
 
-/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_FLAGS_IMG: cl_mem_properties = 0x40D7;
 
-/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_GPU_CACHED_IMG: cl_mem_alloc_flags_img = 4;
 
-/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_GPU_LOCAL_IMG: cl_mem_alloc_flags_img = 16;
 
-/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_GPU_PRIVATE_IMG: cl_mem_alloc_flags_img = 32;
 
-/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_GPU_WRITE_COMBINE_IMG: cl_mem_alloc_flags_img = 2;
 
-/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
 pub const CL_MEM_ALLOC_RELAX_REQUIREMENTS_IMG: cl_mem_alloc_flags_img = 1;
 
-/// From `cl_img_cached_allocations`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_cached_allocations`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_cached_allocations.html)
 pub const CL_MEM_USE_CACHED_CPU_MEMORY_IMG: cl_mem_flags = 0x8000000;
 
-/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
 pub const CL_MEM_USE_GRALLOC_PTR_IMG: cl_mem_flags = 0x10000000;
 
-/// From `cl_img_cached_allocations`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_cached_allocations`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_cached_allocations.html)
 pub const CL_MEM_USE_UNCACHED_CPU_MEMORY_IMG: cl_mem_flags = 0x4000000;
 
-/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub const CL_MIPMAP_FILTER_ANY_IMG: cl_mipmap_filter_mode_img = 0;
 
-/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub const CL_MIPMAP_FILTER_BOX_IMG: cl_mipmap_filter_mode_img = 1;
 
-/// From `cl_img_yuv_image`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_yuv_image`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_yuv_image.html)
 pub const CL_NV21_IMG: cl_channel_order = 0x40D0;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub const CL_PAGE_FAULT_IMG: cl_int = -1127;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub const CL_SAFETY_FAULT_IMG: cl_int = -1128;
 
-/// From `cl_img_unified_svm_external_memory_dma_buf`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_unified_svm_external_memory_dma_buf`, which is experimental and may change.
+/// `cl_img_unified_svm_external_memory_dma_buf` depends on `cl_khr_unified_svm`.
 pub const CL_SVM_ALLOC_EXTERNAL_MEMORY_DMA_BUF_IMG: cl_svm_alloc_properties_khr = 0x4221;
 
-/// From `cl_img_unified_svm_external_memory_dma_buf`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_unified_svm_external_memory_dma_buf`, which is experimental and may change.
+/// `cl_img_unified_svm_external_memory_dma_buf` depends on `cl_khr_unified_svm`.
 pub const CL_SVM_ALLOC_EXTERNAL_MEMORY_DMA_BUF_VIRTUAL_ADDRESS_IMG: cl_svm_alloc_properties_khr = 0x4220;
 
-/// From `cl_img_yuv_image`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_yuv_image`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_yuv_image.html)
 pub const CL_YV12_IMG: cl_channel_order = 0x40D1;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_img_cached_allocations`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_cached_allocations.html)
+pub const CL_IMG_CACHED_ALLOCATIONS_EXTENSION_NAME: &str = "cl_img_cached_allocations";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_img_cached_allocations`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_cached_allocations.html)
+pub const CL_IMG_CACHED_ALLOCATIONS_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_img_cancel_command`.
+pub const CL_IMG_CANCEL_COMMAND_EXTENSION_NAME: &str = "cl_img_cancel_command";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_img_cancel_command`.
+pub const CL_IMG_CANCEL_COMMAND_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
+pub const CL_IMG_GENERATE_MIPMAP_EXTENSION_NAME: &str = "cl_img_generate_mipmap";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
+pub const CL_IMG_GENERATE_MIPMAP_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
+pub const CL_IMG_MEM_PROPERTIES_EXTENSION_NAME: &str = "cl_img_mem_properties";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
+pub const CL_IMG_MEM_PROPERTIES_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_img_safety_mechanisms`.
+pub const CL_IMG_SAFETY_MECHANISMS_EXTENSION_NAME: &str = "cl_img_safety_mechanisms";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_img_safety_mechanisms`.
+pub const CL_IMG_SAFETY_MECHANISMS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_img_scheduling_controls`.
+pub const CL_IMG_SCHEDULING_CONTROLS_EXTENSION_NAME: &str = "cl_img_scheduling_controls";
+
+/// The revision that these bindings describe, 0.3.0, as a `cl_version`.
+/// From `cl_img_scheduling_controls`.
+pub const CL_IMG_SCHEDULING_CONTROLS_EXTENSION_VERSION: u32 = 0x3000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_img_unified_svm_external_memory_dma_buf`, which is experimental and may change.
+/// `cl_img_unified_svm_external_memory_dma_buf` depends on `cl_khr_unified_svm`.
+pub const CL_IMG_UNIFIED_SVM_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME: &str = "cl_img_unified_svm_external_memory_dma_buf";
+
+/// The revision that these bindings describe, 1.1.0, as a `cl_version`.
+/// From `cl_img_unified_svm_external_memory_dma_buf`, which is experimental and may change.
+/// `cl_img_unified_svm_external_memory_dma_buf` depends on `cl_khr_unified_svm`.
+pub const CL_IMG_UNIFIED_SVM_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_VERSION: u32 = 0x401000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
+pub const CL_IMG_USE_GRALLOC_PTR_EXTENSION_NAME: &str = "cl_img_use_gralloc_ptr";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
+pub const CL_IMG_USE_GRALLOC_PTR_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_img_yuv_image`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_yuv_image.html)
+pub const CL_IMG_YUV_IMAGE_EXTENSION_NAME: &str = "cl_img_yuv_image";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_img_yuv_image`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_yuv_image.html)
+pub const CL_IMG_YUV_IMAGE_EXTENSION_VERSION: u32 = 0;

@@ -4,854 +4,1184 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The context that the accelerator belongs to.
+///
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_ACCELERATOR_CONTEXT_INTEL: cl_accelerator_info_intel = 0x4092;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The raw bytes of the descriptor that the accelerator was made from. Their layout depends on the accelerator's type.
+///
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_ACCELERATOR_DESCRIPTOR_INTEL: cl_accelerator_info_intel = 0x4090;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The number of references to the accelerator. It is stale at once, so use it only to hunt leaks.
+///
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_ACCELERATOR_REFERENCE_COUNT_INTEL: cl_accelerator_info_intel = 0x4091;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The kind of accelerator, such as motion estimation. Each kind's value comes from the extension that defines that kind.
+///
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_ACCELERATOR_TYPE_INTEL: cl_accelerator_info_intel = 0x4093;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ACCELERATOR_TYPE_MOTION_ESTIMATION_INTEL: cl_accelerator_type_intel = 0;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_ACCELERATOR_TYPE_NOT_SUPPORTED_INTEL: cl_int = -1097;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_ALL_DEVICES_FOR_DX9_INTEL: cl_dx9_device_set_intel = 0x4025;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_ALL_DEVICES_FOR_VA_API_INTEL: cl_va_api_device_set_intel = 0x4096;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BIDIR_WEIGHT_HALF_INTEL: cl_uint = 32;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BIDIR_WEIGHT_QUARTER_INTEL: cl_uint = 16;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BIDIR_WEIGHT_THIRD_INTEL: cl_uint = 21;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BIDIR_WEIGHT_THREE_QUARTER_INTEL: cl_uint = 48;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BIDIR_WEIGHT_TWO_THIRD_INTEL: cl_uint = 43;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BLOCK_BASED_SKIP_4x4_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BLOCK_BASED_SKIP_8x8_INTEL: cl_uint = 128;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BORDER_REACHED_BOTTOM_INTEL: cl_uint = 8;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BORDER_REACHED_LEFT_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BORDER_REACHED_RIGHT_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_BORDER_REACHED_TOP_INTEL: cl_uint = 4;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_CHROMA_PREDICTOR_MODE_DC_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_CHROMA_PREDICTOR_MODE_HORIZONTAL_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_CHROMA_PREDICTOR_MODE_PLANE_INTEL: cl_uint = 3;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_CHROMA_PREDICTOR_MODE_VERTICAL_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_COST_PRECISION_DPEL_INTEL: cl_uint = 3;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_COST_PRECISION_HPEL_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_COST_PRECISION_PEL_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_COST_PRECISION_QPEL_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_FRAME_BACKWARD_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_FRAME_DUAL_INTEL: cl_uint = 3;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_FRAME_FORWARD_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTERLACED_SCAN_BOTTOM_FIELD_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTERLACED_SCAN_TOP_FIELD_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_16x16_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_4x4_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_8x8_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_LUMA_PARTITION_MASK_16x16_INTEL: cl_uint = 6;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_LUMA_PARTITION_MASK_4x4_INTEL: cl_uint = 3;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_LUMA_PARTITION_MASK_8x8_INTEL: cl_uint = 5;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_NEIGHBOR_LEFT_MASK_ENABLE_INTEL: cl_uint = 96;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_NEIGHBOR_UPPER_LEFT_MASK_ENABLE_INTEL: cl_uint = 4;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_NEIGHBOR_UPPER_MASK_ENABLE_INTEL: cl_uint = 16;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_INTRA_NEIGHBOR_UPPER_RIGHT_MASK_ENABLE_INTEL: cl_uint = 8;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_DC_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_DIAGONAL_DOWN_LEFT_INTEL: cl_uint = 3;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_DIAGONAL_DOWN_RIGHT_INTEL: cl_uint = 4;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_DOWN_INTEL: cl_uint = 6;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_UP_INTEL: cl_uint = 8;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_PLANE_INTEL: cl_uint = 4;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_VERTICAL_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_VERTICAL_LEFT_INTEL: cl_uint = 7;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_LUMA_PREDICTOR_MODE_VERTICAL_RIGHT_INTEL: cl_uint = 5;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_16x16_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_16x8_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_8x16_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_8x8_INTEL: cl_uint = 3;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_BACKWARD_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_BIDIRECTIONAL_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MAJOR_FORWARD_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MINOR_4x4_INTEL: cl_uint = 3;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MINOR_4x8_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MINOR_8x4_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_MINOR_8x8_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_16x16_INTEL: cl_uint = 126;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_16x8_INTEL: cl_uint = 125;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_4x4_INTEL: cl_uint = 63;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_4x8_INTEL: cl_uint = 95;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_8x16_INTEL: cl_uint = 123;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_8x4_INTEL: cl_uint = 111;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_8x8_INTEL: cl_uint = 119;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_PARTITION_MASK_ALL_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SAD_ADJUST_MODE_HAAR_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SAD_ADJUST_MODE_NONE_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_16x12_RADIUS_INTEL: cl_uint = 9;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_2x2_RADIUS_INTEL: cl_uint = 10;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_4x4_RADIUS_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_CUSTOM_INTEL: cl_uint = 8;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_DIAMOND_INTEL: cl_uint = 4;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_EXHAUSTIVE_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_EXTRA_TINY_INTEL: cl_uint = 3;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_LARGE_DIAMOND_INTEL: cl_uint = 5;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_RESERVED0_INTEL: cl_uint = 6;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_RESERVED1_INTEL: cl_uint = 7;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_SMALL_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SEARCH_WINDOW_TINY_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_16x16_BACKWARD_ENABLE_INTEL: cl_uint = 0x2000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_16x16_DUAL_ENABLE_INTEL: cl_uint = 0x3000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_16x16_FORWARD_ENABLE_INTEL: cl_uint = 0x1000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_0_BACKWARD_ENABLE_INTEL: cl_uint = 0x2000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_0_FORWARD_ENABLE_INTEL: cl_uint = 0x1000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_1_BACKWARD_ENABLE_INTEL: cl_uint = 0x8000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_1_FORWARD_ENABLE_INTEL: cl_uint = 0x4000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_2_BACKWARD_ENABLE_INTEL: cl_uint = 0x20000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_2_FORWARD_ENABLE_INTEL: cl_uint = 0x10000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_3_BACKWARD_ENABLE_INTEL: cl_uint = 0x80000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_3_FORWARD_ENABLE_INTEL: cl_uint = 0x40000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_BACKWARD_ENABLE_INTEL: cl_uint = 0xAA000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_DUAL_ENABLE_INTEL: cl_uint = 0xFF000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_8x8_FORWARD_ENABLE_INTEL: cl_uint = 0x55000000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_PARTITION_16x16_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SKIP_BLOCK_PARTITION_8x8_INTEL: cl_uint = 0x4000;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SLICE_TYPE_BPRED_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SLICE_TYPE_INTRA_INTEL: cl_uint = 2;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SLICE_TYPE_PRED_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SUBPIXEL_MODE_HPEL_INTEL: cl_uint = 1;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SUBPIXEL_MODE_INTEGER_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_SUBPIXEL_MODE_QPEL_INTEL: cl_uint = 3;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_VERSION_0_INTEL: cl_uint = 0;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_AVC_ME_VERSION_1_INTEL: cl_uint = 1;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_COMMAND_ACQUIRE_DX9_OBJECTS_INTEL: cl_command_type = 0x402A;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_COMMAND_ACQUIRE_VA_API_MEDIA_SURFACES_INTEL: cl_command_type = 0x409A;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_COMMAND_MEMADVISE_INTEL: cl_command_type = 0x4207;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_COMMAND_MEMCPY_INTEL: cl_command_type = 0x4205;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_COMMAND_MEMFILL_INTEL: cl_command_type = 0x4204;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_COMMAND_MIGRATEMEM_INTEL: cl_command_type = 0x4206;
 
-/// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_program_scope_host_pipe`.
 pub const CL_COMMAND_READ_HOST_PIPE_INTEL: cl_command_type = 0x4214;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_COMMAND_RELEASE_DX9_OBJECTS_INTEL: cl_command_type = 0x402B;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_COMMAND_RELEASE_VA_API_MEDIA_SURFACES_INTEL: cl_command_type = 0x409B;
 
-/// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_program_scope_host_pipe`.
 pub const CL_COMMAND_WRITE_HOST_PIPE_INTEL: cl_command_type = 0x4215;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_CONTEXT_D3D9EX_DEVICE_INTEL: cl_context_info = 0x4072;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_CONTEXT_D3D9_DEVICE_INTEL: cl_context_info = 0x4026;
 
-/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
 pub const CL_CONTEXT_DIAGNOSTICS_LEVEL_ALL_INTEL: cl_diagnostic_verbose_level_intel = 255;
 
-/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
 pub const CL_CONTEXT_DIAGNOSTICS_LEVEL_BAD_INTEL: cl_diagnostic_verbose_level_intel = 2;
 
-/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
 pub const CL_CONTEXT_DIAGNOSTICS_LEVEL_GOOD_INTEL: cl_diagnostic_verbose_level_intel = 1;
 
-/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
 pub const CL_CONTEXT_DIAGNOSTICS_LEVEL_NEUTRAL_INTEL: cl_diagnostic_verbose_level_intel = 4;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_CONTEXT_DXVA_DEVICE_INTEL: cl_context_info = 0x4073;
 
-/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
 pub const CL_CONTEXT_SHOW_DIAGNOSTICS_INTEL: cl_context_properties = 0x4106;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_CONTEXT_VA_API_DISPLAY_INTEL: cl_context_info = 0x4097;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_D3D9EX_DEVICE_INTEL: cl_dx9_device_source_intel = 0x4070;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_D3D9_DEVICE_INTEL: cl_dx9_device_source_intel = 0x4022;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// Whether the device can preempt a kernel that calls the AVC motion estimation built-ins.
+///
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL: cl_device_info = 0x410D;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// Whether a kernel can mix ordinary texture sampling with the AVC motion estimation built-ins, which use the media sampler.
+///
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_DEVICE_AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL: cl_device_info = 0x410C;
 
-/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The revision of the AVC (H.264) motion estimation built-ins that kernels can call, as a `CL_AVC_ME_VERSION_*_INTEL` value.
+///
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
 pub const CL_DEVICE_AVC_ME_VERSION_INTEL: cl_device_info = 0x410B;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The kinds of access (plain, atomic, concurrent) that work on shared allocations across devices. Each holds only between devices that both report it; no flags at all means none.
+///
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL: cl_device_info = 0x4193;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The kinds of access (plain, atomic, concurrent) that the device has to its own device allocations of unified shared memory. No flags at all means that it cannot use them.
+///
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL: cl_device_info = 0x4191;
 
-/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The optional hardware instructions that the device has, such as DP4A (integer dot product) and DPAS (matrix multiply-accumulate).
+///
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
 pub const CL_DEVICE_FEATURE_CAPABILITIES_INTEL: cl_device_info = 0x4256;
 
-/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
 pub const CL_DEVICE_FEATURE_FLAG_DP4A_INTEL: cl_device_feature_capabilities_intel = 1;
 
-/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
 pub const CL_DEVICE_FEATURE_FLAG_DPAS_INTEL: cl_device_feature_capabilities_intel = 2;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The kinds of access (plain, atomic, concurrent) that the device has to host allocations of unified shared memory. No flags at all means that it cannot use them.
+///
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL: cl_device_info = 0x4190;
 
-/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The number of the device's model: for a PCI device, its 16-bit PCI device ID. Identical devices share it.
+///
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
 pub const CL_DEVICE_ID_INTEL: cl_device_info = 0x4251;
 
-/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The version of the hardware design. The driver decides what the numbers mean, though later hardware is meant to compare higher.
+///
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
 pub const CL_DEVICE_IP_VERSION_INTEL: cl_device_info = 0x4250;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The revision of the motion estimation interface, as a `CL_ME_VERSION_*_INTEL` value. It decides which built-in motion estimation kernels exist.
+///
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_DEVICE_ME_VERSION_INTEL: cl_device_info = 0x407E;
 
-/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The most execution units, the processors that run kernels, that any sub-slice has. Some may have fewer, so multiplying the counts can overstate the total.
+///
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
 pub const CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL: cl_device_info = 0x4254;
 
-/// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The count of sets of graphics APIs in `CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL`, at least 1. It is not the length of that list.
+///
+/// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_simultaneous_sharing.txt)
 pub const CL_DEVICE_NUM_SIMULTANEOUS_INTEROPS_INTEL: cl_device_info = 0x4105;
 
-/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The count of slices, the hardware blocks that group the GPU's sub-slices.
+///
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
 pub const CL_DEVICE_NUM_SLICES_INTEL: cl_device_info = 0x4252;
 
-/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The most sub-slices, which are groups of execution units, that any slice has. Some slices may have fewer.
+///
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
 pub const CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL: cl_device_info = 0x4253;
 
-/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The most hardware threads that one execution unit holds at a time. These are not work-items.
+///
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
 pub const CL_DEVICE_NUM_THREADS_PER_EU_INTEL: cl_device_info = 0x4255;
 
-/// From `cl_intel_device_partition_by_names`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_partition_by_names`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_partition_by_names.txt)
 pub const CL_DEVICE_PARTITION_BY_NAMES_INTEL: cl_device_partition_property = 0x4052;
 
-/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The height limit in pixels for planar YUV images, such as NV12 ones.
+///
+/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL: cl_device_info = 0x417F;
 
-/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The width limit in pixels for planar YUV images, such as NV12 ones.
+///
+/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL: cl_device_info = 0x417E;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The device's families of command queues, each with its properties, capabilities, queue count and name. A family's position in the list is its value for `CL_QUEUE_FAMILY_INTEL`.
+///
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL: cl_device_info = 0x418B;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The kinds of access (plain, atomic, concurrent) that the device has to ordinary host memory, such as that from `malloc`. No flags at all means that it cannot use such memory.
+///
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL: cl_device_info = 0x4194;
 
-/// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The sets of graphics APIs that one context can share with at once, as one flat list. Each set is two or more context property names followed by a 0.
+///
+/// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_simultaneous_sharing.txt)
 pub const CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL: cl_device_info = 0x4104;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The kinds of access (plain, atomic, concurrent) that the device has to shared allocations made for it, which can move between it and the host. No flags at all means that it cannot use them.
+///
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL: cl_device_info = 0x4192;
 
-/// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The sizes, in work-items, that a sub-group can have. A kernel can demand one of them with the `intel_reqd_sub_group_size` attribute.
+///
+/// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
 pub const CL_DEVICE_SUB_GROUP_SIZES_INTEL: cl_device_info = 0x4108;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_DX9_RESOURCE_ALREADY_ACQUIRED_INTEL: cl_int = -1012;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_DX9_RESOURCE_NOT_ACQUIRED_INTEL: cl_int = -1013;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_DXVA_DEVICE_INTEL: cl_dx9_device_source_intel = 0x4071;
 
-/// From `cl_intel_egl_image_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_egl_image_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_egl_image_yuv.txt)
 pub const CL_EGL_YUV_PLANE_INTEL: cl_egl_image_properties_khr = 0x4107;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The index of the DirectX 9 surface plane that the image shares. The query fails unless the image came from `clCreateFromDX9MediaSurfaceINTEL`.
+///
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_IMAGE_DX9_PLANE_INTEL: cl_image_info = 0x4075;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The index of the VA-API surface plane that the image shares. The query fails for an image of any other origin.
+///
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_IMAGE_VA_API_PLANE_INTEL: cl_image_info = 0x4099;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_INVALID_ACCELERATOR_DESCRIPTOR_INTEL: cl_int = -1096;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_INVALID_ACCELERATOR_INTEL: cl_int = -1094;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub const CL_INVALID_ACCELERATOR_TYPE_INTEL: cl_int = -1095;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_INVALID_DX9_DEVICE_INTEL: cl_int = -1010;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_INVALID_DX9_RESOURCE_INTEL: cl_int = -1011;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_INVALID_VA_API_MEDIA_ADAPTER_INTEL: cl_int = -1098;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_INVALID_VA_API_MEDIA_SURFACE_INTEL: cl_int = -1099;
 
-/// From `cl_intel_kernel_allocations_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The kernel's memory allocations, each with its address, size in bytes, kind and argument index. An internal allocation has index -1 and an unknown kind.
+///
+/// From `cl_intel_kernel_allocations_info`.
 pub const CL_KERNEL_ALLOCATIONS_INFO_INTEL: cl_kernel_work_group_info = 0x425A;
 
-/// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The sub-group size, in work-items, that the kernel demands with `intel_reqd_sub_group_size`, or 0 if it lacks that attribute.
+///
+/// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
 pub const CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: cl_kernel_sub_group_info = 0x410A;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL: cl_kernel_exec_info = 0x4201;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL: cl_kernel_exec_info = 0x4200;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL: cl_kernel_exec_info = 0x4202;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL: cl_kernel_exec_info = 0x4203;
 
-/// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The amount of memory that the kernel spills registers to. 0 means that nothing spills; the driver decides what other values measure.
+///
+/// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
 pub const CL_KERNEL_SPILL_MEM_SIZE_INTEL: cl_kernel_work_group_info = 0x4109;
 
-/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_MEM_ACCESS_FLAGS_UNRESTRICTED_INTEL: cl_mem_flags = 0x2000000;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The start of the unified shared memory allocation that the pointer lies in. It is null for an unrecognized pointer.
+///
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_ALLOC_BASE_PTR_INTEL: cl_mem_info_intel = 0x419B;
 
-/// From `cl_intel_mem_alloc_buffer_location`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The driver-defined ID of the global memory partition that holds the allocation; that of the default partition if none was requested.
+///
+/// From `cl_intel_mem_alloc_buffer_location`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_alloc_buffer_location.html)
 pub const CL_MEM_ALLOC_BUFFER_LOCATION_INTEL: cl_mem_info_intel = 0x419E;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The device that the allocation was made for. There is none for host memory, for shared memory made without a device, or for an unrecognized pointer.
+///
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_ALLOC_DEVICE_INTEL: cl_mem_info_intel = 0x419D;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_ALLOC_FLAGS_INTEL: cl_mem_properties_intel = 0x4195;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL: cl_mem_alloc_flags_intel = 2;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL: cl_mem_alloc_flags_intel = 4;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The size of the whole allocation that the pointer lies in, in bytes. It is 0 for an unrecognized pointer.
+///
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_ALLOC_SIZE_INTEL: cl_mem_info_intel = 0x419C;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The kind of unified shared memory that the pointer lies in: host, device or shared. An unrecognized pointer gives the unknown kind, not an error.
+///
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_ALLOC_TYPE_INTEL: cl_mem_info_intel = 0x419A;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_ALLOC_WRITE_COMBINED_INTEL: cl_mem_alloc_flags_intel = 1;
 
-/// From `cl_intel_mem_channel_property`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_mem_channel_property`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_channel_property.html)
 pub const CL_MEM_CHANNEL_INTEL: cl_mem_properties_intel = 0x4213;
 
-/// From `cl_intel_create_mem_object_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_create_mem_object_properties`.
 pub const CL_MEM_DEVICE_ID_INTEL: cl_mem_properties = 0x4219;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// A pointer to the `IDirect3DResource9` that the object shares. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+///
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_MEM_DX9_RESOURCE_INTEL: cl_mem_info = 0x4027;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The Windows share handle that was passed along with the DirectX 9 surface. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+///
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_MEM_DX9_SHARED_HANDLE_INTEL: cl_mem_info = 0x4074;
 
-/// From `cl_intel_mem_force_host_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_mem_force_host_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_force_host_memory.html)
 pub const CL_MEM_FORCE_HOST_MEMORY_INTEL: cl_mem_flags = 0x100000;
 
-/// From `cl_intel_create_mem_object_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_create_mem_object_properties`.
 pub const CL_MEM_LOCALLY_UNCACHED_RESOURCE_INTEL: cl_mem_properties = 0x4218;
 
-/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_MEM_NO_ACCESS_INTEL: cl_mem_flags = 0x1000000;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_TYPE_DEVICE_INTEL: cl_unified_shared_memory_type_intel = 0x4198;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_TYPE_HOST_INTEL: cl_unified_shared_memory_type_intel = 0x4197;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_TYPE_SHARED_INTEL: cl_unified_shared_memory_type_intel = 0x4199;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_MEM_TYPE_UNKNOWN_INTEL: cl_unified_shared_memory_type_intel = 0x4196;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The `VASurfaceID` pointer (not the ID itself) that the object was made from. The query fails for an object of any other origin.
+///
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_MEM_VA_API_MEDIA_SURFACE_INTEL: cl_mem_info = 0x4098;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BACKWARD_INPUT_MODE_INTEL: cl_uint = 2;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIRECTION_INPUT_MODE_INTEL: cl_uint = 3;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIR_WEIGHT_HALF_INTEL: cl_uint = 32;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIR_WEIGHT_QUARTER_INTEL: cl_uint = 16;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIR_WEIGHT_THIRD_INTEL: cl_uint = 21;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIR_WEIGHT_THREE_QUARTER_INTEL: cl_uint = 48;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_BIDIR_WEIGHT_TWO_THIRD_INTEL: cl_uint = 43;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_CHROMA_INTRA_PREDICT_ENABLED_INTEL: cl_uint = 1;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_CHROMA_PREDICTOR_MODE_DC_INTEL: cl_uint = 0;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_CHROMA_PREDICTOR_MODE_HORIZONTAL_INTEL: cl_uint = 1;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_CHROMA_PREDICTOR_MODE_PLANE_INTEL: cl_uint = 3;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_CHROMA_PREDICTOR_MODE_VERTICAL_INTEL: cl_uint = 2;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PENALTY_HIGH_INTEL: cl_uint = 3;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PENALTY_LOW_INTEL: cl_uint = 1;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PENALTY_NONE_INTEL: cl_uint = 0;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PENALTY_NORMAL_INTEL: cl_uint = 2;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PRECISION_DPEL_INTEL: cl_uint = 3;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PRECISION_HPEL_INTEL: cl_uint = 1;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PRECISION_PEL_INTEL: cl_uint = 2;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_COST_PRECISION_QPEL_INTEL: cl_uint = 0;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_FORWARD_INPUT_MODE_INTEL: cl_uint = 1;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_INTRA_PREDICT_ENABLED_INTEL: cl_uint = 2;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_DC_INTEL: cl_uint = 2;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_DIAGONAL_DOWN_LEFT_INTEL: cl_uint = 3;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_DIAGONAL_DOWN_RIGHT_INTEL: cl_uint = 4;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_DOWN_INTEL: cl_uint = 6;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_INTEL: cl_uint = 1;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_HORIZONTAL_UP_INTEL: cl_uint = 8;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_PLANE_INTEL: cl_uint = 4;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_VERTICAL_INTEL: cl_uint = 0;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_VERTICAL_LEFT_INTEL: cl_uint = 7;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_LUMA_PREDICTOR_MODE_VERTICAL_RIGHT_INTEL: cl_uint = 5;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_MB_TYPE_16x16_INTEL: cl_uint = 0;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_MB_TYPE_4x4_INTEL: cl_uint = 2;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_MB_TYPE_8x8_INTEL: cl_uint = 1;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SAD_ADJUST_MODE_HAAR_INTEL: cl_uint = 1;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SAD_ADJUST_MODE_NONE_INTEL: cl_uint = 0;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SEARCH_PATH_RADIUS_16_12_INTEL: cl_uint = 5;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SEARCH_PATH_RADIUS_2_2_INTEL: cl_uint = 0;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SEARCH_PATH_RADIUS_4_4_INTEL: cl_uint = 1;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_SKIP_BLOCK_TYPE_16x16_INTEL: cl_uint = 0;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_SKIP_BLOCK_TYPE_8x8_INTEL: cl_uint = 4;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SUBPIXEL_MODE_HPEL_INTEL: cl_uint = 1;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SUBPIXEL_MODE_INTEGER_INTEL: cl_uint = 0;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 pub const CL_ME_SUBPIXEL_MODE_QPEL_INTEL: cl_uint = 2;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_VERSION_ADVANCED_VER_1_INTEL: cl_uint = 1;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_VERSION_ADVANCED_VER_2_INTEL: cl_uint = 2;
 
-/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
 pub const CL_ME_VERSION_LEGACY_INTEL: cl_uint = 0;
 
-/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
 pub const CL_NV12_INTEL: cl_channel_order = 0x410E;
 
-/// From `cl_intel_device_partition_by_names`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_partition_by_names`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_partition_by_names.txt)
 pub const CL_PARTITION_BY_NAMES_LIST_END_INTEL: cl_device_partition_property = -1;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub const CL_PREFERRED_DEVICES_FOR_DX9_INTEL: cl_dx9_device_set_intel = 0x4024;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_PREFERRED_DEVICES_FOR_VA_API_INTEL: cl_va_api_device_set_intel = 0x4095;
 
-/// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The names of the program's host pipes. It needs an executable built for one of the program's devices.
+///
+/// From `cl_intel_program_scope_host_pipe`.
 pub const CL_PROGRAM_HOST_PIPE_NAMES_INTEL: cl_program_info = 0x4217;
 
-/// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// The number of pipes that the program declares for talking to the host. It needs an executable built for one of the program's devices.
+///
+/// From `cl_intel_program_scope_host_pipe`.
 pub const CL_PROGRAM_NUM_HOST_PIPES_INTEL: cl_program_info = 0x4216;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_BARRIER_INTEL: cl_command_queue_capabilities_intel = 0x2000000;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_CREATE_CROSS_QUEUE_EVENTS_INTEL: cl_command_queue_capabilities_intel = 2;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_CREATE_SINGLE_QUEUE_EVENTS_INTEL: cl_command_queue_capabilities_intel = 1;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_CROSS_QUEUE_EVENT_WAIT_LIST_INTEL: cl_command_queue_capabilities_intel = 8;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_FILL_BUFFER_INTEL: cl_command_queue_capabilities_intel = 0x800;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_FILL_IMAGE_INTEL: cl_command_queue_capabilities_intel = 0x4000;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_KERNEL_INTEL: cl_command_queue_capabilities_intel = 0x4000000;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_MAP_BUFFER_INTEL: cl_command_queue_capabilities_intel = 0x400;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_MAP_IMAGE_INTEL: cl_command_queue_capabilities_intel = 0x2000;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_MARKER_INTEL: cl_command_queue_capabilities_intel = 0x1000000;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_SINGLE_QUEUE_EVENT_WAIT_LIST_INTEL: cl_command_queue_capabilities_intel = 4;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_IMAGE_INTEL: cl_command_queue_capabilities_intel = 0x8000;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_INTEL: cl_command_queue_capabilities_intel = 0x100;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_TRANSFER_BUFFER_RECT_INTEL: cl_command_queue_capabilities_intel = 0x200;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_BUFFER_INTEL: cl_command_queue_capabilities_intel = 0x10000;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_CAPABILITY_TRANSFER_IMAGE_INTEL: cl_command_queue_capabilities_intel = 0x1000;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_DEFAULT_CAPABILITIES_INTEL: cl_command_queue_capabilities_intel = 0;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_FAMILY_INTEL: cl_queue_properties = 0x418C;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_FAMILY_MAX_NAME_SIZE_INTEL: usize = 64;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub const CL_QUEUE_INDEX_INTEL: cl_queue_properties = 0x418D;
 
-/// From `cl_intel_queue_no_sync_operations`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_queue_no_sync_operations`.
 pub const CL_QUEUE_NO_SYNC_OPERATIONS_INTEL: cl_command_queue_properties = 0x20000000;
 
-/// From `cl_intel_exec_by_local_thread`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_exec_by_local_thread`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_exec_by_local_thread.txt)
 pub const CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL: cl_command_queue_properties = 0x80000000;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL: cl_device_unified_shared_memory_capabilities_intel = 1;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL: cl_device_unified_shared_memory_capabilities_intel = 2;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL: cl_device_unified_shared_memory_capabilities_intel = 4;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub const CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL: cl_device_unified_shared_memory_capabilities_intel = 8;
 
-/// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
 pub const CL_UYVY_INTEL: cl_channel_order = 0x4077;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_VA_API_DISPLAY_INTEL: cl_va_api_device_source_intel = 0x4094;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_VA_API_MEDIA_SURFACE_ALREADY_ACQUIRED_INTEL: cl_int = -1100;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub const CL_VA_API_MEDIA_SURFACE_NOT_ACQUIRED_INTEL: cl_int = -1101;
 
-/// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
 pub const CL_VYUY_INTEL: cl_channel_order = 0x4079;
 
-/// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
 pub const CL_YUYV_INTEL: cl_channel_order = 0x4076;
 
-/// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
 pub const CL_YVYU_INTEL: cl_channel_order = 0x4078;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
+pub const CL_INTEL_ACCELERATOR_EXTENSION_NAME: &str = "cl_intel_accelerator";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
+pub const CL_INTEL_ACCELERATOR_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
+pub const CL_INTEL_ADVANCED_MOTION_ESTIMATION_EXTENSION_NAME: &str = "cl_intel_advanced_motion_estimation";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
+pub const CL_INTEL_ADVANCED_MOTION_ESTIMATION_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
+pub const CL_INTEL_COMMAND_QUEUE_FAMILIES_EXTENSION_NAME: &str = "cl_intel_command_queue_families";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
+pub const CL_INTEL_COMMAND_QUEUE_FAMILIES_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_create_buffer_with_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_create_buffer_with_properties.html)
+pub const CL_INTEL_CREATE_BUFFER_WITH_PROPERTIES_EXTENSION_NAME: &str = "cl_intel_create_buffer_with_properties";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_create_buffer_with_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_create_buffer_with_properties.html)
+pub const CL_INTEL_CREATE_BUFFER_WITH_PROPERTIES_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_create_mem_object_properties`.
+pub const CL_INTEL_CREATE_MEM_OBJECT_PROPERTIES_EXTENSION_NAME: &str = "cl_intel_create_mem_object_properties";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_create_mem_object_properties`.
+pub const CL_INTEL_CREATE_MEM_OBJECT_PROPERTIES_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
+pub const CL_INTEL_DEVICE_ATTRIBUTE_QUERY_EXTENSION_NAME: &str = "cl_intel_device_attribute_query";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
+pub const CL_INTEL_DEVICE_ATTRIBUTE_QUERY_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_device_partition_by_names`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_partition_by_names.txt)
+pub const CL_INTEL_DEVICE_PARTITION_BY_NAMES_EXTENSION_NAME: &str = "cl_intel_device_partition_by_names";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_device_partition_by_names`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_partition_by_names.txt)
+pub const CL_INTEL_DEVICE_PARTITION_BY_NAMES_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
+pub const CL_INTEL_DEVICE_SIDE_AVC_MOTION_ESTIMATION_EXTENSION_NAME: &str = "cl_intel_device_side_avc_motion_estimation";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
+pub const CL_INTEL_DEVICE_SIDE_AVC_MOTION_ESTIMATION_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
+pub const CL_INTEL_DRIVER_DIAGNOSTICS_EXTENSION_NAME: &str = "cl_intel_driver_diagnostics";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
+pub const CL_INTEL_DRIVER_DIAGNOSTICS_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
+pub const CL_INTEL_DX9_MEDIA_SHARING_EXTENSION_NAME: &str = "cl_intel_dx9_media_sharing";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
+pub const CL_INTEL_DX9_MEDIA_SHARING_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_egl_image_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_egl_image_yuv.txt)
+pub const CL_INTEL_EGL_IMAGE_YUV_EXTENSION_NAME: &str = "cl_intel_egl_image_yuv";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_egl_image_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_egl_image_yuv.txt)
+pub const CL_INTEL_EGL_IMAGE_YUV_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_exec_by_local_thread`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_exec_by_local_thread.txt)
+pub const CL_INTEL_EXEC_BY_LOCAL_THREAD_EXTENSION_NAME: &str = "cl_intel_exec_by_local_thread";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_exec_by_local_thread`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_exec_by_local_thread.txt)
+pub const CL_INTEL_EXEC_BY_LOCAL_THREAD_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_kernel_allocations_info`.
+pub const CL_INTEL_KERNEL_ALLOCATIONS_INFO_EXTENSION_NAME: &str = "cl_intel_kernel_allocations_info";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_intel_kernel_allocations_info`.
+pub const CL_INTEL_KERNEL_ALLOCATIONS_INFO_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_mem_alloc_buffer_location`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_alloc_buffer_location.html)
+pub const CL_INTEL_MEM_ALLOC_BUFFER_LOCATION_EXTENSION_NAME: &str = "cl_intel_mem_alloc_buffer_location";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_mem_alloc_buffer_location`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_alloc_buffer_location.html)
+pub const CL_INTEL_MEM_ALLOC_BUFFER_LOCATION_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_mem_channel_property`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_channel_property.html)
+pub const CL_INTEL_MEM_CHANNEL_PROPERTY_EXTENSION_NAME: &str = "cl_intel_mem_channel_property";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_mem_channel_property`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_channel_property.html)
+pub const CL_INTEL_MEM_CHANNEL_PROPERTY_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_mem_force_host_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_force_host_memory.html)
+pub const CL_INTEL_MEM_FORCE_HOST_MEMORY_EXTENSION_NAME: &str = "cl_intel_mem_force_host_memory";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_mem_force_host_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_force_host_memory.html)
+pub const CL_INTEL_MEM_FORCE_HOST_MEMORY_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
+pub const CL_INTEL_MOTION_ESTIMATION_EXTENSION_NAME: &str = "cl_intel_motion_estimation";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
+pub const CL_INTEL_MOTION_ESTIMATION_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
+pub const CL_INTEL_PACKED_YUV_EXTENSION_NAME: &str = "cl_intel_packed_yuv";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_packed_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_packed_yuv.html)
+pub const CL_INTEL_PACKED_YUV_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
+pub const CL_INTEL_PLANAR_YUV_EXTENSION_NAME: &str = "cl_intel_planar_yuv";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
+pub const CL_INTEL_PLANAR_YUV_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_program_scope_host_pipe`.
+pub const CL_INTEL_PROGRAM_SCOPE_HOST_PIPE_EXTENSION_NAME: &str = "cl_intel_program_scope_host_pipe";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_program_scope_host_pipe`.
+pub const CL_INTEL_PROGRAM_SCOPE_HOST_PIPE_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_queue_no_sync_operations`.
+pub const CL_INTEL_QUEUE_NO_SYNC_OPERATIONS_EXTENSION_NAME: &str = "cl_intel_queue_no_sync_operations";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_queue_no_sync_operations`.
+pub const CL_INTEL_QUEUE_NO_SYNC_OPERATIONS_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
+pub const CL_INTEL_REQUIRED_SUBGROUP_SIZE_EXTENSION_NAME: &str = "cl_intel_required_subgroup_size";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
+pub const CL_INTEL_REQUIRED_SUBGROUP_SIZE_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_sharing_format_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
+pub const CL_INTEL_SHARING_FORMAT_QUERY_EXTENSION_NAME: &str = "cl_intel_sharing_format_query";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_sharing_format_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_sharing_format_query.html)
+pub const CL_INTEL_SHARING_FORMAT_QUERY_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_sharing_format_query_d3d10`.
+pub const CL_INTEL_SHARING_FORMAT_QUERY_D3D10_EXTENSION_NAME: &str = "cl_intel_sharing_format_query_d3d10";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_sharing_format_query_d3d10`.
+pub const CL_INTEL_SHARING_FORMAT_QUERY_D3D10_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_sharing_format_query_d3d11`.
+pub const CL_INTEL_SHARING_FORMAT_QUERY_D3D11_EXTENSION_NAME: &str = "cl_intel_sharing_format_query_d3d11";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_sharing_format_query_d3d11`.
+pub const CL_INTEL_SHARING_FORMAT_QUERY_D3D11_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_sharing_format_query_dx9`.
+pub const CL_INTEL_SHARING_FORMAT_QUERY_DX9_EXTENSION_NAME: &str = "cl_intel_sharing_format_query_dx9";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_sharing_format_query_dx9`.
+pub const CL_INTEL_SHARING_FORMAT_QUERY_DX9_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_sharing_format_query_gl`.
+pub const CL_INTEL_SHARING_FORMAT_QUERY_GL_EXTENSION_NAME: &str = "cl_intel_sharing_format_query_gl";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_sharing_format_query_gl`.
+pub const CL_INTEL_SHARING_FORMAT_QUERY_GL_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_sharing_format_query_va_api`.
+pub const CL_INTEL_SHARING_FORMAT_QUERY_VA_API_EXTENSION_NAME: &str = "cl_intel_sharing_format_query_va_api";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_sharing_format_query_va_api`.
+pub const CL_INTEL_SHARING_FORMAT_QUERY_VA_API_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_simultaneous_sharing.txt)
+pub const CL_INTEL_SIMULTANEOUS_SHARING_EXTENSION_NAME: &str = "cl_intel_simultaneous_sharing";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_simultaneous_sharing.txt)
+pub const CL_INTEL_SIMULTANEOUS_SHARING_EXTENSION_VERSION: u32 = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
+pub const CL_INTEL_UNIFIED_SHARED_MEMORY_EXTENSION_NAME: &str = "cl_intel_unified_shared_memory";
+
+/// The revision that these bindings describe, 1.1.0, as a `cl_version`.
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
+pub const CL_INTEL_UNIFIED_SHARED_MEMORY_EXTENSION_VERSION: u32 = 0x401000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
+pub const CL_INTEL_VA_API_MEDIA_SHARING_EXTENSION_NAME: &str = "cl_intel_va_api_media_sharing";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
+pub const CL_INTEL_VA_API_MEDIA_SHARING_EXTENSION_VERSION: u32 = 0;

@@ -4,133 +4,240 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
+/// The media adapter is a Direct3D 9Ex device, passed as an `IDirect3DDevice9Ex` pointer.
+///
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub const CL_ADAPTER_D3D9EX_KHR: cl_dx9_media_adapter_type_khr = 0x2021;
 
+/// The media adapter is a Direct3D 9 device, passed as an `IDirect3DDevice9` pointer.
+///
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub const CL_ADAPTER_D3D9_KHR: cl_dx9_media_adapter_type_khr = 0x2020;
 
+/// The media adapter is a DXVA-HD video device, passed as an `IDXVAHD_Device` pointer.
+///
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub const CL_ADAPTER_DXVA_KHR: cl_dx9_media_adapter_type_khr = 0x2022;
 
+/// Lists every device that can share with the Direct3D 10 device or adapter, including those for which sharing is much slower.
+///
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub const CL_ALL_DEVICES_FOR_D3D10_KHR: cl_d3d10_device_set_khr = 0x4013;
 
+/// Lists every device that can share with the Direct3D 11 device or adapter, including those for which sharing is much slower.
+///
 /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub const CL_ALL_DEVICES_FOR_D3D11_KHR: cl_d3d11_device_set_khr = 0x401C;
 
+/// Lists every device that can share surfaces with the media adapter, recommended or not.
+///
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub const CL_ALL_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR: cl_dx9_media_adapter_set_khr = 0x2024;
 
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_CGL_SHAREGROUP_KHR: cl_context_properties = 0x200C;
 
+/// The handover of shared Direct3D 10 resources to OpenCL, from `clEnqueueAcquireD3D10ObjectsKHR`.
+///
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub const CL_COMMAND_ACQUIRE_D3D10_OBJECTS_KHR: cl_command_type = 0x4017;
 
+/// The handover of shared Direct3D 11 resources to OpenCL, from `clEnqueueAcquireD3D11ObjectsKHR`.
+///
 /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub const CL_COMMAND_ACQUIRE_D3D11_OBJECTS_KHR: cl_command_type = 0x4020;
 
+/// The handover of shared DirectX 9 media surfaces to OpenCL, from `clEnqueueAcquireDX9MediaSurfacesKHR`.
+///
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub const CL_COMMAND_ACQUIRE_DX9_MEDIA_SURFACES_KHR: cl_command_type = 0x202B;
 
+/// The handover of shared EGL images to OpenCL, from `clEnqueueAcquireEGLObjectsKHR`.
+///
 /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
 pub const CL_COMMAND_ACQUIRE_EGL_OBJECTS_KHR: cl_command_type = 0x202D;
 
+/// The handover of imported external memory to OpenCL, from `clEnqueueAcquireExternalMemObjectsKHR`.
+///
 /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
 pub const CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR: cl_command_type = 0x2047;
 
+/// Kernels that enqueue child kernels can be recorded in a command buffer.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR: cl_device_command_buffer_capabilities_khr = 2;
 
+/// Kernels that call `printf` can be recorded in a command buffer.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR: cl_device_command_buffer_capabilities_khr = 1;
 
+/// One command buffer can hold commands for several queues of this device.
+///
 /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
 pub const CL_COMMAND_BUFFER_CAPABILITY_MULTIPLE_QUEUE_KHR: cl_device_command_buffer_capabilities_khr = 16;
 
+/// The device accepts `CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR`, so several runs of one command buffer can be pending with no order between them.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR: cl_device_command_buffer_capabilities_khr = 4;
 
+/// The context that the command buffer belongs to.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_BUFFER_CONTEXT_KHR: cl_command_buffer_info_khr = 0x1299;
 
+/// Demands that the devices synchronize the recorded commands among themselves, ruling out a slower path through the host. `CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR` lists the devices that can.
+///
 /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
 pub const CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR: cl_command_buffer_flags_khr = 4;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_BUFFER_FLAGS_KHR: cl_command_buffer_properties_khr = 0x1293;
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR: cl_command_buffer_properties_khr = 0x12B7;
 
+/// Lets `clUpdateMutableCommandsKHR` change the recorded commands. Without it they stay as recorded.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_COMMAND_BUFFER_MUTABLE_KHR: cl_command_buffer_flags_khr = 2;
 
+/// The number of queues that the command buffer was created for.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_BUFFER_NUM_QUEUES_KHR: cl_command_buffer_info_khr = 0x1295;
 
+/// `clRemapCommandBufferKHR` can decide by itself which of the new queues gets each command. Implies `CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR`.
+///
 /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
 pub const CL_COMMAND_BUFFER_PLATFORM_AUTOMATIC_REMAP_KHR: cl_platform_command_buffer_capabilities_khr = 4;
 
+/// `clRemapCommandBufferKHR` can clone a command buffer onto other queues that you choose.
+///
 /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
 pub const CL_COMMAND_BUFFER_PLATFORM_REMAP_QUEUES_KHR: cl_platform_command_buffer_capabilities_khr = 2;
 
+/// Within a command buffer, a command can wait for the sync point of a command on any other queue.
+///
 /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
 pub const CL_COMMAND_BUFFER_PLATFORM_UNIVERSAL_SYNC_KHR: cl_platform_command_buffer_capabilities_khr = 1;
 
+/// The property list that the command buffer was created with. It has no entries if none was given.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR: cl_command_buffer_info_khr = 0x1298;
 
+/// The queues that the command buffer was created for.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_BUFFER_QUEUES_KHR: cl_command_buffer_info_khr = 0x1294;
 
+/// The number of references to the command buffer. It is stale at once, so use it only to hunt leaks.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR: cl_command_buffer_info_khr = 0x1296;
 
+/// Lets you enqueue the command buffer again with nothing ordering it after its unfinished runs. Runs ordered by an in-order queue, events or barriers do not need it. Requires `CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR`.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR: cl_command_buffer_flags_khr = 1;
 
+/// Recording has ended and no command lacks an argument, so the command buffer can be enqueued.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR: cl_command_buffer_state_khr = 1;
 
+/// Recording has ended, but some command still lacks an argument or parameter. Supply it with `clUpdateMutableCommandsKHR` before enqueuing.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_COMMAND_BUFFER_STATE_FINALIZED_KHR: cl_command_buffer_state_khr = 2;
 
+/// The stage that the command buffer has reached: still recording, finalized but with some arguments or parameters missing, or ready to run.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_BUFFER_STATE_KHR: cl_command_buffer_info_khr = 0x1297;
 
+/// Commands can still be added. The command buffer cannot be enqueued until `clFinalizeCommandBufferKHR` ends the recording.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_BUFFER_STATE_RECORDING_KHR: cl_command_buffer_state_khr = 0;
 
+/// One run of a whole command buffer, from `clEnqueueCommandBufferKHR`.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_COMMAND_COMMAND_BUFFER_KHR: cl_command_type = 0x12A8;
 
+/// An event that completes when an EGL fence is signaled, from `clCreateEventFromEGLSyncKHR`. It has no queue.
+///
 /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
 pub const CL_COMMAND_EGL_FENCE_SYNC_OBJECT_KHR: cl_command_type = 0x202F;
 
+/// An event that completes when an OpenGL fence is signaled, from `clCreateEventFromGLsyncKHR`. It has no queue.
+///
 /// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
+/// `cl_khr_gl_event` depends on `cl_khr_gl_sharing`.
 pub const CL_COMMAND_GL_FENCE_SYNC_OBJECT_KHR: cl_command_type = 0x200D;
 
+/// The return of shared Direct3D 10 resources once OpenCL is done, from `clEnqueueReleaseD3D10ObjectsKHR`.
+///
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub const CL_COMMAND_RELEASE_D3D10_OBJECTS_KHR: cl_command_type = 0x4018;
 
+/// The return of shared Direct3D 11 resources once OpenCL is done, from `clEnqueueReleaseD3D11ObjectsKHR`.
+///
 /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub const CL_COMMAND_RELEASE_D3D11_OBJECTS_KHR: cl_command_type = 0x4021;
 
+/// The return of shared DirectX 9 media surfaces once OpenCL is done, from `clEnqueueReleaseDX9MediaSurfacesKHR`.
+///
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub const CL_COMMAND_RELEASE_DX9_MEDIA_SURFACES_KHR: cl_command_type = 0x202C;
 
+/// The return of shared EGL images once OpenCL is done, from `clEnqueueReleaseEGLObjectsKHR`.
+///
 /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
 pub const CL_COMMAND_RELEASE_EGL_OBJECTS_KHR: cl_command_type = 0x202E;
 
+/// The return of imported external memory once OpenCL is done, from `clEnqueueReleaseExternalMemObjectsKHR`.
+///
 /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
 pub const CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR: cl_command_type = 0x2048;
 
+/// The signaling of semaphores, from `clEnqueueSignalSemaphoresKHR`.
+///
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_COMMAND_SEMAPHORE_SIGNAL_KHR: cl_command_type = 0x2043;
 
+/// A wait until semaphores are signaled, from `clEnqueueWaitSemaphoresKHR`.
+///
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_COMMAND_SEMAPHORE_WAIT_KHR: cl_command_type = 0x2042;
 
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
@@ -145,21 +252,29 @@ pub const CL_CONTEXT_ADAPTER_DXVA_KHR: cl_context_info = 0x2027;
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub const CL_CONTEXT_D3D10_DEVICE_KHR: cl_context_info = 0x4014;
 
+/// Whether sharing a Direct3D 10 resource with this context is faster if the resource has the `D3D10_RESOURCE_MISC_SHARED` flag.
+///
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub const CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR: cl_context_info = 0x402C;
 
 /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub const CL_CONTEXT_D3D11_DEVICE_KHR: cl_context_info = 0x401D;
 
+/// Whether sharing a Direct3D 11 resource with this context is faster if the resource has the `D3D11_RESOURCE_MISC_SHARED` flag.
+///
 /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub const CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR: cl_context_info = 0x402D;
 
 /// From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
 pub const CL_CONTEXT_MEMORY_INITIALIZE_KHR: cl_context_properties = 0x2030;
 
+/// Zeroes `local` memory before a kernel runs, so that it cannot see what earlier kernels left there.
+///
 /// From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
 pub const CL_CONTEXT_MEMORY_INITIALIZE_LOCAL_KHR: cl_context_memory_initialize_khr = 1;
 
+/// Zeroes `private` memory before a kernel runs, so that it cannot see what earlier kernels left there.
+///
 /// From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
 pub const CL_CONTEXT_MEMORY_INITIALIZE_PRIVATE_KHR: cl_context_memory_initialize_khr = 2;
 
@@ -169,12 +284,18 @@ pub const CL_CONTEXT_TERMINATED_KHR: cl_int = -1121;
 /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
 pub const CL_CONTEXT_TERMINATE_KHR: cl_context_properties = 0x2032;
 
+/// The OpenCL device, if any, that drives the given OpenGL context at present.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR: cl_gl_context_info = 0x2006;
 
+/// The object to find OpenCL devices for is a Direct3D 10 device, passed as an `ID3D10Device` pointer.
+///
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub const CL_D3D10_DEVICE_KHR: cl_d3d10_device_source_khr = 0x4010;
 
+/// The object to find OpenCL devices for is a display adapter, passed as an `IDXGIAdapter` pointer.
+///
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub const CL_D3D10_DXGI_ADAPTER_KHR: cl_d3d10_device_source_khr = 0x4011;
 
@@ -184,9 +305,13 @@ pub const CL_D3D10_RESOURCE_ALREADY_ACQUIRED_KHR: cl_int = -1004;
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub const CL_D3D10_RESOURCE_NOT_ACQUIRED_KHR: cl_int = -1005;
 
+/// The object to find OpenCL devices for is a Direct3D 11 device, passed as an `ID3D11Device` pointer.
+///
 /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub const CL_D3D11_DEVICE_KHR: cl_d3d11_device_source_khr = 0x4019;
 
+/// The object to find OpenCL devices for is a display adapter, passed as an `IDXGIAdapter` pointer.
+///
 /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub const CL_D3D11_DXGI_ADAPTER_KHR: cl_d3d11_device_source_khr = 0x401A;
 
@@ -196,139 +321,263 @@ pub const CL_D3D11_RESOURCE_ALREADY_ACQUIRED_KHR: cl_int = -1008;
 /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub const CL_D3D11_RESOURCE_NOT_ACQUIRED_KHR: cl_int = -1009;
 
+/// Depth and stencil, of type `CL_UNORM_INT24` or `CL_FLOAT`. Such an image comes only from an OpenGL texture, and kernels cannot reach the stencil.
+///
 /// From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_depth_images.html)
+/// `cl_khr_gl_depth_images` depends on `cl_khr_gl_sharing`.
 pub const CL_DEPTH_STENCIL: cl_channel_order = 0x10BE;
 
+/// The OpenCL devices that could drive the given OpenGL context, not only the one that does so now.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_DEVICES_FOR_GL_CONTEXT_KHR: cl_gl_context_info = 0x2007;
 
+/// The ready-made kernels that come with the device, each listed once with its version. There may be none.
+///
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR: cl_device_info = 0x1062;
 
+/// The optional command buffer features on offer, such as recording kernels that call `printf` or enqueue other kernels, simultaneous use, and recording to several queues.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR: cl_device_info = 0x12A9;
 
+/// The length of the list that `CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR` gives: how many root devices this one can synchronize with on the device side.
+///
 /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
 pub const CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR: cl_device_info = 0x12AB;
 
+/// The properties that a queue must have in order to run command buffers. It may also have other supported ones.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR: cl_device_info = 0x12AA;
 
+/// The properties that a queue may have and still run command buffers; any other property rules the queue out. Profiling is always among them.
+///
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR: cl_device_info = 0x129A;
 
+/// The root devices with which this one can synchronize recorded commands on the device side. Each entry covers its sub-devices too, and the device itself need not be among them.
+///
 /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
 pub const CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR: cl_device_info = 0x12AC;
 
+/// The extensions that the device offers, each listed once with its version.
+///
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR: cl_device_info = 0x1060;
 
+/// The kinds of external memory handle whose images the device reads as linear unless told of a tiling. For the other importable kinds, the driver decides the layout.
+///
 /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
 pub const CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR: cl_device_info = 0x2052;
 
+/// The kinds of external handle, such as file descriptors or Win32 handles, through which the device can import memory. The list may be empty.
+///
 /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
 pub const CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: cl_device_info = 0x204F;
 
+/// The traits of the device's `half` arithmetic, such as denormals, native rounding modes and fused multiply-add. Rounding to nearest is not guaranteed.
+///
 /// From `cl_khr_fp16`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_fp16.html)
 pub const CL_DEVICE_HALF_FP_CONFIG: cl_device_info = 0x1033;
 
+/// The intermediate languages that the device takes programs in, as names and versions. A name such as `SPIR-V` appears once for each version, and the list may be empty.
+///
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_DEVICE_ILS_WITH_VERSION_KHR: cl_device_info = 0x1061;
 
+/// The intermediate languages that the device takes programs in, each with its version, such as `SPIR-V_1.0`.
+///
 /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
+/// `cl_khr_il_program` is promoted to OpenCL 2.1.
 pub const CL_DEVICE_IL_VERSION_KHR: cl_device_info = 0x105B;
 
+/// The alignment, in pixels and not bytes, that the host memory of a `CL_MEM_USE_HOST_PTR` buffer needs in order to back a 2D image. It is a power of two.
+///
 /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
+/// `cl_khr_image2d_from_buffer` is promoted to OpenCL 2.0.
 pub const CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR: cl_device_info = 0x104B;
 
+/// The alignment, in pixels and not bytes, that the row pitch of a buffer-backed 2D image must have. It is a power of two.
+///
 /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
+/// `cl_khr_image2d_from_buffer` is promoted to OpenCL 2.0.
 pub const CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR: cl_device_info = 0x104A;
 
+/// The dot products of four 8-bit values packed in 32 bits that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation. The extension's first version lacks this query.
+///
 /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+/// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR: cl_device_info = 0x1075;
 
+/// The dot products of 8-bit integer vectors that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation. The extension's first version lacks this query.
+///
 /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+/// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR: cl_device_info = 0x1074;
 
+/// The operand forms that the integer dot product built-ins accept: four 8-bit values as a vector, or packed in one 32-bit integer. An accepted form need not be accelerated.
+///
 /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+/// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR: cl_device_info = 0x1073;
 
+/// Kernels have integer dot products, `dot` and `dot_acc_sat`, on `char4` and `uchar4` vectors.
+///
 /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+/// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_KHR: cl_device_integer_dot_product_capabilities_khr = 2;
 
+/// Kernels have integer dot products whose operands each hold four 8-bit values in one `uint`, such as `dot_4x8packed_uu_uint`.
+///
 /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+/// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED_KHR: cl_device_integer_dot_product_capabilities_khr = 1;
 
+/// The clocks that a running kernel can read with built-ins such as `clock_read_device`, by scope: device, work-group or sub-group.
+///
 /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
 pub const CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR: cl_device_info = 0x1076;
 
+/// Kernels can sample a clock common to the whole device, with `clock_read_device` or `clock_read_hilo_device`.
+///
 /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
 pub const CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR: cl_device_kernel_clock_capabilities_khr = 1;
 
+/// Kernels can sample a clock with `clock_read_sub_group` or `clock_read_hilo_sub_group`. Readings are comparable only within one sub-group.
+///
 /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
 pub const CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR: cl_device_kernel_clock_capabilities_khr = 4;
 
+/// Kernels can sample a clock with `clock_read_work_group` or `clock_read_hilo_work_group`. Readings are comparable only within one work-group.
+///
 /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
 pub const CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR: cl_device_kernel_clock_capabilities_khr = 2;
 
+/// An identifier that is unique on this machine only; on Windows, the `LUID` of the matching DXGI adapter. Meaningless unless `CL_DEVICE_LUID_VALID_KHR` is true.
+///
 /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+/// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_LUID_KHR: cl_device_info = 0x106D;
 
+/// Whether `CL_DEVICE_LUID_KHR` and `CL_DEVICE_NODE_MASK_KHR` mean anything. If not, those queries still succeed but give undefined values.
+///
 /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+/// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_LUID_VALID_KHR: cl_device_info = 0x106C;
 
+/// The most named barriers that one work-group can use to synchronize sets of its sub-groups; at least 8.
+///
 /// From `cl_khr_subgroup_named_barrier`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_named_barrier.html)
 pub const CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR: cl_device_info = 0x2035;
 
+/// The parts of a kernel launch that can be changed once a command buffer has recorded it: global offset, global size, local size, arguments and execution info.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR: cl_device_info = 0x12B0;
 
+/// A mask with one bit set, which marks the device's Direct3D 12 node within a linked adapter; 1 outside such an adapter. Meaningless unless `CL_DEVICE_LUID_VALID_KHR` is true.
+///
 /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+/// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_NODE_MASK_KHR: cl_device_info = 0x106E;
 
+/// The OpenCL version that the device implements, as major, minor and patch numbers. The first two agree with `CL_DEVICE_VERSION`.
+///
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_DEVICE_NUMERIC_VERSION_KHR: cl_device_info = 0x105E;
 
+/// The OpenCL C version of `CL_DEVICE_OPENCL_C_VERSION`, as major, minor and patch numbers. The compiler may also accept newer versions that are not fully backward compatible.
+///
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR: cl_device_info = 0x105F;
 
+/// The device's PCI address: its domain, bus, device and function numbers.
+///
 /// From `cl_khr_pci_bus_info`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_pci_bus_info.html)
 pub const CL_DEVICE_PCI_BUS_INFO_KHR: cl_device_info = 0x410F;
 
+/// The kinds of external handle as which the device can export a semaphore. The list is empty if it cannot export any.
+///
 /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
 pub const CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: cl_device_info = 0x204E;
 
+/// The kinds of external handle from which the device can import a semaphore. The list is empty if it cannot import any.
+///
 /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
 pub const CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR: cl_device_info = 0x204D;
 
+/// The kinds of semaphore that the device can use, such as binary ones. The list may be empty, since only one device per platform has to have any.
+///
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_DEVICE_SEMAPHORE_TYPES_KHR: cl_device_info = 0x204C;
 
+/// The capabilities that a SPIR-V module for this device can declare, as the numbers that `OpCapability` takes.
+///
 /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
+/// `cl_khr_spirv_queries` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_SPIRV_CAPABILITIES_KHR: cl_device_info = 0x12BB;
 
+/// The names of the extended instruction sets that a SPIR-V module for this device can import, such as `OpenCL.std`.
+///
 /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
+/// `cl_khr_spirv_queries` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR: cl_device_info = 0x12B9;
 
+/// The names of the SPIR-V extensions that a module for this device can declare. These are `SPV_` names, distinct from OpenCL extensions.
+///
 /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
+/// `cl_khr_spirv_queries` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_SPIRV_EXTENSIONS_KHR: cl_device_info = 0x12BA;
 
+/// The versions of SPIR that the device takes programs in, such as `1.2`. SPIR is the LLVM-based format, not SPIR-V.
+///
 /// From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spir.html)
+/// `cl_khr_spir` is replaced by `cl_khr_il_program`.
 pub const CL_DEVICE_SPIR_VERSIONS: cl_device_info = 0x40E0;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The device's capabilities for each type of shared virtual memory, in the order of `CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR`. An entry with no flags marks a type that the device lacks.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR: cl_device_info = 0x1077;
 
+/// `clTerminateContextKHR` can abort a context's pending work on this device, if the context was created with `CL_CONTEXT_TERMINATE_KHR`.
+///
 /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
 pub const CL_DEVICE_TERMINATE_CAPABILITY_CONTEXT_KHR: cl_device_terminate_capability_khr = 1;
 
+/// The kinds of forced termination that the device allows. The only one defined ends a whole context.
+///
 /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
 pub const CL_DEVICE_TERMINATE_CAPABILITY_KHR: cl_device_info = 0x2031;
 
+/// The identifier by which other processes and APIs, such as Vulkan, know the same device. It is meant to outlast reboots and driver updates, but can change with the hardware setup, so do not store it.
+///
 /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+/// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
 pub const CL_DEVICE_UUID_KHR: cl_device_info = 0x106A;
 
+/// The unique identifier of the driver that runs the device, not of the device itself.
+///
 /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+/// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
 pub const CL_DRIVER_UUID_KHR: cl_device_info = 0x106B;
 
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
@@ -343,22 +592,40 @@ pub const CL_EGL_DISPLAY_KHR: cl_context_properties = 0x2009;
 /// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
 pub const CL_EGL_RESOURCE_NOT_ACQUIRED_KHR: cl_int = -1092;
 
+/// An Android `AHardwareBuffer`, which itself supplies the size or the image layout, and which the import keeps alive. You must check that its usage flags suit the device and the memory flags.
+///
 /// From `cl_khr_external_memory_android_hardware_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_android_hardware_buffer.html)
+/// `cl_khr_external_memory_android_hardware_buffer` depends on OpenCL 3.0 and `cl_khr_external_memory`.
 pub const CL_EXTERNAL_MEMORY_HANDLE_ANDROID_HARDWARE_BUFFER_KHR: cl_external_memory_handle_type_khr = 0x2070;
 
+/// A Linux dma-buf file descriptor, which a successful import takes over. Between acquire and release, access the memory only through OpenCL.
+///
 /// From `cl_khr_external_memory_dma_buf`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_dma_buf.html)
+/// `cl_khr_external_memory_dma_buf` depends on OpenCL 3.0 and `cl_khr_external_memory`.
 pub const CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR: cl_external_memory_handle_type_khr = 0x2067;
 
+/// A POSIX file descriptor for memory exported by a compatible API, such as Vulkan. A successful import takes it over: do not use or close it afterwards.
+///
 /// From `cl_khr_external_memory_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_opaque_fd.html)
+/// `cl_khr_external_memory_opaque_fd` depends on OpenCL 3.0 and `cl_khr_external_memory`.
 pub const CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR: cl_external_memory_handle_type_khr = 0x2060;
 
+/// A Windows NT handle for memory exported by a compatible API. It keeps the memory alive, and after an import it is still yours to close with `CloseHandle`.
+///
 /// From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
+/// `cl_khr_external_memory_win32` depends on OpenCL 3.0 and `cl_khr_external_memory`.
 pub const CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR: cl_external_memory_handle_type_khr = 0x2061;
 
+/// A Windows global share (KMT) handle for exported memory. Neither it nor the import keeps the memory alive, so the exporting object must outlive their use.
+///
 /// From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
+/// `cl_khr_external_memory_win32` depends on OpenCL 3.0 and `cl_khr_external_memory`.
 pub const CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR: cl_external_memory_handle_type_khr = 0x2062;
 
+/// The name of a Windows NT handle for exported memory, passed as a pointer to UTF-16 text that ends in a NUL.
+///
 /// From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
+/// `cl_khr_external_memory_win32` depends on OpenCL 3.0 and `cl_khr_external_memory`.
 pub const CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_NAME_KHR: cl_external_memory_handle_type_khr = 0x2069;
 
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
@@ -367,36 +634,59 @@ pub const CL_GLX_DISPLAY_KHR: cl_context_properties = 0x200A;
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_GL_CONTEXT_KHR: cl_context_properties = 0x2008;
 
+/// The mipmap level of the OpenGL texture that was chosen when sharing it with OpenCL.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_GL_MIPMAP_LEVEL: cl_gl_texture_info = 0x2005;
 
+/// The number of samples per pixel in the shared OpenGL texture. It is 1, not 0, without multisampling.
+///
 /// From `cl_khr_gl_msaa_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_msaa_sharing.html)
+/// `cl_khr_gl_msaa_sharing` depends on `cl_khr_gl_depth_images` and `cl_khr_gl_sharing`.
 pub const CL_GL_NUM_SAMPLES: cl_gl_texture_info = 0x2012;
 
+/// The memory object is a buffer that shares an OpenGL buffer object.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_GL_OBJECT_BUFFER: cl_gl_object_type = 0x2000;
 
+/// The memory object is a 2D image that shares an OpenGL renderbuffer.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_GL_OBJECT_RENDERBUFFER: cl_gl_object_type = 0x2003;
 
+/// The memory object is an image that shares a 1D OpenGL texture.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_GL_OBJECT_TEXTURE1D: cl_gl_object_type = 0x200F;
 
+/// The memory object is an image array that shares an OpenGL array of 1D textures.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_GL_OBJECT_TEXTURE1D_ARRAY: cl_gl_object_type = 0x2010;
 
+/// The memory object is an image that shares a 2D OpenGL texture.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_GL_OBJECT_TEXTURE2D: cl_gl_object_type = 0x2001;
 
+/// The memory object is an image array that shares an OpenGL array of 2D textures.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_GL_OBJECT_TEXTURE2D_ARRAY: cl_gl_object_type = 0x200E;
 
+/// The memory object is an image that shares a 3D OpenGL texture.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_GL_OBJECT_TEXTURE3D: cl_gl_object_type = 0x2002;
 
+/// The memory object is a 1D image that shares an OpenGL buffer texture.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_GL_OBJECT_TEXTURE_BUFFER: cl_gl_object_type = 0x2011;
 
+/// The OpenGL target, such as `GL_TEXTURE_2D`, under which the texture was shared with OpenCL.
+///
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_GL_TEXTURE_TARGET: cl_gl_texture_info = 0x2004;
 
@@ -408,19 +698,27 @@ pub const CL_ICD2_TAG_KHR: isize = 0x434C3331;
 /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
 pub const CL_ICD2_TAG_KHR: isize = 0x4F50454E434C3331;
 
+/// The index of the Direct3D 10 texture subresource that the image shares. The query fails for an image of any other origin.
+///
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub const CL_IMAGE_D3D10_SUBRESOURCE_KHR: cl_image_info = 0x4016;
 
+/// The index of the Direct3D 11 texture subresource that the image shares. The query fails for an image of any other origin.
+///
 /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub const CL_IMAGE_D3D11_SUBRESOURCE_KHR: cl_image_info = 0x401F;
 
+/// The index of the DirectX 9 media surface plane that the image shares. The query fails for an image of any other origin.
+///
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub const CL_IMAGE_DX9_MEDIA_PLANE_KHR: cl_image_info = 0x202A;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_INCOMPATIBLE_COMMAND_QUEUE_KHR: cl_int = -1140;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_INVALID_COMMAND_BUFFER_KHR: cl_int = -1138;
 
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
@@ -448,167 +746,288 @@ pub const CL_INVALID_EGL_OBJECT_KHR: cl_int = -1093;
 pub const CL_INVALID_GL_SHAREGROUP_REFERENCE_KHR: cl_int = -1000;
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_INVALID_MUTABLE_COMMAND_KHR: cl_int = -1141;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_INVALID_SEMAPHORE_KHR: cl_int = -1142;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub const CL_INVALID_SYNC_POINT_WAIT_LIST_KHR: cl_int = -1139;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// Sets whether the kernel may reach SVM allocations that are neither arguments nor listed, for kinds of SVM with `CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR`.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR: cl_kernel_exec_info = 0x11BB;
 
+/// The size of a full sub-group, in work-items, when the kernel runs with the given local (not global) size. A work-group's final sub-group may have fewer.
+///
 /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
+/// `cl_khr_subgroups` is promoted to OpenCL 2.1.
 pub const CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR: cl_kernel_sub_group_info = 0x2033;
 
+/// The number of sub-groups that a work-group of the given local (not global) size splits into. The smaller work-groups at the edge of a non-uniform range may differ.
+///
 /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
+/// `cl_khr_subgroups` is promoted to OpenCL 2.1.
 pub const CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR: cl_kernel_sub_group_info = 0x2034;
 
 /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+/// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
 pub const CL_LUID_SIZE_KHR: usize = 8;
 
+/// A pointer to the `ID3D10Resource` that the object shares. The query fails for an object of any other origin.
+///
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub const CL_MEM_D3D10_RESOURCE_KHR: cl_mem_info = 0x4015;
 
+/// A pointer to the `ID3D11Resource` that the object shares. The query fails for an object of any other origin.
+///
 /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub const CL_MEM_D3D11_RESOURCE_KHR: cl_mem_info = 0x401E;
 
 /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
 pub const CL_MEM_DEVICE_HANDLE_LIST_END_KHR: cl_mem_properties = 0;
 
 /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
 pub const CL_MEM_DEVICE_HANDLE_LIST_KHR: cl_mem_properties = 0x2051;
 
+/// The kind of adapter (Direct3D 9, Direct3D 9Ex or DXVA) behind the shared media surface. It applies only to an object made from such a surface.
+///
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub const CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR: cl_mem_info = 0x2028;
 
+/// The Direct3D 9 surface and share handle that the object was made from. The query fails for an object of any other origin.
+///
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub const CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR: cl_mem_info = 0x2029;
 
+/// The command buffer that holds the command.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR: cl_mutable_command_info_khr = 0x12A1;
 
+/// The queue that the command was recorded for; the command buffer's own queue if none was named.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR: cl_mutable_command_info_khr = 0x12A0;
 
+/// The kind of command that was recorded, named as an event for it would name it.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR: cl_mutable_command_info_khr = 0x12AD;
 
+/// The property list that the command was recorded with, as given. It is empty if there was none.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR: cl_mutable_command_info_khr = 0x12A2;
 
+/// The arguments of a recorded kernel launch, SVM pointers included, can be changed with `clUpdateMutableCommandsKHR`.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_ARGUMENTS_KHR: cl_mutable_dispatch_fields_khr = 8;
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_ASSERTS_KHR: cl_command_properties_khr = 0x12B8;
 
+/// Promises that no update gives a kernel launch more work-groups than it was recorded with. Breaking the promise is undefined behavior.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR: cl_mutable_dispatch_asserts_khr = 1;
 
+/// The number of dimensions in the recorded launch's range. A command that is not a kernel launch has no answer.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_DIMENSIONS_KHR: cl_mutable_command_info_khr = 0x12A4;
 
+/// The `clSetKernelExecInfo` settings of a recorded kernel launch can be changed with `clUpdateMutableCommandsKHR`.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_EXEC_INFO_KHR: cl_mutable_dispatch_fields_khr = 16;
 
+/// The global offset of a recorded kernel launch can be changed with `clUpdateMutableCommandsKHR`.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_GLOBAL_OFFSET_KHR: cl_mutable_dispatch_fields_khr = 1;
 
+/// The global size of a recorded kernel launch can be changed with `clUpdateMutableCommandsKHR`.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR: cl_mutable_dispatch_fields_khr = 2;
 
+/// The recorded launch's global offset after any updates, in work-items per dimension. It is all zeros if none was set, and empty for a command that is not a kernel launch.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR: cl_mutable_command_info_khr = 0x12A5;
 
+/// The recorded launch's global size after any updates, in work-items per dimension. It is all zeros if none was set, and empty for a command that is not a kernel launch.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR: cl_mutable_command_info_khr = 0x12A6;
 
+/// The kernel that the recorded command launches. A command that is not a kernel launch has no answer.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_KERNEL_KHR: cl_mutable_command_info_khr = 0x12A3;
 
+/// The work-group size of a recorded kernel launch can be changed with `clUpdateMutableCommandsKHR`.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_LOCAL_SIZE_KHR: cl_mutable_dispatch_fields_khr = 4;
 
+/// The recorded launch's local size after any updates, in work-items per dimension. It is all zeros if left to the driver, and empty for a command that is not a kernel launch.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR: cl_mutable_command_info_khr = 0x12A7;
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR: cl_command_properties_khr = 0x12B1;
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_NAME_VERSION_MAX_NAME_SIZE_KHR: usize = 64;
 
+/// The platform's abilities with multi-queue command buffers: sync points that cross queues, copying a command buffer onto other queues, and letting the driver choose the queues in that copy.
+///
 /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
 pub const CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR: cl_platform_info = 0x908;
 
+/// The platform's extensions, each listed once with its version. The names are those of `CL_PLATFORM_EXTENSIONS`.
+///
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR: cl_platform_info = 0x907;
 
+/// The kinds of external handle from which every one of the platform's devices can import memory.
+///
 /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
 pub const CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR: cl_platform_info = 0x2044;
 
+/// The vendor tag at the end of an extension function's name that makes the ICD loader route it to this platform.
+///
 /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
 pub const CL_PLATFORM_ICD_SUFFIX_KHR: cl_platform_info = 0x920;
 
 /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
 pub const CL_PLATFORM_NOT_FOUND_KHR: cl_int = -1001;
 
+/// The platform's OpenCL version as major, minor and patch numbers. Its devices may each support an older version.
+///
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_PLATFORM_NUMERIC_VERSION_KHR: cl_platform_info = 0x906;
 
+/// The kinds of external handle as which every one of the platform's devices can export a semaphore. The list may be empty.
+///
 /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
 pub const CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: cl_platform_info = 0x2038;
 
+/// The kinds of external handle from which every one of the platform's devices can import a semaphore. The list may be empty.
+///
 /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
 pub const CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR: cl_platform_info = 0x2037;
 
+/// The kinds of semaphore that work on every one of the platform's devices.
+///
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_PLATFORM_SEMAPHORE_TYPES_KHR: cl_platform_info = 0x2036;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The capabilities of each type of shared virtual memory on the platform. An entry's position is that type's index.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR: cl_platform_info = 0x909;
 
-/// From `cl_khr_icd_unloadable`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd_unloadable.html)
+/// Whether the ICD loader may unload the platform's driver.
+///
+/// From `cl_khr_icd_unloadable`.
 pub const CL_PLATFORM_UNLOADABLE_KHR: cl_platform_info = 0x921;
 
+/// Lists only the devices that the platform recommends for sharing with the Direct3D 10 device or adapter.
+///
 /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
 pub const CL_PREFERRED_DEVICES_FOR_D3D10_KHR: cl_d3d10_device_set_khr = 0x4012;
 
+/// Lists only the devices that the platform recommends for sharing with the Direct3D 11 device or adapter.
+///
 /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
 pub const CL_PREFERRED_DEVICES_FOR_D3D11_KHR: cl_d3d11_device_set_khr = 0x401B;
 
+/// Lists only the devices that the platform recommends for sharing surfaces with the media adapter.
+///
 /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
 pub const CL_PREFERRED_DEVICES_FOR_DX9_MEDIA_ADAPTER_KHR: cl_dx9_media_adapter_set_khr = 0x2023;
 
+/// SPIR code loaded as a binary. It still has to be compiled or built.
+///
 /// From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spir.html)
+/// `cl_khr_spir` is replaced by `cl_khr_il_program`.
 pub const CL_PROGRAM_BINARY_TYPE_INTERMEDIATE: cl_program_binary_type = 0x40E1;
 
+/// The intermediate-language module, such as SPIR-V, that the program was made from. It is empty for a program of any other origin.
+///
 /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
+/// `cl_khr_il_program` is promoted to OpenCL 2.1.
 pub const CL_PROGRAM_IL_KHR: cl_program_info = 0x1169;
 
+/// Asks that this queue's commands go ahead of those of the device's other queues. Only a hint, and not allowed on on-device queues.
+///
 /// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
 pub const CL_QUEUE_PRIORITY_HIGH_KHR: cl_queue_priority_khr = 1;
 
 /// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
 pub const CL_QUEUE_PRIORITY_KHR: cl_queue_properties = 0x1096;
 
+/// Asks that this queue's commands yield to those of the device's other queues. Only a hint, and not allowed on on-device queues.
+///
 /// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
 pub const CL_QUEUE_PRIORITY_LOW_KHR: cl_queue_priority_khr = 4;
 
+/// Asks for ordinary scheduling priority, which is the default. Not allowed on on-device queues.
+///
 /// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
 pub const CL_QUEUE_PRIORITY_MED_KHR: cl_queue_priority_khr = 2;
 
+/// Asks for full speed whatever the power cost: high means fast, not heavily throttled. Only a hint, and not allowed on on-device queues.
+///
 /// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
 pub const CL_QUEUE_THROTTLE_HIGH_KHR: cl_queue_throttle_khr = 1;
 
 /// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
 pub const CL_QUEUE_THROTTLE_KHR: cl_queue_properties = 0x1097;
 
+/// Asks to save power at the cost of speed: low means slow, not lightly throttled. Only a hint, and not allowed on on-device queues.
+///
 /// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
 pub const CL_QUEUE_THROTTLE_LOW_KHR: cl_queue_throttle_khr = 4;
 
+/// Asks for the usual balance of speed and power, which is the default. Not allowed on on-device queues.
+///
 /// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
 pub const CL_QUEUE_THROTTLE_MED_KHR: cl_queue_throttle_khr = 2;
 
@@ -621,193 +1040,316 @@ pub const CL_SAMPLER_LOD_MIN_KHR: cl_sampler_properties = 0x1156;
 /// From `cl_khr_mipmap_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_mipmap_image.html)
 pub const CL_SAMPLER_MIP_FILTER_MODE_KHR: cl_sampler_properties = 0x1155;
 
+/// The context that the semaphore belongs to.
+///
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_SEMAPHORE_CONTEXT_KHR: cl_semaphore_info_khr = 0x2039;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_SEMAPHORE_DEVICE_HANDLE_LIST_END_KHR: cl_semaphore_info_khr = 0;
 
+/// The devices that the semaphore is tied to.
+///
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR: cl_semaphore_info_khr = 0x2053;
 
+/// Whether the semaphore can be exported as an external handle.
+///
 /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
 pub const CL_SEMAPHORE_EXPORTABLE_KHR: cl_semaphore_info_khr = 0x2054;
 
 /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
 pub const CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR: cl_semaphore_properties_khr = 0x203F;
 
 /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
 pub const CL_SEMAPHORE_EXPORT_HANDLE_TYPES_LIST_END_KHR: cl_semaphore_properties_khr = 0;
 
+/// A shared NT handle for a fence of Direct3D 12 or 11. Every wait and signal on such a semaphore must give a fence value as its payload.
+///
 /// From `cl_khr_external_semaphore_dx_fence`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_dx_fence.html)
+/// `cl_khr_external_semaphore_dx_fence` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
 pub const CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR: cl_external_semaphore_handle_type_khr = 0x2059;
 
+/// A POSIX file descriptor through which OpenCL and a compatible API, such as Vulkan, share one semaphore. A successful import takes it over: do not use or close it afterwards.
+///
 /// From `cl_khr_external_semaphore_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_opaque_fd.html)
+/// `cl_khr_external_semaphore_opaque_fd` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
 pub const CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR: cl_external_semaphore_handle_type_khr = 0x2055;
 
+/// A Windows NT handle through which OpenCL and a compatible API share one semaphore. It keeps the semaphore alive, and after an import it is still yours to close with `CloseHandle`.
+///
 /// From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
+/// `cl_khr_external_semaphore_win32` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
 pub const CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR: cl_external_semaphore_handle_type_khr = 0x2056;
 
+/// A Windows global share (KMT) handle for a semaphore. It keeps nothing alive, so it dangles once the last semaphore object behind it is gone.
+///
 /// From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
+/// `cl_khr_external_semaphore_win32` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
 pub const CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR: cl_external_semaphore_handle_type_khr = 0x2057;
 
+/// The name of a Windows NT handle for a shared semaphore, passed as a pointer to UTF-16 text that ends in a NUL.
+///
 /// From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
+/// `cl_khr_external_semaphore_win32` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
 pub const CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_NAME_KHR: cl_external_semaphore_handle_type_khr = 0x2068;
 
+/// A fence descriptor (a sync file on Linux, a fence on Android), which carries a copy of the semaphore's state rather than sharing it. A successful import takes it over, and -1 imports as already signaled.
+///
 /// From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_sync_fd.html)
+/// `cl_khr_external_semaphore_sync_fd` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
 pub const CL_SEMAPHORE_HANDLE_SYNC_FD_KHR: cl_external_semaphore_handle_type_khr = 0x2058;
 
+/// The semaphore's value at the time of the query. A binary semaphore reads 1 while signaled and 0 otherwise.
+///
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_SEMAPHORE_PAYLOAD_KHR: cl_semaphore_info_khr = 0x203C;
 
+/// The property list that the semaphore was created with, as given.
+///
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_SEMAPHORE_PROPERTIES_KHR: cl_semaphore_info_khr = 0x203B;
 
+/// The number of references to the semaphore. It is stale at once, so use it only to hunt leaks.
+///
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_SEMAPHORE_REFERENCE_COUNT_KHR: cl_semaphore_info_khr = 0x203A;
 
+/// A semaphore that is either signaled or not, and that a wait resets. Signals and waits must alternate: two of either in a row can be undefined behavior.
+///
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_SEMAPHORE_TYPE_BINARY_KHR: cl_semaphore_type_khr = 1;
 
+/// The kind of semaphore, such as binary.
+///
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub const CL_SEMAPHORE_TYPE_KHR: cl_semaphore_info_khr = 0x203D;
 
+/// Tags an update given to `clUpdateMutableCommandsKHR` as a `cl_mutable_dispatch_config_khr`, which changes a recorded kernel launch.
+///
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub const CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR: cl_command_buffer_update_type_khr = 0;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// Declares that devices do not read the allocation.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_ALLOC_ACCESS_DEVICE_NOREAD_KHR: cl_svm_alloc_access_flags_khr = 0x100;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// Declares that devices do not write the allocation.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_ALLOC_ACCESS_DEVICE_NOWRITE_KHR: cl_svm_alloc_access_flags_khr = 0x200;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_ALLOC_ACCESS_FLAGS_KHR: cl_svm_alloc_properties_khr = 0x2079;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// Declares that the host does not read the allocation.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_ALLOC_ACCESS_HOST_NOREAD_KHR: cl_svm_alloc_access_flags_khr = 1;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// Declares that the host does not write the allocation.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_ALLOC_ACCESS_HOST_NOWRITE_KHR: cl_svm_alloc_access_flags_khr = 2;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_ALLOC_ALIGNMENT_KHR: cl_svm_alloc_properties_khr = 0x207A;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_ALLOC_ASSOCIATED_DEVICE_HANDLE_KHR: cl_svm_alloc_properties_khr = 0x2078;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// Host and device can work on different parts of one allocation of this kind at the same time.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_CONCURRENT_ACCESS_KHR: cl_svm_capabilities_khr = 0x1000;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// Host and device can use atomics on this kind of SVM at the same time.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR: cl_svm_capabilities_khr = 0x2000;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// This kind of SVM is accessible across the context's devices, not just on one.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_CONTEXT_ACCESS_KHR: cl_svm_capabilities_khr = 16;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// Kernels can use atomics on this kind of SVM. Atomics shared with the host need `CL_SVM_CAPABILITY_CONCURRENT_ATOMIC_ACCESS_KHR`.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_DEVICE_ATOMIC_ACCESS_KHR: cl_svm_capabilities_khr = 0x800;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// This kind of SVM belongs to a device.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_DEVICE_OWNED_KHR: cl_svm_capabilities_khr = 4;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The device can read this kind of SVM, in kernels and in copies.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_DEVICE_READ_KHR: cl_svm_capabilities_khr = 0x200;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// This kind of SVM can be allocated without naming a device in `CL_SVM_ALLOC_ASSOCIATED_DEVICE_HANDLE_KHR`.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_DEVICE_UNASSOCIATED_KHR: cl_svm_capabilities_khr = 8;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The device can write this kind of SVM, in kernels, copies and fills.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_DEVICE_WRITE_KHR: cl_svm_capabilities_khr = 0x400;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The host can reach this kind of SVM by mapping it.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_HOST_MAP_KHR: cl_svm_capabilities_khr = 0x100;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// This kind of SVM belongs to the host.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_HOST_OWNED_KHR: cl_svm_capabilities_khr = 32;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The host can read this kind of SVM directly, with no map or copy.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_HOST_READ_KHR: cl_svm_capabilities_khr = 64;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The host can write this kind of SVM directly, with no map or copy.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_HOST_WRITE_KHR: cl_svm_capabilities_khr = 128;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// Kernels can follow stored pointers into this kind of SVM without each allocation being an argument or listed. See `CL_KERNEL_EXEC_INFO_SVM_INDIRECT_ACCESS_KHR`.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_INDIRECT_ACCESS_KHR: cl_svm_capabilities_khr = 0x4000;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// A pointer to this kind of SVM has the same value for host and device.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_SINGLE_ADDRESS_SPACE_KHR: cl_svm_capabilities_khr = 1;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// This kind of SVM comes from the system's allocator, such as `malloc`, instead of from OpenCL.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_CAPABILITY_SYSTEM_ALLOCATED_KHR: cl_svm_capabilities_khr = 2;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The allocation's limits on reading and writing by the host and by devices. Each flag forbids one kind of access.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_INFO_ACCESS_FLAGS_KHR: cl_svm_pointer_info_khr = 0x208B;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The device, if any, that the shared virtual memory allocation was made for.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR: cl_svm_pointer_info_khr = 0x419D;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The start of the shared virtual memory allocation that the pointer lies in.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_INFO_BASE_PTR_KHR: cl_svm_pointer_info_khr = 0x419B;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The capabilities of the shared virtual memory that the pointer lies in, for the given device if one is named. An unrecognized pointer has none.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_INFO_CAPABILITIES_KHR: cl_svm_pointer_info_khr = 0x2089;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The property list given when allocating the shared virtual memory that the pointer lies in.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_INFO_PROPERTIES_KHR: cl_svm_pointer_info_khr = 0x208A;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The size of the whole shared virtual memory allocation that the pointer lies in, in bytes.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_INFO_SIZE_KHR: cl_svm_pointer_info_khr = 0x419C;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The type of shared virtual memory that the pointer lies in, as an index into `CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR`. It is `CL_UINT_MAX` for an unrecognized pointer.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_INFO_TYPE_INDEX_KHR: cl_svm_pointer_info_khr = 0x2088;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The set of capabilities that describes coarse-grained SVM: the context's devices read, write and use atomics, and the host has to map.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_TYPE_MACRO_COARSE_GRAIN_BUFFER_KHR: cl_svm_capabilities_khr = 0xF19;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The set of capabilities that describes memory owned by one device, which reads it, writes it and uses atomics on it. It includes no host access, not even mapping.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_TYPE_MACRO_DEVICE_KHR: cl_svm_capabilities_khr = 0x4E05;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The set of capabilities that describes fine-grained SVM: the coarse-grained set plus direct and concurrent host access, but not concurrent atomics.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_TYPE_MACRO_FINE_GRAIN_BUFFER_KHR: cl_svm_capabilities_khr = 0x1FD9;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The set of capabilities that describes host-owned memory, which the host and the context's devices read and write directly. It includes neither atomics nor concurrent access.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_TYPE_MACRO_HOST_KHR: cl_svm_capabilities_khr = 0x46F9;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The set of capabilities that describes memory that the host and one device both read and write directly. It includes neither atomics nor concurrent access.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_TYPE_MACRO_SINGLE_DEVICE_SHARED_KHR: cl_svm_capabilities_khr = 0x46C1;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// The set of capabilities that describes memory from the system's allocator, which host and devices access directly, concurrently and with atomics.
+///
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub const CL_SVM_TYPE_MACRO_SYSTEM_KHR: cl_svm_capabilities_khr = 0x7FDB;
 
+/// A 24-bit depth, which kernels see as a float from 0 to 1. It goes with `CL_DEPTH_STENCIL` images shared from OpenGL.
+///
 /// From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_depth_images.html)
+/// `cl_khr_gl_depth_images` depends on `cl_khr_gl_sharing`.
 pub const CL_UNORM_INT24: cl_channel_type = 0x10DF;
 
 /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+/// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
 pub const CL_UUID_SIZE_KHR: usize = 16;
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_VERSION_MAJOR_BITS_KHR: cl_version = 10;
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_VERSION_MAJOR_MASK_KHR: cl_version = 0x3FF;
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_VERSION_MINOR_BITS_KHR: cl_version = 10;
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_VERSION_MINOR_MASK_KHR: cl_version = 0x3FF;
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_VERSION_PATCH_BITS_KHR: cl_version = 12;
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub const CL_VERSION_PATCH_MASK_KHR: cl_version = 0xFFF;
 
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub const CL_WGL_HDC_KHR: cl_context_properties = 0x200B;
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 #[inline]
 pub const fn CL_MAKE_VERSION_KHR(
     major: cl_version,
@@ -818,19 +1360,706 @@ pub const fn CL_MAKE_VERSION_KHR(
 }
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 #[inline]
 pub const fn CL_VERSION_MAJOR_KHR(version: cl_version) -> cl_version {
     version >> 22
 }
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 #[inline]
 pub const fn CL_VERSION_MINOR_KHR(version: cl_version) -> cl_version {
     (version >> 12) & 0x3FF
 }
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 #[inline]
 pub const fn CL_VERSION_PATCH_KHR(version: cl_version) -> cl_version {
     version & 0xFFF
 }
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_3d_image_writes`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_3d_image_writes.html)
+/// `cl_khr_3d_image_writes` is promoted to OpenCL 2.0.
+pub const CL_KHR_3D_IMAGE_WRITES_EXTENSION_NAME: &str = "cl_khr_3d_image_writes";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_3d_image_writes`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_3d_image_writes.html)
+/// `cl_khr_3d_image_writes` is promoted to OpenCL 2.0.
+pub const CL_KHR_3D_IMAGE_WRITES_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_async_work_group_copy_fence`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_async_work_group_copy_fence.html)
+pub const CL_KHR_ASYNC_WORK_GROUP_COPY_FENCE_EXTENSION_NAME: &str = "cl_khr_async_work_group_copy_fence";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_async_work_group_copy_fence`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_async_work_group_copy_fence.html)
+pub const CL_KHR_ASYNC_WORK_GROUP_COPY_FENCE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_byte_addressable_store`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_byte_addressable_store.html)
+/// `cl_khr_byte_addressable_store` is promoted to OpenCL 1.1.
+pub const CL_KHR_BYTE_ADDRESSABLE_STORE_EXTENSION_NAME: &str = "cl_khr_byte_addressable_store";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_byte_addressable_store`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_byte_addressable_store.html)
+/// `cl_khr_byte_addressable_store` is promoted to OpenCL 1.1.
+pub const CL_KHR_BYTE_ADDRESSABLE_STORE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
+pub const CL_KHR_COMMAND_BUFFER_EXTENSION_NAME: &str = "cl_khr_command_buffer";
+
+/// The revision that these bindings describe, 0.9.8, as a `cl_version`.
+/// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
+pub const CL_KHR_COMMAND_BUFFER_EXTENSION_VERSION: u32 = 0x9008;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
+pub const CL_KHR_COMMAND_BUFFER_MULTI_DEVICE_EXTENSION_NAME: &str = "cl_khr_command_buffer_multi_device";
+
+/// The revision that these bindings describe, 0.9.2, as a `cl_version`.
+/// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
+pub const CL_KHR_COMMAND_BUFFER_MULTI_DEVICE_EXTENSION_VERSION: u32 = 0x9002;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
+pub const CL_KHR_COMMAND_BUFFER_MUTABLE_DISPATCH_EXTENSION_NAME: &str = "cl_khr_command_buffer_mutable_dispatch";
+
+/// The revision that these bindings describe, 0.9.5, as a `cl_version`.
+/// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
+pub const CL_KHR_COMMAND_BUFFER_MUTABLE_DISPATCH_EXTENSION_VERSION: u32 = 0x9005;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_create_command_queue`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_create_command_queue.html)
+/// `cl_khr_create_command_queue` is promoted to OpenCL 2.0.
+pub const CL_KHR_CREATE_COMMAND_QUEUE_EXTENSION_NAME: &str = "cl_khr_create_command_queue";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_create_command_queue`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_create_command_queue.html)
+/// `cl_khr_create_command_queue` is promoted to OpenCL 2.0.
+pub const CL_KHR_CREATE_COMMAND_QUEUE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
+pub const CL_KHR_D3D10_SHARING_EXTENSION_NAME: &str = "cl_khr_d3d10_sharing";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
+pub const CL_KHR_D3D10_SHARING_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
+pub const CL_KHR_D3D11_SHARING_EXTENSION_NAME: &str = "cl_khr_d3d11_sharing";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
+pub const CL_KHR_D3D11_SHARING_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_depth_images.html)
+/// `cl_khr_depth_images` is promoted to OpenCL 2.0.
+pub const CL_KHR_DEPTH_IMAGES_EXTENSION_NAME: &str = "cl_khr_depth_images";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_depth_images.html)
+/// `cl_khr_depth_images` is promoted to OpenCL 2.0.
+pub const CL_KHR_DEPTH_IMAGES_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_device_enqueue_local_arg_types`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_enqueue_local_arg_types.html)
+pub const CL_KHR_DEVICE_ENQUEUE_LOCAL_ARG_TYPES_EXTENSION_NAME: &str = "cl_khr_device_enqueue_local_arg_types";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_device_enqueue_local_arg_types`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_enqueue_local_arg_types.html)
+pub const CL_KHR_DEVICE_ENQUEUE_LOCAL_ARG_TYPES_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+/// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
+pub const CL_KHR_DEVICE_UUID_EXTENSION_NAME: &str = "cl_khr_device_uuid";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+/// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
+pub const CL_KHR_DEVICE_UUID_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
+pub const CL_KHR_DX9_MEDIA_SHARING_EXTENSION_NAME: &str = "cl_khr_dx9_media_sharing";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
+pub const CL_KHR_DX9_MEDIA_SHARING_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_egl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_event.html)
+pub const CL_KHR_EGL_EVENT_EXTENSION_NAME: &str = "cl_khr_egl_event";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_egl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_event.html)
+pub const CL_KHR_EGL_EVENT_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
+pub const CL_KHR_EGL_IMAGE_EXTENSION_NAME: &str = "cl_khr_egl_image";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_egl_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html)
+pub const CL_KHR_EGL_IMAGE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_expect_assume`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_expect_assume.html)
+pub const CL_KHR_EXPECT_ASSUME_EXTENSION_NAME: &str = "cl_khr_expect_assume";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_expect_assume`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_expect_assume.html)
+pub const CL_KHR_EXPECT_ASSUME_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_extended_async_copies`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_async_copies.html)
+pub const CL_KHR_EXTENDED_ASYNC_COPIES_EXTENSION_NAME: &str = "cl_khr_extended_async_copies";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_extended_async_copies`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_async_copies.html)
+pub const CL_KHR_EXTENDED_ASYNC_COPIES_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_extended_bit_ops`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_bit_ops.html)
+/// `cl_khr_extended_bit_ops` is promoted to OpenCL 3.1.
+pub const CL_KHR_EXTENDED_BIT_OPS_EXTENSION_NAME: &str = "cl_khr_extended_bit_ops";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_extended_bit_ops`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_bit_ops.html)
+/// `cl_khr_extended_bit_ops` is promoted to OpenCL 3.1.
+pub const CL_KHR_EXTENDED_BIT_OPS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
+pub const CL_KHR_EXTENDED_VERSIONING_EXTENSION_NAME: &str = "cl_khr_extended_versioning";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
+pub const CL_KHR_EXTENDED_VERSIONING_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
+pub const CL_KHR_EXTERNAL_MEMORY_EXTENSION_NAME: &str = "cl_khr_external_memory";
+
+/// The revision that these bindings describe, 1.0.1, as a `cl_version`.
+/// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
+pub const CL_KHR_EXTERNAL_MEMORY_EXTENSION_VERSION: u32 = 0x400001;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_external_memory_android_hardware_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_android_hardware_buffer.html)
+/// `cl_khr_external_memory_android_hardware_buffer` depends on OpenCL 3.0 and `cl_khr_external_memory`.
+pub const CL_KHR_EXTERNAL_MEMORY_ANDROID_HARDWARE_BUFFER_EXTENSION_NAME: &str = "cl_khr_external_memory_android_hardware_buffer";
+
+/// The revision that these bindings describe, 0.9.2, as a `cl_version`.
+/// From `cl_khr_external_memory_android_hardware_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_android_hardware_buffer.html)
+/// `cl_khr_external_memory_android_hardware_buffer` depends on OpenCL 3.0 and `cl_khr_external_memory`.
+pub const CL_KHR_EXTERNAL_MEMORY_ANDROID_HARDWARE_BUFFER_EXTENSION_VERSION: u32 = 0x9002;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_external_memory_dma_buf`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_dma_buf.html)
+/// `cl_khr_external_memory_dma_buf` depends on OpenCL 3.0 and `cl_khr_external_memory`.
+pub const CL_KHR_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME: &str = "cl_khr_external_memory_dma_buf";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_external_memory_dma_buf`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_dma_buf.html)
+/// `cl_khr_external_memory_dma_buf` depends on OpenCL 3.0 and `cl_khr_external_memory`.
+pub const CL_KHR_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_external_memory_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_opaque_fd.html)
+/// `cl_khr_external_memory_opaque_fd` depends on OpenCL 3.0 and `cl_khr_external_memory`.
+pub const CL_KHR_EXTERNAL_MEMORY_OPAQUE_FD_EXTENSION_NAME: &str = "cl_khr_external_memory_opaque_fd";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_external_memory_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_opaque_fd.html)
+/// `cl_khr_external_memory_opaque_fd` depends on OpenCL 3.0 and `cl_khr_external_memory`.
+pub const CL_KHR_EXTERNAL_MEMORY_OPAQUE_FD_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
+/// `cl_khr_external_memory_win32` depends on OpenCL 3.0 and `cl_khr_external_memory`.
+pub const CL_KHR_EXTERNAL_MEMORY_WIN32_EXTENSION_NAME: &str = "cl_khr_external_memory_win32";
+
+/// The revision that these bindings describe, 1.1.0, as a `cl_version`.
+/// From `cl_khr_external_memory_win32`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory_win32.html)
+/// `cl_khr_external_memory_win32` depends on OpenCL 3.0 and `cl_khr_external_memory`.
+pub const CL_KHR_EXTERNAL_MEMORY_WIN32_EXTENSION_VERSION: u32 = 0x401000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
+pub const CL_KHR_EXTERNAL_SEMAPHORE_EXTENSION_NAME: &str = "cl_khr_external_semaphore";
+
+/// The revision that these bindings describe, 1.0.1, as a `cl_version`.
+/// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
+pub const CL_KHR_EXTERNAL_SEMAPHORE_EXTENSION_VERSION: u32 = 0x400001;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_external_semaphore_dx_fence`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_dx_fence.html)
+/// `cl_khr_external_semaphore_dx_fence` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
+pub const CL_KHR_EXTERNAL_SEMAPHORE_DX_FENCE_EXTENSION_NAME: &str = "cl_khr_external_semaphore_dx_fence";
+
+/// The revision that these bindings describe, 0.9.0, as a `cl_version`.
+/// From `cl_khr_external_semaphore_dx_fence`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_dx_fence.html)
+/// `cl_khr_external_semaphore_dx_fence` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
+pub const CL_KHR_EXTERNAL_SEMAPHORE_DX_FENCE_EXTENSION_VERSION: u32 = 0x9000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_external_semaphore_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_opaque_fd.html)
+/// `cl_khr_external_semaphore_opaque_fd` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
+pub const CL_KHR_EXTERNAL_SEMAPHORE_OPAQUE_FD_EXTENSION_NAME: &str = "cl_khr_external_semaphore_opaque_fd";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_external_semaphore_opaque_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_opaque_fd.html)
+/// `cl_khr_external_semaphore_opaque_fd` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
+pub const CL_KHR_EXTERNAL_SEMAPHORE_OPAQUE_FD_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_sync_fd.html)
+/// `cl_khr_external_semaphore_sync_fd` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
+pub const CL_KHR_EXTERNAL_SEMAPHORE_SYNC_FD_EXTENSION_NAME: &str = "cl_khr_external_semaphore_sync_fd";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_sync_fd.html)
+/// `cl_khr_external_semaphore_sync_fd` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
+pub const CL_KHR_EXTERNAL_SEMAPHORE_SYNC_FD_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
+/// `cl_khr_external_semaphore_win32` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
+pub const CL_KHR_EXTERNAL_SEMAPHORE_WIN32_EXTENSION_NAME: &str = "cl_khr_external_semaphore_win32";
+
+/// The revision that these bindings describe, 0.9.1, as a `cl_version`.
+/// From `cl_khr_external_semaphore_win32`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_win32.html)
+/// `cl_khr_external_semaphore_win32` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
+pub const CL_KHR_EXTERNAL_SEMAPHORE_WIN32_EXTENSION_VERSION: u32 = 0x9001;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_fp16`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_fp16.html)
+pub const CL_KHR_FP16_EXTENSION_NAME: &str = "cl_khr_fp16";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_fp16`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_fp16.html)
+pub const CL_KHR_FP16_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_fp64`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_fp64.html)
+/// `cl_khr_fp64` is promoted to OpenCL 1.2.
+pub const CL_KHR_FP64_EXTENSION_NAME: &str = "cl_khr_fp64";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_fp64`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_fp64.html)
+/// `cl_khr_fp64` is promoted to OpenCL 1.2.
+pub const CL_KHR_FP64_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_depth_images.html)
+/// `cl_khr_gl_depth_images` depends on `cl_khr_gl_sharing`.
+pub const CL_KHR_GL_DEPTH_IMAGES_EXTENSION_NAME: &str = "cl_khr_gl_depth_images";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_gl_depth_images`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_depth_images.html)
+/// `cl_khr_gl_depth_images` depends on `cl_khr_gl_sharing`.
+pub const CL_KHR_GL_DEPTH_IMAGES_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
+/// `cl_khr_gl_event` depends on `cl_khr_gl_sharing`.
+pub const CL_KHR_GL_EVENT_EXTENSION_NAME: &str = "cl_khr_gl_event";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
+/// `cl_khr_gl_event` depends on `cl_khr_gl_sharing`.
+pub const CL_KHR_GL_EVENT_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_gl_msaa_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_msaa_sharing.html)
+/// `cl_khr_gl_msaa_sharing` depends on `cl_khr_gl_depth_images` and `cl_khr_gl_sharing`.
+pub const CL_KHR_GL_MSAA_SHARING_EXTENSION_NAME: &str = "cl_khr_gl_msaa_sharing";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_gl_msaa_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_msaa_sharing.html)
+/// `cl_khr_gl_msaa_sharing` depends on `cl_khr_gl_depth_images` and `cl_khr_gl_sharing`.
+pub const CL_KHR_GL_MSAA_SHARING_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
+pub const CL_KHR_GL_SHARING_EXTENSION_NAME: &str = "cl_khr_gl_sharing";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
+pub const CL_KHR_GL_SHARING_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_global_int32_base_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_global_int32_base_atomics.html)
+/// `cl_khr_global_int32_base_atomics` is promoted to OpenCL 1.1.
+pub const CL_KHR_GLOBAL_INT32_BASE_ATOMICS_EXTENSION_NAME: &str = "cl_khr_global_int32_base_atomics";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_global_int32_base_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_global_int32_base_atomics.html)
+/// `cl_khr_global_int32_base_atomics` is promoted to OpenCL 1.1.
+pub const CL_KHR_GLOBAL_INT32_BASE_ATOMICS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_global_int32_extended_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_global_int32_extended_atomics.html)
+/// `cl_khr_global_int32_extended_atomics` is promoted to OpenCL 1.1.
+pub const CL_KHR_GLOBAL_INT32_EXTENDED_ATOMICS_EXTENSION_NAME: &str = "cl_khr_global_int32_extended_atomics";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_global_int32_extended_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_global_int32_extended_atomics.html)
+/// `cl_khr_global_int32_extended_atomics` is promoted to OpenCL 1.1.
+pub const CL_KHR_GLOBAL_INT32_EXTENDED_ATOMICS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
+pub const CL_KHR_ICD_EXTENSION_NAME: &str = "cl_khr_icd";
+
+/// The revision that these bindings describe, 2.0.1, as a `cl_version`.
+/// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
+pub const CL_KHR_ICD_EXTENSION_VERSION: u32 = 0x800001;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_icd_unloadable`.
+pub const CL_KHR_ICD_UNLOADABLE_EXTENSION_NAME: &str = "cl_khr_icd_unloadable";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_icd_unloadable`.
+pub const CL_KHR_ICD_UNLOADABLE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
+/// `cl_khr_il_program` is promoted to OpenCL 2.1.
+pub const CL_KHR_IL_PROGRAM_EXTENSION_NAME: &str = "cl_khr_il_program";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
+/// `cl_khr_il_program` is promoted to OpenCL 2.1.
+pub const CL_KHR_IL_PROGRAM_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
+/// `cl_khr_image2d_from_buffer` is promoted to OpenCL 2.0.
+pub const CL_KHR_IMAGE2D_FROM_BUFFER_EXTENSION_NAME: &str = "cl_khr_image2d_from_buffer";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
+/// `cl_khr_image2d_from_buffer` is promoted to OpenCL 2.0.
+pub const CL_KHR_IMAGE2D_FROM_BUFFER_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
+pub const CL_KHR_INITIALIZE_MEMORY_EXTENSION_NAME: &str = "cl_khr_initialize_memory";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
+pub const CL_KHR_INITIALIZE_MEMORY_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_int64_base_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_int64_base_atomics.html)
+pub const CL_KHR_INT64_BASE_ATOMICS_EXTENSION_NAME: &str = "cl_khr_int64_base_atomics";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_int64_base_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_int64_base_atomics.html)
+pub const CL_KHR_INT64_BASE_ATOMICS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_int64_extended_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_int64_extended_atomics.html)
+pub const CL_KHR_INT64_EXTENDED_ATOMICS_EXTENSION_NAME: &str = "cl_khr_int64_extended_atomics";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_int64_extended_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_int64_extended_atomics.html)
+pub const CL_KHR_INT64_EXTENDED_ATOMICS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+/// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
+pub const CL_KHR_INTEGER_DOT_PRODUCT_EXTENSION_NAME: &str = "cl_khr_integer_dot_product";
+
+/// The revision that these bindings describe, 2.0.0, as a `cl_version`.
+/// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+/// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
+pub const CL_KHR_INTEGER_DOT_PRODUCT_EXTENSION_VERSION: u32 = 0x800000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
+pub const CL_KHR_KERNEL_CLOCK_EXTENSION_NAME: &str = "cl_khr_kernel_clock";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
+pub const CL_KHR_KERNEL_CLOCK_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_local_int32_base_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_local_int32_base_atomics.html)
+/// `cl_khr_local_int32_base_atomics` is promoted to OpenCL 1.1.
+pub const CL_KHR_LOCAL_INT32_BASE_ATOMICS_EXTENSION_NAME: &str = "cl_khr_local_int32_base_atomics";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_local_int32_base_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_local_int32_base_atomics.html)
+/// `cl_khr_local_int32_base_atomics` is promoted to OpenCL 1.1.
+pub const CL_KHR_LOCAL_INT32_BASE_ATOMICS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_local_int32_extended_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_local_int32_extended_atomics.html)
+/// `cl_khr_local_int32_extended_atomics` is promoted to OpenCL 1.1.
+pub const CL_KHR_LOCAL_INT32_EXTENDED_ATOMICS_EXTENSION_NAME: &str = "cl_khr_local_int32_extended_atomics";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_local_int32_extended_atomics`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_local_int32_extended_atomics.html)
+/// `cl_khr_local_int32_extended_atomics` is promoted to OpenCL 1.1.
+pub const CL_KHR_LOCAL_INT32_EXTENDED_ATOMICS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_mipmap_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_mipmap_image.html)
+pub const CL_KHR_MIPMAP_IMAGE_EXTENSION_NAME: &str = "cl_khr_mipmap_image";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_mipmap_image`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_mipmap_image.html)
+pub const CL_KHR_MIPMAP_IMAGE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_mipmap_image_writes`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_mipmap_image_writes.html)
+/// `cl_khr_mipmap_image_writes` depends on `cl_khr_mipmap_image`.
+pub const CL_KHR_MIPMAP_IMAGE_WRITES_EXTENSION_NAME: &str = "cl_khr_mipmap_image_writes";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_mipmap_image_writes`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_mipmap_image_writes.html)
+/// `cl_khr_mipmap_image_writes` depends on `cl_khr_mipmap_image`.
+pub const CL_KHR_MIPMAP_IMAGE_WRITES_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_pci_bus_info`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_pci_bus_info.html)
+pub const CL_KHR_PCI_BUS_INFO_EXTENSION_NAME: &str = "cl_khr_pci_bus_info";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_pci_bus_info`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_pci_bus_info.html)
+pub const CL_KHR_PCI_BUS_INFO_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
+pub const CL_KHR_PRIORITY_HINTS_EXTENSION_NAME: &str = "cl_khr_priority_hints";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
+pub const CL_KHR_PRIORITY_HINTS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_select_fprounding_mode`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_select_fprounding_mode.html)
+/// `cl_khr_select_fprounding_mode` is replaced by OpenCL 1.1.
+pub const CL_KHR_SELECT_FPROUNDING_MODE_EXTENSION_NAME: &str = "cl_khr_select_fprounding_mode";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_select_fprounding_mode`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_select_fprounding_mode.html)
+/// `cl_khr_select_fprounding_mode` is replaced by OpenCL 1.1.
+pub const CL_KHR_SELECT_FPROUNDING_MODE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
+pub const CL_KHR_SEMAPHORE_EXTENSION_NAME: &str = "cl_khr_semaphore";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
+pub const CL_KHR_SEMAPHORE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spir.html)
+/// `cl_khr_spir` is replaced by `cl_khr_il_program`.
+pub const CL_KHR_SPIR_EXTENSION_NAME: &str = "cl_khr_spir";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spir.html)
+/// `cl_khr_spir` is replaced by `cl_khr_il_program`.
+pub const CL_KHR_SPIR_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_spirv_extended_debug_info`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_extended_debug_info.html)
+pub const CL_KHR_SPIRV_EXTENDED_DEBUG_INFO_EXTENSION_NAME: &str = "cl_khr_spirv_extended_debug_info";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_spirv_extended_debug_info`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_extended_debug_info.html)
+pub const CL_KHR_SPIRV_EXTENDED_DEBUG_INFO_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_spirv_linkonce_odr`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_linkonce_odr.html)
+pub const CL_KHR_SPIRV_LINKONCE_ODR_EXTENSION_NAME: &str = "cl_khr_spirv_linkonce_odr";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_spirv_linkonce_odr`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_linkonce_odr.html)
+pub const CL_KHR_SPIRV_LINKONCE_ODR_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_spirv_no_integer_wrap_decoration`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_no_integer_wrap_decoration.html)
+pub const CL_KHR_SPIRV_NO_INTEGER_WRAP_DECORATION_EXTENSION_NAME: &str = "cl_khr_spirv_no_integer_wrap_decoration";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_spirv_no_integer_wrap_decoration`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_no_integer_wrap_decoration.html)
+pub const CL_KHR_SPIRV_NO_INTEGER_WRAP_DECORATION_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
+/// `cl_khr_spirv_queries` is promoted to OpenCL 3.1.
+pub const CL_KHR_SPIRV_QUERIES_EXTENSION_NAME: &str = "cl_khr_spirv_queries";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
+/// `cl_khr_spirv_queries` is promoted to OpenCL 3.1.
+pub const CL_KHR_SPIRV_QUERIES_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_srgb_image_writes`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_srgb_image_writes.html)
+pub const CL_KHR_SRGB_IMAGE_WRITES_EXTENSION_NAME: &str = "cl_khr_srgb_image_writes";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_srgb_image_writes`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_srgb_image_writes.html)
+pub const CL_KHR_SRGB_IMAGE_WRITES_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_subgroup_ballot`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_ballot.html)
+pub const CL_KHR_SUBGROUP_BALLOT_EXTENSION_NAME: &str = "cl_khr_subgroup_ballot";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_subgroup_ballot`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_ballot.html)
+pub const CL_KHR_SUBGROUP_BALLOT_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_subgroup_clustered_reduce`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_clustered_reduce.html)
+pub const CL_KHR_SUBGROUP_CLUSTERED_REDUCE_EXTENSION_NAME: &str = "cl_khr_subgroup_clustered_reduce";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_subgroup_clustered_reduce`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_clustered_reduce.html)
+pub const CL_KHR_SUBGROUP_CLUSTERED_REDUCE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_subgroup_extended_types`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_extended_types.html)
+/// `cl_khr_subgroup_extended_types` is promoted to OpenCL 3.1.
+pub const CL_KHR_SUBGROUP_EXTENDED_TYPES_EXTENSION_NAME: &str = "cl_khr_subgroup_extended_types";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_subgroup_extended_types`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_extended_types.html)
+/// `cl_khr_subgroup_extended_types` is promoted to OpenCL 3.1.
+pub const CL_KHR_SUBGROUP_EXTENDED_TYPES_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_subgroup_named_barrier`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_named_barrier.html)
+pub const CL_KHR_SUBGROUP_NAMED_BARRIER_EXTENSION_NAME: &str = "cl_khr_subgroup_named_barrier";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_subgroup_named_barrier`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_named_barrier.html)
+pub const CL_KHR_SUBGROUP_NAMED_BARRIER_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_subgroup_non_uniform_arithmetic`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_non_uniform_arithmetic.html)
+pub const CL_KHR_SUBGROUP_NON_UNIFORM_ARITHMETIC_EXTENSION_NAME: &str = "cl_khr_subgroup_non_uniform_arithmetic";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_subgroup_non_uniform_arithmetic`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_non_uniform_arithmetic.html)
+pub const CL_KHR_SUBGROUP_NON_UNIFORM_ARITHMETIC_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_subgroup_non_uniform_vote`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_non_uniform_vote.html)
+pub const CL_KHR_SUBGROUP_NON_UNIFORM_VOTE_EXTENSION_NAME: &str = "cl_khr_subgroup_non_uniform_vote";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_subgroup_non_uniform_vote`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_non_uniform_vote.html)
+pub const CL_KHR_SUBGROUP_NON_UNIFORM_VOTE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_subgroup_rotate`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_rotate.html)
+/// `cl_khr_subgroup_rotate` is promoted to OpenCL 3.1.
+pub const CL_KHR_SUBGROUP_ROTATE_EXTENSION_NAME: &str = "cl_khr_subgroup_rotate";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_subgroup_rotate`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_rotate.html)
+/// `cl_khr_subgroup_rotate` is promoted to OpenCL 3.1.
+pub const CL_KHR_SUBGROUP_ROTATE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_subgroup_shuffle`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_shuffle.html)
+/// `cl_khr_subgroup_shuffle` is promoted to OpenCL 3.1.
+pub const CL_KHR_SUBGROUP_SHUFFLE_EXTENSION_NAME: &str = "cl_khr_subgroup_shuffle";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_subgroup_shuffle`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_shuffle.html)
+/// `cl_khr_subgroup_shuffle` is promoted to OpenCL 3.1.
+pub const CL_KHR_SUBGROUP_SHUFFLE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_subgroup_shuffle_relative`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_shuffle_relative.html)
+/// `cl_khr_subgroup_shuffle_relative` is promoted to OpenCL 3.1.
+pub const CL_KHR_SUBGROUP_SHUFFLE_RELATIVE_EXTENSION_NAME: &str = "cl_khr_subgroup_shuffle_relative";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_subgroup_shuffle_relative`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_shuffle_relative.html)
+/// `cl_khr_subgroup_shuffle_relative` is promoted to OpenCL 3.1.
+pub const CL_KHR_SUBGROUP_SHUFFLE_RELATIVE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
+/// `cl_khr_subgroups` is promoted to OpenCL 2.1.
+pub const CL_KHR_SUBGROUPS_EXTENSION_NAME: &str = "cl_khr_subgroups";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
+/// `cl_khr_subgroups` is promoted to OpenCL 2.1.
+pub const CL_KHR_SUBGROUPS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_suggested_local_work_size`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_suggested_local_work_size.html)
+/// `cl_khr_suggested_local_work_size` is promoted to OpenCL 3.1.
+pub const CL_KHR_SUGGESTED_LOCAL_WORK_SIZE_EXTENSION_NAME: &str = "cl_khr_suggested_local_work_size";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_suggested_local_work_size`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_suggested_local_work_size.html)
+/// `cl_khr_suggested_local_work_size` is promoted to OpenCL 3.1.
+pub const CL_KHR_SUGGESTED_LOCAL_WORK_SIZE_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
+pub const CL_KHR_TERMINATE_CONTEXT_EXTENSION_NAME: &str = "cl_khr_terminate_context";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
+pub const CL_KHR_TERMINATE_CONTEXT_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
+pub const CL_KHR_THROTTLE_HINTS_EXTENSION_NAME: &str = "cl_khr_throttle_hints";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
+pub const CL_KHR_THROTTLE_HINTS_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_unified_svm`, which is experimental and may change.
+pub const CL_KHR_UNIFIED_SVM_EXTENSION_NAME: &str = "cl_khr_unified_svm";
+
+/// The revision that these bindings describe, 0.9.0, as a `cl_version`.
+/// From `cl_khr_unified_svm`, which is experimental and may change.
+pub const CL_KHR_UNIFIED_SVM_EXTENSION_VERSION: u32 = 0x9000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_khr_work_group_uniform_arithmetic`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_work_group_uniform_arithmetic.html)
+pub const CL_KHR_WORK_GROUP_UNIFORM_ARITHMETIC_EXTENSION_NAME: &str = "cl_khr_work_group_uniform_arithmetic";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_khr_work_group_uniform_arithmetic`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_work_group_uniform_arithmetic.html)
+pub const CL_KHR_WORK_GROUP_UNIFORM_ARITHMETIC_EXTENSION_VERSION: u32 = 0x400000;

@@ -4,26 +4,42 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub const CL_ICDL_NAME: cl_icdl_info = 3;
 
-/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub const CL_ICDL_OCL_VERSION: cl_icdl_info = 1;
 
-/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub const CL_ICDL_VENDOR: cl_icdl_info = 4;
 
-/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub const CL_ICDL_VERSION: cl_icdl_info = 2;
 
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 pub const CL_LAYER_API_VERSION: cl_layer_info = 0x4240;
 
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 pub const CL_LAYER_API_VERSION_100: cl_layer_api_version = 100;
 
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 pub const CL_LAYER_NAME: cl_layer_info = 0x4241;
 
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 pub const CL_LAYER_PROPERTIES_LIST_END: cl_layer_properties = 0;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
+pub const CL_LOADER_INFO_EXTENSION_NAME: &str = "cl_loader_info";
+
+/// The revision that these bindings describe, 1.0.0, as a `cl_version`.
+/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
+pub const CL_LOADER_INFO_EXTENSION_VERSION: u32 = 0x400000;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_loader_layers`.
+pub const CL_LOADER_LAYERS_EXTENSION_NAME: &str = "cl_loader_layers";
+
+/// The revision that these bindings describe, 1.0.1, as a `cl_version`.
+/// From `cl_loader_layers`.
+pub const CL_LOADER_LAYERS_EXTENSION_VERSION: u32 = 0x400001;

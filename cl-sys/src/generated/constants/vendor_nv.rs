@@ -4,23 +4,65 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// The number of engines that copy memory while kernels run. With two or more, copies can go in both directions at once.
+///
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+pub const CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV: cl_device_info = 0x4007;
+
+/// The first number of the GPU's CUDA compute capability: the 8 in 8.6.
+///
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: cl_device_info = 0x4000;
 
-/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// The second number of the GPU's CUDA compute capability: the 6 in 8.6.
+///
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: cl_device_info = 0x4001;
 
-/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// Whether transfers to or from the host can proceed while a kernel runs.
+///
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_GPU_OVERLAP_NV: cl_device_info = 0x4004;
 
-/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// Whether the GPU is an integrated one that shares the host's memory.
+///
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_INTEGRATED_MEMORY_NV: cl_device_info = 0x4006;
 
-/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// Whether a time limit applies to running kernels. It does not tell how long the limit is.
+///
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV: cl_device_info = 0x4005;
 
-/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// The number of the PCI bus that the device is on.
+///
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+pub const CL_DEVICE_PCI_BUS_ID_NV: cl_device_info = 0x4008;
+
+/// The number of the PCI domain that the device is in. Older drivers refuse the query.
+///
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+pub const CL_DEVICE_PCI_DOMAIN_ID_NV: cl_device_info = 0x400A;
+
+/// The device's place on its PCI bus: 8 times its device number, plus its function.
+///
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+pub const CL_DEVICE_PCI_SLOT_ID_NV: cl_device_info = 0x4009;
+
+/// The most registers, of 32 bits each, that one work-group can use. Work-groups that occupy a multiprocessor together draw on one pool.
+///
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_REGISTERS_PER_BLOCK_NV: cl_device_info = 0x4002;
 
-/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+/// The width, in work-items, of a warp: the batch that the GPU schedules as one.
+///
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
 pub const CL_DEVICE_WARP_SIZE_NV: cl_device_info = 0x4003;
+
+/// The name under which a platform or device lists the extension.
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+pub const CL_NV_DEVICE_ATTRIBUTE_QUERY_EXTENSION_NAME: &str = "cl_nv_device_attribute_query";
+
+/// The revision that these bindings describe, 0.0.0, as a `cl_version`.
+/// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+pub const CL_NV_DEVICE_ATTRIBUTE_QUERY_EXTENSION_VERSION: u32 = 0;

@@ -4,22 +4,30 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetAcceleratorInfoINTEL` can be asked.
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 #[doc(alias = "cl_accelerator_info_intel")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AcceleratorInfoIntel {
+    /// The raw bytes of the descriptor that the accelerator was made from. Their layout depends on the accelerator's type.
+    ///
     /// `CL_ACCELERATOR_DESCRIPTOR_INTEL`, a `unsigned char[]`.
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     DescriptorIntel,
+    /// The number of references to the accelerator. It is stale at once, so use it only to hunt leaks.
+    ///
     /// `CL_ACCELERATOR_REFERENCE_COUNT_INTEL`, a `cl_uint`.
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     ReferenceCountIntel,
+    /// The context that the accelerator belongs to.
+    ///
     /// `CL_ACCELERATOR_CONTEXT_INTEL`, a `cl_context`.
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     ContextIntel,
+    /// The kind of accelerator, such as motion estimation. Each kind's value comes from the extension that defines that kind.
+    ///
     /// `CL_ACCELERATOR_TYPE_INTEL`, a `cl_uint`.
-    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
     TypeIntel,
 }
 

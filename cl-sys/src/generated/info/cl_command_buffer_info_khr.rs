@@ -5,27 +5,46 @@ use crate::info::{Row, family, row};
 
 /// What `clGetCommandBufferInfoKHR` can be asked.
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 #[doc(alias = "cl_command_buffer_info_khr")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CommandBufferInfoKhr {
+    /// The queues that the command buffer was created for.
+    ///
     /// `CL_COMMAND_BUFFER_QUEUES_KHR`, a `cl_command_queue[]`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     QueuesKhr,
+    /// The number of queues that the command buffer was created for.
+    ///
     /// `CL_COMMAND_BUFFER_NUM_QUEUES_KHR`, a `cl_uint`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     NumQueuesKhr,
+    /// The number of references to the command buffer. It is stale at once, so use it only to hunt leaks.
+    ///
     /// `CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR`, a `cl_uint`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     ReferenceCountKhr,
+    /// The stage that the command buffer has reached: still recording, finalized but with some arguments or parameters missing, or ready to run.
+    ///
     /// `CL_COMMAND_BUFFER_STATE_KHR`, a `cl_command_buffer_state_khr`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     StateKhr,
+    /// The property list that the command buffer was created with. It has no entries if none was given.
+    ///
     /// `CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR`, a `cl_command_buffer_properties_khr[]`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     PropertiesArrayKhr,
+    /// The context that the command buffer belongs to.
+    ///
     /// `CL_COMMAND_BUFFER_CONTEXT_KHR`, a `cl_context`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     ContextKhr,
 }
 

@@ -9,24 +9,38 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CommandQueueInfo {
+    /// The context that the queue belongs to.
+    ///
     /// `CL_QUEUE_CONTEXT`, a `cl_context`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_CONTEXT)
     Context,
+    /// The device that runs the queue's commands.
+    ///
     /// `CL_QUEUE_DEVICE`, a `cl_device_id`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE)
     Device,
+    /// The number of references to the queue. It is stale at once, so use it only to hunt leaks.
+    ///
     /// `CL_QUEUE_REFERENCE_COUNT`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_REFERENCE_COUNT)
     ReferenceCount,
+    /// The queue's mode flags, such as out-of-order execution and profiling. With no flag set, it is an in-order host queue that records no timings.
+    ///
     /// `CL_QUEUE_PROPERTIES`, a `cl_command_queue_properties`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES)
     Properties,
+    /// The capacity of an on-device queue, in bytes. The query fails on a host queue.
+    ///
     /// `CL_QUEUE_SIZE`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_SIZE)
     Size,
+    /// The on-device queue that is now the default for this queue's device. There is none if the device lacks on-device queues.
+    ///
     /// `CL_QUEUE_DEVICE_DEFAULT`, a `cl_command_queue`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_DEVICE_DEFAULT)
     DeviceDefault,
+    /// The property list that the queue was created with, as given. It is empty if there was none, or if the queue came from `clCreateCommandQueue`.
+    ///
     /// `CL_QUEUE_PROPERTIES_ARRAY`, a `cl_queue_properties[]`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_QUEUE_PROPERTIES_ARRAY)
     PropertiesArray,

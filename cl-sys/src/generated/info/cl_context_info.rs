@@ -9,26 +9,38 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ContextInfo {
+    /// The number of references to the context. It is stale at once, so use it only to hunt leaks.
+    ///
     /// `CL_CONTEXT_REFERENCE_COUNT`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_REFERENCE_COUNT)
     ReferenceCount,
+    /// The devices that the context spans, sub-devices included.
+    ///
     /// `CL_CONTEXT_DEVICES`, a `cl_device_id[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_DEVICES)
     Devices,
+    /// The property list that the context was created with, as given. It is empty if there was none.
+    ///
     /// `CL_CONTEXT_PROPERTIES`, a `cl_context_properties[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_PROPERTIES)
     Properties,
+    /// The number of devices that the context spans.
+    ///
     /// `CL_CONTEXT_NUM_DEVICES`, a `cl_uint`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_CONTEXT_NUM_DEVICES)
     NumDevices,
+    /// Whether sharing a Direct3D 10 resource with this context is faster if the resource has the `D3D10_RESOURCE_MISC_SHARED` flag.
+    ///
     /// `CL_CONTEXT_D3D10_PREFER_SHARED_RESOURCES_KHR`, a `cl_bool`.
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     D3d10PreferSharedResourcesKhr,
+    /// Whether sharing a Direct3D 11 resource with this context is faster if the resource has the `D3D11_RESOURCE_MISC_SHARED` flag.
+    ///
     /// `CL_CONTEXT_D3D11_PREFER_SHARED_RESOURCES_KHR`, a `cl_bool`.
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     D3d11PreferSharedResourcesKhr,
     /// `CL_CONTEXT_PERF_HINT_QCOM`, a `cl_perf_hint_qcom`.
-    /// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+    /// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
     PerfHintQcom,
 }
 

@@ -9,698 +9,1217 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DeviceInfo {
+    /// The kind of device: CPU, GPU, accelerator or custom. It is only a label and does not tell what the device can do.
+    ///
     /// `CL_DEVICE_TYPE`, a `cl_device_type`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_TYPE)
     Type,
+    /// The number that identifies the vendor: its 16-bit PCI vendor ID or, for a vendor without one, a number from 0x10000 up that Khronos assigns.
+    ///
     /// `CL_DEVICE_VENDOR_ID`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR_ID)
     VendorId,
+    /// The count of compute units, which work in parallel. No work-group spans more than one of them.
+    ///
     /// `CL_DEVICE_MAX_COMPUTE_UNITS`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_COMPUTE_UNITS)
     MaxComputeUnits,
+    /// The most dimensions that the index space of a kernel launch can have, normally 3.
+    ///
     /// `CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS)
     MaxWorkItemDimensions,
+    /// The most work-items in one work-group, over all its dimensions together. A given kernel may allow fewer: see `CL_KERNEL_WORK_GROUP_SIZE`.
+    ///
     /// `CL_DEVICE_MAX_WORK_GROUP_SIZE`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZE)
     MaxWorkGroupSize,
+    /// The longest that a work-group can be along each dimension, in work-items. The product of the chosen lengths must also stay within `CL_DEVICE_MAX_WORK_GROUP_SIZE`.
+    ///
     /// `CL_DEVICE_MAX_WORK_GROUP_SIZES`, a `size_t[]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_GROUP_SIZES)
+    /// From OpenCL 3.1.
     MaxWorkGroupSizes,
+    /// The longest that a work-group can be along each dimension, in work-items. It limits the local size, not the global size, and `CL_DEVICE_MAX_WORK_GROUP_SIZE` also caps the product.
+    ///
     /// `CL_DEVICE_MAX_WORK_ITEM_SIZES`, a `size_t[]`.
     /// From OpenCL 1.0; deprecated by OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WORK_ITEM_SIZES)
     MaxWorkItemSizes,
+    /// The vector length, in elements, that the device favors for `char` data. Only a performance hint.
+    ///
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR)
     PreferredVectorWidthChar,
+    /// The vector length, in elements, that the device favors for `short` data. Only a performance hint.
+    ///
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT)
     PreferredVectorWidthShort,
+    /// The vector length, in elements, that the device favors for `int` data. Only a performance hint.
+    ///
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_INT)
     PreferredVectorWidthInt,
+    /// The vector length, in elements, that the device favors for `long` data. Only a performance hint.
+    ///
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_LONG)
     PreferredVectorWidthLong,
+    /// The vector length, in elements, that the device favors for `float` data. Only a performance hint.
+    ///
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)
     PreferredVectorWidthFloat,
+    /// The vector length, in elements, that the device favors for `double` data, or 0 if it lacks double precision. Only a performance hint.
+    ///
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE)
     PreferredVectorWidthDouble,
+    /// The clock rate in MHz. Since OpenCL 2.2 the driver chooses which clock and which of its speeds to report, so it need not be the peak.
+    ///
     /// `CL_DEVICE_MAX_CLOCK_FREQUENCY`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CLOCK_FREQUENCY)
     MaxClockFrequency,
+    /// The width in bits of an address in the device's global memory: 32 or 64. It can differ from the host's pointer width.
+    ///
     /// `CL_DEVICE_ADDRESS_BITS`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ADDRESS_BITS)
     AddressBits,
+    /// The most `read_only` images that one kernel can take, or 0 without image support. The driver may count a kernel's writable images against this limit too.
+    ///
     /// `CL_DEVICE_MAX_READ_IMAGE_ARGS`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_IMAGE_ARGS)
     MaxReadImageArgs,
+    /// The most `write_only` images that one kernel can take, or 0 without image support.
+    ///
     /// `CL_DEVICE_MAX_WRITE_IMAGE_ARGS`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_WRITE_IMAGE_ARGS)
     MaxWriteImageArgs,
+    /// The size limit in bytes for a single buffer or other memory object. It can be far below `CL_DEVICE_GLOBAL_MEM_SIZE`.
+    ///
     /// `CL_DEVICE_MAX_MEM_ALLOC_SIZE`, a `cl_ulong`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_MEM_ALLOC_SIZE)
     MaxMemAllocSize,
+    /// The width limit in pixels for 2D images, and for 1D images that no buffer backs. It is 0 without image support.
+    ///
     /// `CL_DEVICE_IMAGE2D_MAX_WIDTH`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_WIDTH)
     Image2dMaxWidth,
+    /// The height limit in pixels for 2D images, or 0 without image support.
+    ///
     /// `CL_DEVICE_IMAGE2D_MAX_HEIGHT`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE2D_MAX_HEIGHT)
     Image2dMaxHeight,
+    /// The width limit in pixels for 3D images, or 0 without image support.
+    ///
     /// `CL_DEVICE_IMAGE3D_MAX_WIDTH`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_WIDTH)
     Image3dMaxWidth,
+    /// The height limit in pixels for 3D images, or 0 without image support.
+    ///
     /// `CL_DEVICE_IMAGE3D_MAX_HEIGHT`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_HEIGHT)
     Image3dMaxHeight,
+    /// The depth limit in pixels for 3D images, or 0 without image support.
+    ///
     /// `CL_DEVICE_IMAGE3D_MAX_DEPTH`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE3D_MAX_DEPTH)
     Image3dMaxDepth,
+    /// Whether the device can work with images and samplers. If it cannot, its image limits are 0.
+    ///
     /// `CL_DEVICE_IMAGE_SUPPORT`, a `cl_bool`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_SUPPORT)
     ImageSupport,
+    /// The limit in bytes on one kernel's arguments added together. A buffer counts as a pointer, not as its contents.
+    ///
     /// `CL_DEVICE_MAX_PARAMETER_SIZE`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PARAMETER_SIZE)
     MaxParameterSize,
+    /// The most samplers that one kernel can use, or 0 without image support.
+    ///
     /// `CL_DEVICE_MAX_SAMPLERS`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_SAMPLERS)
     MaxSamplers,
+    /// The alignment that the origin of a sub-buffer must have, in bits, not bytes. Divide it by 8 before comparing it with an offset.
+    ///
     /// `CL_DEVICE_MEM_BASE_ADDR_ALIGN`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MEM_BASE_ADDR_ALIGN)
     MemBaseAddrAlign,
+    /// An alignment in bytes that is enough for every OpenCL data type, the widest vector included.
+    ///
     /// `CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE`, a `cl_uint`.
     /// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE)
     MinDataTypeAlignSize,
+    /// The traits of the device's `float` arithmetic: denormals, infinities and NaNs, native rounding modes, fused multiply-add, correctly rounded division and square root, and software emulation.
+    ///
     /// `CL_DEVICE_SINGLE_FP_CONFIG`, a `cl_device_fp_config`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SINGLE_FP_CONFIG)
     SingleFpConfig,
+    /// The kind of cache in front of global memory: none, read-only or read-write.
+    ///
     /// `CL_DEVICE_GLOBAL_MEM_CACHE_TYPE`, a `cl_device_mem_cache_type`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_TYPE)
     GlobalMemCacheType,
+    /// The length in bytes of one line in the cache in front of global memory.
+    ///
     /// `CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE)
     GlobalMemCachelineSize,
+    /// The capacity in bytes of the cache in front of global memory.
+    ///
     /// `CL_DEVICE_GLOBAL_MEM_CACHE_SIZE`, a `cl_ulong`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)
     GlobalMemCacheSize,
+    /// The device's total global memory in bytes, not the amount that is free. `CL_DEVICE_MAX_MEM_ALLOC_SIZE` limits each allocation.
+    ///
     /// `CL_DEVICE_GLOBAL_MEM_SIZE`, a `cl_ulong`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_MEM_SIZE)
     GlobalMemSize,
+    /// The size limit in bytes for a buffer that a kernel reads as `__constant` memory.
+    ///
     /// `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`, a `cl_ulong`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)
     MaxConstantBufferSize,
+    /// The most `__constant` arguments that one kernel can have.
+    ///
     /// `CL_DEVICE_MAX_CONSTANT_ARGS`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_CONSTANT_ARGS)
     MaxConstantArgs,
+    /// The storage behind local memory: its own dedicated memory, or a part of global memory. Only a custom device can have none.
+    ///
     /// `CL_DEVICE_LOCAL_MEM_TYPE`, a `cl_device_local_mem_type`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_TYPE)
     LocalMemType,
+    /// The bytes of local memory that one work-group can use, for `__local` variables and arguments together.
+    ///
     /// `CL_DEVICE_LOCAL_MEM_SIZE`, a `cl_ulong`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LOCAL_MEM_SIZE)
     LocalMemSize,
+    /// Whether error correction (ECC) protects every access to global and constant memory.
+    ///
     /// `CL_DEVICE_ERROR_CORRECTION_SUPPORT`, a `cl_bool`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ERROR_CORRECTION_SUPPORT)
     ErrorCorrectionSupport,
+    /// The length in nanoseconds of one tick of the profiling clock. Event timestamps are already in nanoseconds, so do not scale them by it.
+    ///
     /// `CL_DEVICE_PROFILING_TIMER_RESOLUTION`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILING_TIMER_RESOLUTION)
     ProfilingTimerResolution,
+    /// Whether the device stores the least significant byte first. Its byte order can differ from the host's.
+    ///
     /// `CL_DEVICE_ENDIAN_LITTLE`, a `cl_bool`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ENDIAN_LITTLE)
     EndianLittle,
+    /// Whether the device is in a state to run the commands sent to it. It does not tell whether the device is idle.
+    ///
     /// `CL_DEVICE_AVAILABLE`, a `cl_bool`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_AVAILABLE)
     Available,
+    /// Whether the driver can compile source or intermediate language for the device; always true in the full profile. If not, programs come from binaries or built-in kernels.
+    ///
     /// `CL_DEVICE_COMPILER_AVAILABLE`, a `cl_bool`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_COMPILER_AVAILABLE)
     CompilerAvailable,
+    /// The kinds of kernel that the device runs: OpenCL kernels always, and possibly native kernels, which are host functions.
+    ///
     /// `CL_DEVICE_EXECUTION_CAPABILITIES`, a `cl_device_exec_capabilities`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXECUTION_CAPABILITIES)
     ExecutionCapabilities,
+    /// The properties that a host command queue for this device can have. Profiling is always among them; out-of-order execution is optional.
+    ///
     /// `CL_DEVICE_QUEUE_ON_HOST_PROPERTIES`, a `cl_command_queue_properties`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_HOST_PROPERTIES)
     QueueOnHostProperties,
+    /// The properties that a host command queue for this device can have. Profiling is always among them; out-of-order execution is optional.
+    ///
     /// `CL_DEVICE_QUEUE_PROPERTIES`, a `cl_command_queue_properties`.
     /// From OpenCL 1.0; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_PROPERTIES)
     QueueProperties,
+    /// The name that the driver gives the device. It is not unique: two devices of one model can share it.
+    ///
     /// `CL_DEVICE_NAME`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NAME)
     Name,
+    /// The name of the device's vendor, as free-form text. `CL_DEVICE_VENDOR_ID` gives a number to match on.
+    ///
     /// `CL_DEVICE_VENDOR`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VENDOR)
     Vendor,
+    /// The version of the driver, in whatever format its vendor chooses. It is not the OpenCL version.
+    ///
     /// `CL_DRIVER_VERSION`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_VERSION)
     DriverVersion,
+    /// The profile that the device implements: `FULL_PROFILE`, or `EMBEDDED_PROFILE`, which has lower limits and fewer required features.
+    ///
     /// `CL_DEVICE_PROFILE`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PROFILE)
     Profile,
+    /// The OpenCL version that the device implements. It can differ from both the platform's version and the OpenCL C version.
+    ///
     /// `CL_DEVICE_VERSION`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_VERSION)
     Version,
+    /// The names of the Khronos and vendor extensions that the device offers.
+    ///
     /// `CL_DEVICE_EXTENSIONS`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS)
     Extensions,
+    /// The platform that the device belongs to.
+    ///
     /// `CL_DEVICE_PLATFORM`, a `cl_platform_id`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PLATFORM)
     Platform,
+    /// The traits of the device's `double` arithmetic, such as denormals, native rounding modes and fused multiply-add. No flags at all means that it lacks double precision.
+    ///
     /// `CL_DEVICE_DOUBLE_FP_CONFIG`, a `cl_device_fp_config`.
     /// From OpenCL 1.2 or `cl_khr_fp64`. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DOUBLE_FP_CONFIG)
     DoubleFpConfig,
+    /// The traits of the device's `half` arithmetic, such as denormals, native rounding modes and fused multiply-add. Rounding to nearest is not guaranteed.
+    ///
     /// `CL_DEVICE_HALF_FP_CONFIG`, a `cl_device_fp_config`.
     /// From `cl_khr_fp16`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_fp16.html)
     HalfFpConfig,
+    /// The vector length, in elements, that the device favors for `half` data, or 0 without `cl_khr_fp16`. Only a performance hint.
+    ///
     /// `CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF`, a `cl_uint`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF)
     PreferredVectorWidthHalf,
+    /// Whether device and host draw on the same memory, as CPUs and integrated GPUs do. If so, what one allocates is likely to leave less for the other.
+    ///
     /// `CL_DEVICE_HOST_UNIFIED_MEMORY`, a `cl_bool`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_HOST_UNIFIED_MEMORY)
     HostUnifiedMemory,
+    /// The number of `char` elements in one vector of the device's instruction set.
+    ///
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR`, a `cl_uint`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR)
     NativeVectorWidthChar,
+    /// The number of `short` elements in one vector of the device's instruction set.
+    ///
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT`, a `cl_uint`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT)
     NativeVectorWidthShort,
+    /// The number of `int` elements in one vector of the device's instruction set.
+    ///
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_INT`, a `cl_uint`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_INT)
     NativeVectorWidthInt,
+    /// The number of `long` elements in one vector of the device's instruction set.
+    ///
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG`, a `cl_uint`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG)
     NativeVectorWidthLong,
+    /// The number of `float` elements in one vector of the device's instruction set.
+    ///
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT`, a `cl_uint`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)
     NativeVectorWidthFloat,
+    /// The number of `double` elements in one vector of the device's instruction set, or 0 if it lacks double precision.
+    ///
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE`, a `cl_uint`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)
     NativeVectorWidthDouble,
+    /// The number of `half` elements in one vector of the device's instruction set, or 0 without `cl_khr_fp16`.
+    ///
     /// `CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF`, a `cl_uint`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF)
     NativeVectorWidthHalf,
+    /// The newest OpenCL C version that the compiler accepts with full backward compatibility. An OpenCL 3.0 device may say 1.2 and still compile 3.0: see `CL_DEVICE_OPENCL_C_ALL_VERSIONS`.
+    ///
     /// `CL_DEVICE_OPENCL_C_VERSION`, a `char[]`.
     /// From OpenCL 1.1; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_VERSION)
     OpenclCVersion,
+    /// Whether the driver can link separately compiled programs for the device. Always true where there is a compiler.
+    ///
     /// `CL_DEVICE_LINKER_AVAILABLE`, a `cl_bool`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LINKER_AVAILABLE)
     LinkerAvailable,
+    /// The names of the ready-made kernels that come with the device and need no compiling. There may be none.
+    ///
     /// `CL_DEVICE_BUILT_IN_KERNELS`, a `char[]`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS)
     BuiltInKernels,
+    /// The width limit for a 1D image that a buffer backs, in pixels, not bytes. It is 0 without image support.
+    ///
     /// `CL_DEVICE_IMAGE_MAX_BUFFER_SIZE`, a `size_t`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)
     ImageMaxBufferSize,
+    /// The most layers that an array of 1D or 2D images can have, or 0 without image support.
+    ///
     /// `CL_DEVICE_IMAGE_MAX_ARRAY_SIZE`, a `size_t`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_MAX_ARRAY_SIZE)
     ImageMaxArraySize,
+    /// The device that this sub-device was split from. A root device has none.
+    ///
     /// `CL_DEVICE_PARENT_DEVICE`, a `cl_device_id`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARENT_DEVICE)
     ParentDevice,
+    /// The most sub-devices that one split of this device can give, never more than it has compute units.
+    ///
     /// `CL_DEVICE_PARTITION_MAX_SUB_DEVICES`, a `cl_uint`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_MAX_SUB_DEVICES)
     PartitionMaxSubDevices,
+    /// The ways to split the device into sub-devices: equally, by counts or by affinity domain. There are none if no split gives two or more parts.
+    ///
     /// `CL_DEVICE_PARTITION_PROPERTIES`, a `cl_device_partition_property[]`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_PROPERTIES)
     PartitionProperties,
+    /// The boundaries along which the device can be split by affinity: NUMA nodes or cache levels. No flags at all means that it has no such split.
+    ///
     /// `CL_DEVICE_PARTITION_AFFINITY_DOMAIN`, a `cl_device_affinity_domain`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_AFFINITY_DOMAIN)
     PartitionAffinityDomain,
+    /// The way that this sub-device was split from its parent; a root device has none. A split by the next partitionable domain shows the domain that the driver chose.
+    ///
     /// `CL_DEVICE_PARTITION_TYPE`, a `cl_device_partition_property[]`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PARTITION_TYPE)
     PartitionType,
+    /// The number of references held to a sub-device; always 1 for a root device. It can change at any moment, so use it only to find leaks.
+    ///
     /// `CL_DEVICE_REFERENCE_COUNT`, a `cl_uint`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_REFERENCE_COUNT)
     ReferenceCount,
+    /// Whether the driver would rather have the application synchronize memory objects shared with another API, such as DirectX. If not, the driver does that efficiently itself.
+    ///
     /// `CL_DEVICE_PREFERRED_INTEROP_USER_SYNC`, a `cl_bool`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_INTEROP_USER_SYNC)
     PreferredInteropUserSync,
+    /// The room in bytes for what a kernel writes with `printf`.
+    ///
     /// `CL_DEVICE_PRINTF_BUFFER_SIZE`, a `size_t`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PRINTF_BUFFER_SIZE)
     PrintfBufferSize,
+    /// The alignment, in pixels and not bytes, that the row pitch of a buffer-backed 2D image must have. It is a power of two, or 0 if the device has no such images.
+    ///
     /// `CL_DEVICE_IMAGE_PITCH_ALIGNMENT`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_PITCH_ALIGNMENT)
     ImagePitchAlignment,
+    /// The alignment, in pixels and not bytes, that the row pitch of a buffer-backed 2D image must have. It is a power of two.
+    ///
     /// `CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR`, a `cl_uint`.
     /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
+    /// `cl_khr_image2d_from_buffer` is promoted to OpenCL 2.0.
     ImagePitchAlignmentKhr,
+    /// The alignment, in pixels and not bytes, that the host memory of a `CL_MEM_USE_HOST_PTR` buffer needs in order to back a 2D image. It is a power of two, or 0 if buffers cannot back 2D images.
+    ///
     /// `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT)
     ImageBaseAddressAlignment,
+    /// The alignment, in pixels and not bytes, that the host memory of a `CL_MEM_USE_HOST_PTR` buffer needs in order to back a 2D image. It is a power of two.
+    ///
     /// `CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR`, a `cl_uint`.
     /// From `cl_khr_image2d_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_image2d_from_buffer.html)
+    /// `cl_khr_image2d_from_buffer` is promoted to OpenCL 2.0.
     ImageBaseAddressAlignmentKhr,
+    /// The most writable images that one kernel can take, counting both `read_write` and `write_only` ones. It is 0 if the device lacks `read_write` images.
+    ///
     /// `CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS)
     MaxReadWriteImageArgs,
+    /// The size limit in bytes for one program-scope or static variable in global memory, or 0 if the device has no such variables.
+    ///
     /// `CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE`, a `size_t`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE)
     MaxGlobalVariableSize,
+    /// The properties that an on-device queue can have, always including profiling and out-of-order execution. No flags at all means that the device has no such queues.
+    ///
     /// `CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES`, a `cl_command_queue_properties`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES)
     QueueOnDeviceProperties,
+    /// The size in bytes at which an on-device queue performs well, or 0 if the device has no such queues.
+    ///
     /// `CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE)
     QueueOnDevicePreferredSize,
+    /// The size limit in bytes for an on-device queue, or 0 if the device has no such queues.
+    ///
     /// `CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE)
     QueueOnDeviceMaxSize,
+    /// The most on-device queues that one context can hold for this device, or 0 if the device has no such queues.
+    ///
     /// `CL_DEVICE_MAX_ON_DEVICE_QUEUES`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_QUEUES)
     MaxOnDeviceQueues,
+    /// The most unreleased events, user events included, that kernels can hold for an on-device queue. It is 0 if the device has no such queues.
+    ///
     /// `CL_DEVICE_MAX_ON_DEVICE_EVENTS`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_ON_DEVICE_EVENTS)
     MaxOnDeviceEvents,
+    /// The forms of shared virtual memory on offer: coarse-grain buffers, fine-grain buffers, fine-grain system memory and atomics. No flags at all means no SVM, which OpenCL 3.0 allows.
+    ///
     /// `CL_DEVICE_SVM_CAPABILITIES`, a `cl_device_svm_capabilities`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SVM_CAPABILITIES)
     SvmCapabilities,
+    /// The combined size in bytes up to which a program's global variables can sit in faster storage. Only a hint, not a limit, and it may be 0.
+    ///
     /// `CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE`, a `size_t`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE)
     GlobalVariablePreferredTotalSize,
+    /// The most pipes that one kernel can take, or 0 without pipe support.
+    ///
     /// `CL_DEVICE_MAX_PIPE_ARGS`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_PIPE_ARGS)
     MaxPipeArgs,
+    /// The most reservations that a work-item can hold on one pipe at once, or 0 without pipe support. One made by the whole work-group counts against each of its work-items.
+    ///
     /// `CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS)
     PipeMaxActiveReservations,
+    /// The size limit in bytes for one packet in a pipe, or 0 without pipe support.
+    ///
     /// `CL_DEVICE_PIPE_MAX_PACKET_SIZE`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_MAX_PACKET_SIZE)
     PipeMaxPacketSize,
+    /// The alignment in bytes that the device favors for atomics in fine-grain shared virtual memory. 0 stands for the type's own size.
+    ///
     /// `CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT)
     PreferredPlatformAtomicAlignment,
+    /// The alignment in bytes that the device favors for atomics in global memory. 0 stands for the type's own size.
+    ///
     /// `CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT)
     PreferredGlobalAtomicAlignment,
+    /// The alignment in bytes that the device favors for atomics in local memory. 0 stands for the type's own size.
+    ///
     /// `CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT)
     PreferredLocalAtomicAlignment,
+    /// The intermediate languages that the device takes programs in, each with its version, such as `SPIR-V_1.2`. There may be none.
+    ///
     /// `CL_DEVICE_IL_VERSION`, a `char[]`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_IL_VERSION)
     IlVersion,
+    /// The intermediate languages that the device takes programs in, each with its version, such as `SPIR-V_1.0`.
+    ///
     /// `CL_DEVICE_IL_VERSION_KHR`, a `char[]`.
     /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
+    /// `cl_khr_il_program` is promoted to OpenCL 2.1.
     IlVersionKhr,
+    /// The most sub-groups that one work-group can consist of, or 0 if the device lacks sub-groups. A given kernel may allow fewer.
+    ///
     /// `CL_DEVICE_MAX_NUM_SUB_GROUPS`, a `cl_uint`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_MAX_NUM_SUB_GROUPS)
     MaxNumSubGroups,
+    /// Whether each sub-group keeps running while others in its work-group wait. If not, one that spins until another acts can hang. False on a device without sub-groups.
+    ///
     /// `CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS`, a `cl_bool`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS)
     SubGroupIndependentForwardProgress,
+    /// The OpenCL version that the device implements, as major, minor and patch numbers. The first two agree with `CL_DEVICE_VERSION`.
+    ///
     /// `CL_DEVICE_NUMERIC_VERSION`, a `cl_version`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NUMERIC_VERSION)
     NumericVersion,
+    /// The OpenCL version that the device implements, as major, minor and patch numbers. The first two agree with `CL_DEVICE_VERSION`.
+    ///
     /// `CL_DEVICE_NUMERIC_VERSION_KHR`, a `cl_version_khr`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     NumericVersionKhr,
+    /// The OpenCL C version of `CL_DEVICE_OPENCL_C_VERSION`, as major, minor and patch numbers. The compiler may also accept newer versions that are not fully backward compatible.
+    ///
     /// `CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR`, a `cl_version_khr`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     OpenclCNumericVersionKhr,
+    /// The extensions that the device offers, each listed once with its version.
+    ///
     /// `CL_DEVICE_EXTENSIONS_WITH_VERSION`, a `cl_name_version[]`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_EXTENSIONS_WITH_VERSION)
     ExtensionsWithVersion,
+    /// The extensions that the device offers, each listed once with its version.
+    ///
     /// `CL_DEVICE_EXTENSIONS_WITH_VERSION_KHR`, a `cl_name_version_khr[]`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     ExtensionsWithVersionKhr,
+    /// The intermediate languages that the device takes programs in, as names and versions. A name such as `SPIR-V` appears once for each version, and the list may be empty.
+    ///
     /// `CL_DEVICE_ILS_WITH_VERSION`, a `cl_name_version[]`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ILS_WITH_VERSION)
     IlsWithVersion,
+    /// The intermediate languages that the device takes programs in, as names and versions. A name such as `SPIR-V` appears once for each version, and the list may be empty.
+    ///
     /// `CL_DEVICE_ILS_WITH_VERSION_KHR`, a `cl_name_version_khr[]`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     IlsWithVersionKhr,
+    /// The ready-made kernels that come with the device, each listed once with its version. There may be none.
+    ///
     /// `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION`, a `cl_name_version[]`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION)
     BuiltInKernelsWithVersion,
+    /// The ready-made kernels that come with the device, each listed once with its version. There may be none.
+    ///
     /// `CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION_KHR`, a `cl_name_version_khr[]`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     BuiltInKernelsWithVersionKhr,
+    /// The memory orders and scopes that kernels can give to atomic operations. Only relaxed order and work-group scope are guaranteed.
+    ///
     /// `CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES`, a `cl_device_atomic_capabilities`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES)
     AtomicMemoryCapabilities,
+    /// The memory orders and scopes that kernels can give to fences. Only relaxed and acquire-release order and work-group scope are guaranteed.
+    ///
     /// `CL_DEVICE_ATOMIC_FENCE_CAPABILITIES`, a `cl_device_atomic_capabilities`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_ATOMIC_FENCE_CAPABILITIES)
     AtomicFenceCapabilities,
+    /// Whether a launch can have a global size that the local size does not divide, which leaves smaller work-groups at the far edges. OpenCL C source must be built as 2.0 or later to use this.
+    ///
     /// `CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT`, a `cl_bool`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT)
     NonUniformWorkGroupSupport,
+    /// The OpenCL C versions that the compiler accepts, each under the name `OpenCL C`. The list can have gaps, since 3.0 does not imply 2.0, and may be empty without a compiler.
+    ///
     /// `CL_DEVICE_OPENCL_C_ALL_VERSIONS`, a `cl_name_version[]`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_ALL_VERSIONS)
     OpenclCAllVersions,
+    /// The number of work-items that a work-group's size is best a multiple of. Only a hint, and `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE` may give a better one for a given kernel.
+    ///
     /// `CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`, a `size_t`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     PreferredWorkGroupSizeMultiple,
+    /// Whether kernels can call the built-ins that broadcast, reduce or scan across a whole work-group, such as `work_group_reduce_add`.
+    ///
     /// `CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT`, a `cl_bool`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT)
     WorkGroupCollectiveFunctionsSupport,
+    /// Whether kernels can use generic pointers, which may point into global, local or private memory.
+    ///
     /// `CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT`, a `cl_bool`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT)
     GenericAddressSpaceSupport,
+    /// The identifier by which other processes and APIs, such as Vulkan, know the same device. It is meant to outlast reboots and driver updates, but can change with the hardware setup, so do not store it.
+    ///
     /// `CL_DEVICE_UUID`, a `cl_uchar[16]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_UUID)
+    /// From OpenCL 3.1.
     Uuid,
+    /// The identifier by which other processes and APIs, such as Vulkan, know the same device. It is meant to outlast reboots and driver updates, but can change with the hardware setup, so do not store it.
+    ///
     /// `CL_DEVICE_UUID_KHR`, a `cl_uchar[16]`.
     /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+    /// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
     UuidKhr,
+    /// The unique identifier of the driver that runs the device, not of the device itself.
+    ///
     /// `CL_DRIVER_UUID`, a `cl_uchar[16]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DRIVER_UUID)
+    /// From OpenCL 3.1.
     DriverUuid,
+    /// The unique identifier of the driver that runs the device, not of the device itself.
+    ///
     /// `CL_DRIVER_UUID_KHR`, a `cl_uchar[16]`.
     /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+    /// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
     DriverUuidKhr,
+    /// Whether `CL_DEVICE_LUID` and `CL_DEVICE_NODE_MASK` mean anything. If not, those queries still succeed but give undefined values.
+    ///
     /// `CL_DEVICE_LUID_VALID`, a `cl_bool`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LUID_VALID)
+    /// From OpenCL 3.1.
     LuidValid,
+    /// Whether `CL_DEVICE_LUID_KHR` and `CL_DEVICE_NODE_MASK_KHR` mean anything. If not, those queries still succeed but give undefined values.
+    ///
     /// `CL_DEVICE_LUID_VALID_KHR`, a `cl_bool`.
     /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+    /// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
     LuidValidKhr,
+    /// An identifier that is unique on this machine only; on Windows, the `LUID` of the matching DXGI adapter. Meaningless unless `CL_DEVICE_LUID_VALID` is true.
+    ///
     /// `CL_DEVICE_LUID`, a `cl_uchar[8]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LUID)
+    /// From OpenCL 3.1.
     Luid,
+    /// An identifier that is unique on this machine only; on Windows, the `LUID` of the matching DXGI adapter. Meaningless unless `CL_DEVICE_LUID_VALID_KHR` is true.
+    ///
     /// `CL_DEVICE_LUID_KHR`, a `cl_uchar[8]`.
     /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+    /// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
     LuidKhr,
+    /// A mask with one bit set, which marks the device's Direct3D 12 node within a linked adapter; 1 outside such an adapter. Meaningless unless `CL_DEVICE_LUID_VALID` is true.
+    ///
     /// `CL_DEVICE_NODE_MASK`, a `cl_uint`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_NODE_MASK)
+    /// From OpenCL 3.1.
     NodeMask,
+    /// A mask with one bit set, which marks the device's Direct3D 12 node within a linked adapter; 1 outside such an adapter. Meaningless unless `CL_DEVICE_LUID_VALID_KHR` is true.
+    ///
     /// `CL_DEVICE_NODE_MASK_KHR`, a `cl_uint`.
     /// From `cl_khr_device_uuid`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_device_uuid.html)
+    /// `cl_khr_device_uuid` is promoted to OpenCL 3.1.
     NodeMaskKhr,
+    /// The optional language features that the compiler offers, by macro name, such as `__opencl_c_fp64`. Each version is that of the OpenCL C release in which the macro first appears.
+    ///
     /// `CL_DEVICE_OPENCL_C_FEATURES`, a `cl_name_version[]`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_OPENCL_C_FEATURES)
     OpenclCFeatures,
+    /// The support for kernels that enqueue other kernels: whether on-device queues exist, and whether the default one can be replaced. No flags at all means no support.
+    ///
     /// `CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES`, a `cl_device_device_enqueue_capabilities`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES)
     DeviceEnqueueCapabilities,
+    /// Whether the device has pipes, the first-in, first-out memory objects that carry packets between kernels.
+    ///
     /// `CL_DEVICE_PIPE_SUPPORT`, a `cl_bool`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_PIPE_SUPPORT)
     PipeSupport,
+    /// The newest release of the Khronos conformance tests that the device has officially passed in full. It names a test suite, not an OpenCL version.
+    ///
     /// `CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED`, a `char[]`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED)
     LatestConformanceVersionPassed,
+    /// The operand forms that the integer dot product built-ins accept: four 8-bit values as a vector, or packed in one 32-bit integer. An accepted form need not be accelerated.
+    ///
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES`, a `cl_device_integer_dot_product_capabilities`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES)
+    /// From OpenCL 3.1.
     IntegerDotProductCapabilities,
+    /// The operand forms that the integer dot product built-ins accept: four 8-bit values as a vector, or packed in one 32-bit integer. An accepted form need not be accelerated.
+    ///
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR`, a `cl_device_integer_dot_product_capabilities_khr`.
     /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+    /// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
     IntegerDotProductCapabilitiesKhr,
+    /// The dot products of 8-bit integer vectors that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation.
+    ///
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT`, a `cl_device_integer_dot_product_acceleration_properties`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT)
+    /// From OpenCL 3.1.
     IntegerDotProductAccelerationProperties8bit,
+    /// The dot products of 8-bit integer vectors that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation. The extension's first version lacks this query.
+    ///
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT_KHR`, a `cl_device_integer_dot_product_acceleration_properties_khr`.
     /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+    /// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
     IntegerDotProductAccelerationProperties8bitKhr,
+    /// The dot products of four 8-bit values packed in 32 bits that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation.
+    ///
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED`, a `cl_device_integer_dot_product_acceleration_properties`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED)
+    /// From OpenCL 3.1.
     IntegerDotProductAccelerationProperties4x8bitPacked,
+    /// The dot products of four 8-bit values packed in 32 bits that run faster than hand-written code: signed, unsigned and mixed, each with and without saturating accumulation. The extension's first version lacks this query.
+    ///
     /// `CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR`, a `cl_device_integer_dot_product_acceleration_properties_khr`.
     /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+    /// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
     IntegerDotProductAccelerationProperties4x8bitPackedKhr,
+    /// The clocks that a running kernel can read with built-ins such as `clock_read_device`, by scope: device, work-group or sub-group.
+    ///
     /// `CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR`, a `cl_device_kernel_clock_capabilities_khr`.
     /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
     KernelClockCapabilitiesKhr,
+    /// The device's capabilities for each type of shared virtual memory, in the order of `CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR`. An entry with no flags marks a type that the device lacks.
+    ///
     /// `CL_DEVICE_SVM_TYPE_CAPABILITIES_KHR`, a `cl_svm_capabilities_khr[]`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     SvmTypeCapabilitiesKhr,
+    /// The properties that a queue may have and still run command buffers; any other property rules the queue out. Profiling is always among them.
+    ///
     /// `CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR`, a `cl_command_queue_properties`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     CommandBufferSupportedQueuePropertiesKhr,
+    /// The optional command buffer features on offer, such as recording kernels that call `printf` or enqueue other kernels, simultaneous use, and recording to several queues.
+    ///
     /// `CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR`, a `cl_device_command_buffer_capabilities_khr`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     CommandBufferCapabilitiesKhr,
+    /// The properties that a queue must have in order to run command buffers. It may also have other supported ones.
+    ///
     /// `CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR`, a `cl_command_queue_properties`.
     /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+    /// `cl_khr_command_buffer` depends on OpenCL 1.2.
     CommandBufferRequiredQueuePropertiesKhr,
+    /// The length of the list that `CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR` gives: how many root devices this one can synchronize with on the device side.
+    ///
     /// `CL_DEVICE_COMMAND_BUFFER_NUM_SYNC_DEVICES_KHR`, a `cl_uint`.
     /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+    /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
     CommandBufferNumSyncDevicesKhr,
+    /// The root devices with which this one can synchronize recorded commands on the device side. Each entry covers its sub-devices too, and the device itself need not be among them.
+    ///
     /// `CL_DEVICE_COMMAND_BUFFER_SYNC_DEVICES_KHR`, a `cl_device_id[]`.
     /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+    /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
     CommandBufferSyncDevicesKhr,
+    /// The parts of a kernel launch that can be changed once a command buffer has recorded it: global offset, global size, local size, arguments and execution info.
+    ///
     /// `CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR`, a `cl_mutable_dispatch_fields_khr`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     MutableDispatchCapabilitiesKhr,
+    /// The names of the extended instruction sets that a SPIR-V module for this device can import, such as `OpenCL.std`.
+    ///
     /// `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS`, a `const char*[]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS)
+    /// From OpenCL 3.1.
     SpirvExtendedInstructionSets,
+    /// The names of the extended instruction sets that a SPIR-V module for this device can import, such as `OpenCL.std`.
+    ///
     /// `CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR`, a `const char*[]`.
     /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
+    /// `cl_khr_spirv_queries` is promoted to OpenCL 3.1.
     SpirvExtendedInstructionSetsKhr,
+    /// The names of the SPIR-V extensions that a module for this device can declare. These are `SPV_` names, distinct from OpenCL extensions.
+    ///
     /// `CL_DEVICE_SPIRV_EXTENSIONS`, a `const char*[]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_EXTENSIONS)
+    /// From OpenCL 3.1.
     SpirvExtensions,
+    /// The names of the SPIR-V extensions that a module for this device can declare. These are `SPV_` names, distinct from OpenCL extensions.
+    ///
     /// `CL_DEVICE_SPIRV_EXTENSIONS_KHR`, a `const char*[]`.
     /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
+    /// `cl_khr_spirv_queries` is promoted to OpenCL 3.1.
     SpirvExtensionsKhr,
+    /// The capabilities that a SPIR-V module for this device can declare, as the numbers that `OpCapability` takes.
+    ///
     /// `CL_DEVICE_SPIRV_CAPABILITIES`, a `cl_uint[]`.
-    /// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_DEVICE_SPIRV_CAPABILITIES)
+    /// From OpenCL 3.1.
     SpirvCapabilities,
+    /// The capabilities that a SPIR-V module for this device can declare, as the numbers that `OpCapability` takes.
+    ///
     /// `CL_DEVICE_SPIRV_CAPABILITIES_KHR`, a `cl_uint[]`.
     /// From `cl_khr_spirv_queries`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spirv_queries.html)
+    /// `cl_khr_spirv_queries` is promoted to OpenCL 3.1.
     SpirvCapabilitiesKhr,
+    /// The kinds of forced termination that the device allows. The only one defined ends a whole context.
+    ///
     /// `CL_DEVICE_TERMINATE_CAPABILITY_KHR`, a `cl_device_terminate_capability_khr`.
     /// From `cl_khr_terminate_context`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html)
     TerminateCapabilityKhr,
+    /// The most named barriers that one work-group can use to synchronize sets of its sub-groups; at least 8.
+    ///
     /// `CL_DEVICE_MAX_NAMED_BARRIER_COUNT_KHR`, a `cl_uint`.
     /// From `cl_khr_subgroup_named_barrier`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroup_named_barrier.html)
     MaxNamedBarrierCountKhr,
+    /// The kinds of semaphore that the device can use, such as binary ones. The list may be empty, since only one device per platform has to have any.
+    ///
     /// `CL_DEVICE_SEMAPHORE_TYPES_KHR`, a `cl_semaphore_type_khr[]`.
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     SemaphoreTypesKhr,
+    /// The kinds of external handle from which the device can import a semaphore. The list is empty if it cannot import any.
+    ///
     /// `CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR`, a `cl_external_semaphore_handle_type_khr[]`.
     /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+    /// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
     SemaphoreImportHandleTypesKhr,
+    /// The kinds of external handle as which the device can export a semaphore. The list is empty if it cannot export any.
+    ///
     /// `CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`, a `cl_external_semaphore_handle_type_khr[]`.
     /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+    /// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
     SemaphoreExportHandleTypesKhr,
+    /// The kinds of external handle, such as file descriptors or Win32 handles, through which the device can import memory. The list may be empty.
+    ///
     /// `CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR`, a `cl_external_memory_handle_type_khr[]`.
     /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+    /// `cl_khr_external_memory` depends on OpenCL 3.0.
     ExternalMemoryImportHandleTypesKhr,
+    /// The kinds of external memory handle whose images the device reads as linear unless told of a tiling. For the other importable kinds, the driver decides the layout.
+    ///
     /// `CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR`, a `cl_external_memory_handle_type_khr[]`.
     /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+    /// `cl_khr_external_memory` depends on OpenCL 3.0.
     ExternalMemoryImportAssumeLinearImagesHandleTypesKhr,
+    /// The first number of the GPU's CUDA compute capability: the 8 in 8.6.
+    ///
     /// `CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV`, a `cl_uint`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     ComputeCapabilityMajorNv,
+    /// The second number of the GPU's CUDA compute capability: the 6 in 8.6.
+    ///
     /// `CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV`, a `cl_uint`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     ComputeCapabilityMinorNv,
+    /// The most registers, of 32 bits each, that one work-group can use. Work-groups that occupy a multiprocessor together draw on one pool.
+    ///
     /// `CL_DEVICE_REGISTERS_PER_BLOCK_NV`, a `cl_uint`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     RegistersPerBlockNv,
+    /// The width, in work-items, of a warp: the batch that the GPU schedules as one.
+    ///
     /// `CL_DEVICE_WARP_SIZE_NV`, a `cl_uint`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     WarpSizeNv,
+    /// Whether transfers to or from the host can proceed while a kernel runs.
+    ///
     /// `CL_DEVICE_GPU_OVERLAP_NV`, a `cl_bool`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     GpuOverlapNv,
+    /// Whether a time limit applies to running kernels. It does not tell how long the limit is.
+    ///
     /// `CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV`, a `cl_bool`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     KernelExecTimeoutNv,
+    /// Whether the GPU is an integrated one that shares the host's memory.
+    ///
     /// `CL_DEVICE_INTEGRATED_MEMORY_NV`, a `cl_bool`.
-    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/)
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
     IntegratedMemoryNv,
+    /// The number of engines that copy memory while kernels run. With two or more, copies can go in both directions at once.
+    ///
+    /// `CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV`, a `cl_uint`.
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+    AttributeAsyncEngineCountNv,
+    /// The number of the PCI bus that the device is on.
+    ///
+    /// `CL_DEVICE_PCI_BUS_ID_NV`, a `cl_uint`.
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+    PciBusIdNv,
+    /// The device's place on its PCI bus: 8 times its device number, plus its function.
+    ///
+    /// `CL_DEVICE_PCI_SLOT_ID_NV`, a `cl_uint`.
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+    PciSlotIdNv,
+    /// The number of the PCI domain that the device is in. Older drivers refuse the query.
+    ///
+    /// `CL_DEVICE_PCI_DOMAIN_ID_NV`, a `cl_uint`.
+    /// From `cl_nv_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/nv/cl_nv_device_attribute_query.txt)
+    PciDomainIdNv,
+    /// The work-group size, in work-items, that the device favors. Only a hint.
+    ///
     /// `CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD`, a `size_t`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     PreferredWorkGroupSizeAmd,
+    /// The extended limit on work-items in one work-group, which can exceed `CL_DEVICE_MAX_WORK_GROUP_SIZE`.
+    ///
     /// `CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD`, a `size_t`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     MaxWorkGroupSizeAmd,
+    /// The number of atomic counters that one kernel can use.
+    ///
+    /// `CL_DEVICE_MAX_ATOMIC_COUNTERS_EXT`, a `cl_uint`.
+    /// From `cl_ext_atomic_counters_32` or `cl_ext_atomic_counters_64`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_atomic_counters_32.txt)
+    MaxAtomicCountersExt,
+    /// The size in bytes that the device favors for a `__constant` buffer. Only a hint; the limit is `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`.
+    ///
     /// `CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD`, a `size_t`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     PreferredConstantBufferSizeAmd,
+    /// The GPU's PCI device ID, which names its model and not its place on the bus.
+    ///
     /// `CL_DEVICE_PCIE_ID_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     PcieIdAmd,
+    /// The offset in nanoseconds of the profiling clock from the Epoch, for turning event timestamps into wall-clock time.
+    ///
     /// `CL_DEVICE_PROFILING_TIMER_OFFSET_AMD`, a `cl_ulong`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     ProfilingTimerOffsetAmd,
+    /// The device's place on the PCIe bus, as the 24 raw bytes of a `cl_device_topology_amd`. If the leading 32-bit tag is 1 (PCIe), the last three bytes are bus, device and function; `CL_DEVICE_TOPOLOGY_PCIE_AMD` gives them as fields.
+    ///
     /// `CL_DEVICE_TOPOLOGY_AMD`, a `unsigned char[]`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     TopologyAmd,
+    /// The device's PCIe address. The numbers count only if the tag is `CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD`.
+    ///
+    /// `CL_DEVICE_TOPOLOGY_PCIE_AMD`, a `cl_device_topology_pcie_amd`.
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    TopologyPcieAmd,
+    /// The product name of the board, which can differ from `CL_DEVICE_NAME`.
+    ///
     /// `CL_DEVICE_BOARD_NAME_AMD`, a `char[]`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     BoardNameAmd,
+    /// The global memory that is free at the moment, in KiB, not bytes. The first entry is the total; a second, if present, is the largest free block.
+    ///
     /// `CL_DEVICE_GLOBAL_FREE_MEMORY_AMD`, a `size_t[]`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     GlobalFreeMemoryAmd,
+    /// The count of SIMD units that work side by side in each compute unit.
+    ///
     /// `CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     SimdPerComputeUnitAmd,
+    /// The lane count of one SIMD unit: how many of a work-group's work-items it runs at once. A wavefront can be wider.
+    ///
     /// `CL_DEVICE_SIMD_WIDTH_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     SimdWidthAmd,
+    /// The count of instructions that one SIMD unit runs at once. It is not a size in bits.
+    ///
     /// `CL_DEVICE_SIMD_INSTRUCTION_WIDTH_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     SimdInstructionWidthAmd,
+    /// The width, in work-items, of a wavefront: the batch that the GPU schedules as one.
+    ///
     /// `CL_DEVICE_WAVEFRONT_WIDTH_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     WavefrontWidthAmd,
+    /// The count of channels through which the GPU reaches global memory.
+    ///
     /// `CL_DEVICE_GLOBAL_MEM_CHANNELS_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     GlobalMemChannelsAmd,
+    /// The count of banks per channel of global memory, not the total over all channels.
+    ///
     /// `CL_DEVICE_GLOBAL_MEM_CHANNEL_BANKS_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     GlobalMemChannelBanksAmd,
+    /// The width of one bank of global memory, in bytes.
+    ///
     /// `CL_DEVICE_GLOBAL_MEM_CHANNEL_BANK_WIDTH_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     GlobalMemChannelBankWidthAmd,
+    /// The bytes of local memory in one compute unit, shared among the work-groups that run on it. `CL_DEVICE_LOCAL_MEM_SIZE` is the limit for each work-group.
+    ///
     /// `CL_DEVICE_LOCAL_MEM_SIZE_PER_COMPUTE_UNIT_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     LocalMemSizePerComputeUnitAmd,
+    /// The count of banks that local memory is divided into.
+    ///
     /// `CL_DEVICE_LOCAL_MEM_BANKS_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     LocalMemBanksAmd,
+    /// Whether the device offers AMD's thread tracing.
+    ///
     /// `CL_DEVICE_THREAD_TRACE_SUPPORTED_AMD`, a `cl_bool`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     ThreadTraceSupportedAmd,
+    /// The major number of the GPU's graphics IP (GFXIP) version, which names its architecture generation.
+    ///
     /// `CL_DEVICE_GFXIP_MAJOR_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     GfxipMajorAmd,
+    /// The minor number of the GPU's graphics IP (GFXIP) version, to be read with `CL_DEVICE_GFXIP_MAJOR_AMD`.
+    ///
     /// `CL_DEVICE_GFXIP_MINOR_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     GfxipMinorAmd,
+    /// The count of asynchronous queues that the device offers.
+    ///
     /// `CL_DEVICE_AVAILABLE_ASYNC_QUEUES_AMD`, a `cl_uint`.
-    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/)
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
     AvailableAsyncQueuesAmd,
+    /// The number of queues that can run at real-time priority.
+    ///
+    /// `CL_DEVICE_MAX_REAL_TIME_COMPUTE_QUEUES_AMD`, a `cl_uint`.
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    MaxRealTimeComputeQueuesAmd,
+    /// The number of compute units that real-time queues can reserve.
+    ///
+    /// `CL_DEVICE_MAX_REAL_TIME_COMPUTE_UNITS_AMD`, a `cl_uint`.
+    /// From `cl_amd_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/amd/cl_amd_device_attribute_query.txt)
+    MaxRealTimeComputeUnitsAmd,
+    /// The device that this sub-device was split from, which may be a sub-device too. A root device has none.
+    ///
     /// `CL_DEVICE_PARENT_DEVICE_EXT`, a `cl_device_id`.
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     ParentDeviceExt,
+    /// The ways to split the device into sub-devices: equally, by counts, by names or by affinity domain. A listed way can still fail for a particular request.
+    ///
     /// `CL_DEVICE_PARTITION_TYPES_EXT`, a `cl_device_partition_property_ext[]`.
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     PartitionTypesExt,
+    /// The cache levels and NUMA boundaries along which the device can be split, as `CL_AFFINITY_DOMAIN_*_EXT` values. The list may be empty, and may omit levels that the hardware has.
+    ///
     /// `CL_DEVICE_AFFINITY_DOMAINS_EXT`, a `cl_device_partition_property_ext[]`.
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     AffinityDomainsExt,
+    /// The number of references held to a sub-device; always 1 for a root device. It can change at any moment, so use it only to find leaks.
+    ///
     /// `CL_DEVICE_REFERENCE_COUNT_EXT`, a `cl_uint`.
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     ReferenceCountExt,
+    /// The property list that made this sub-device; for a root device, only `CL_PROPERTIES_LIST_END_EXT`. A split by the next fissionable domain shows the domain that the driver chose.
+    ///
     /// `CL_DEVICE_PARTITION_STYLE_EXT`, a `cl_device_partition_property_ext[]`.
-    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
     PartitionStyleExt,
+    /// The revision of the motion estimation interface, as a `CL_ME_VERSION_*_INTEL` value. It decides which built-in motion estimation kernels exist.
+    ///
     /// `CL_DEVICE_ME_VERSION_INTEL`, a `cl_uint`.
-    /// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_advanced_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_advanced_motion_estimation.txt)
     MeVersionIntel,
+    /// The number of other devices that this one can copy to without going through host memory.
+    ///
+    /// `CL_DEVICE_NUM_P2P_DEVICES_AMD`, a `cl_uint`.
+    /// From `cl_amd_copy_buffer_p2p`.
+    NumP2pDevicesAmd,
+    /// The other devices that this one can copy to without going through host memory.
+    ///
+    /// `CL_DEVICE_P2P_DEVICES_AMD`, a `cl_device_id[]`.
+    /// From `cl_amd_copy_buffer_p2p`.
+    P2pDevicesAmd,
     /// `CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM`, a `size_t`.
-    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
     ExtMemPaddingInBytesQcom,
     /// `CL_DEVICE_PAGE_SIZE_QCOM`, a `size_t`.
-    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
     PageSizeQcom,
     /// `CL_DEVICE_SVM_CAPABILITIES_ARM`, a `cl_device_svm_capabilities_arm`.
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     SvmCapabilitiesArm,
     /// `CL_DEVICE_COMPUTE_UNITS_BITFIELD_ARM`, a `cl_ulong`.
-    /// From `cl_arm_core_id`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_core_id`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_core_id.txt)
     ComputeUnitsBitfieldArm,
     /// `CL_DEVICE_MEMORY_CAPABILITIES_IMG`, a `cl_mem_alloc_flags_img`.
-    /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_mem_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_mem_properties.html)
     MemoryCapabilitiesImg,
     /// `CL_DEVICE_WORKGROUP_PROTECTION_SVM_CAPABILITIES_IMG`, a `cl_device_svm_capabilities`.
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     WorkgroupProtectionSvmCapabilitiesImg,
     /// `CL_DEVICE_WORKGROUP_PROTECTION_DEVICE_ENQUEUE_CAPABILITIES_IMG`, a `cl_device_device_enqueue_capabilities`.
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     WorkgroupProtectionDeviceEnqueueCapabilitiesImg,
     /// `CL_DEVICE_SAFETY_MEM_SIZE_IMG`, a `cl_ulong`.
-    /// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_safety_mechanisms`.
     SafetyMemSizeImg,
+    /// The versions of SPIR that the device takes programs in, such as `1.2`. SPIR is the LLVM-based format, not SPIR-V.
+    ///
     /// `CL_DEVICE_SPIR_VERSIONS`, a `char[]`.
     /// From `cl_khr_spir`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_spir.html)
+    /// `cl_khr_spir` is replaced by `cl_khr_il_program`.
     SpirVersions,
+    /// The sets of graphics APIs that one context can share with at once, as one flat list. Each set is two or more context property names followed by a 0.
+    ///
     /// `CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL`, a `cl_uint[]`.
-    /// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_simultaneous_sharing.txt)
     SimultaneousInteropsIntel,
+    /// The count of sets of graphics APIs in `CL_DEVICE_SIMULTANEOUS_INTEROPS_INTEL`, at least 1. It is not the length of that list.
+    ///
     /// `CL_DEVICE_NUM_SIMULTANEOUS_INTEROPS_INTEL`, a `cl_uint`.
-    /// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_simultaneous_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_simultaneous_sharing.txt)
     NumSimultaneousInteropsIntel,
+    /// The sizes, in work-items, that a sub-group can have. A kernel can demand one of them with the `intel_reqd_sub_group_size` attribute.
+    ///
     /// `CL_DEVICE_SUB_GROUP_SIZES_INTEL`, a `size_t[]`.
-    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
     SubGroupSizesIntel,
+    /// The revision of the AVC (H.264) motion estimation built-ins that kernels can call, as a `CL_AVC_ME_VERSION_*_INTEL` value.
+    ///
     /// `CL_DEVICE_AVC_ME_VERSION_INTEL`, a `cl_uint`.
-    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
     AvcMeVersionIntel,
+    /// Whether a kernel can mix ordinary texture sampling with the AVC motion estimation built-ins, which use the media sampler.
+    ///
     /// `CL_DEVICE_AVC_ME_SUPPORTS_TEXTURE_SAMPLER_USE_INTEL`, a `cl_bool`.
-    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
     AvcMeSupportsTextureSamplerUseIntel,
+    /// Whether the device can preempt a kernel that calls the AVC motion estimation built-ins.
+    ///
     /// `CL_DEVICE_AVC_ME_SUPPORTS_PREEMPTION_INTEL`, a `cl_bool`.
-    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_side_avc_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_side_avc_motion_estimation.txt)
     AvcMeSupportsPreemptionIntel,
+    /// The device's PCI address: its domain, bus, device and function numbers.
+    ///
     /// `CL_DEVICE_PCI_BUS_INFO_KHR`, a `cl_device_pci_bus_info_khr`.
     /// From `cl_khr_pci_bus_info`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_pci_bus_info.html)
     PciBusInfoKhr,
+    /// The width limit in pixels for planar YUV images, such as NV12 ones.
+    ///
     /// `CL_DEVICE_PLANAR_YUV_MAX_WIDTH_INTEL`, a `size_t`.
-    /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
     PlanarYuvMaxWidthIntel,
+    /// The height limit in pixels for planar YUV images, such as NV12 ones.
+    ///
     /// `CL_DEVICE_PLANAR_YUV_MAX_HEIGHT_INTEL`, a `size_t`.
-    /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_planar_yuv`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_planar_yuv.html)
     PlanarYuvMaxHeightIntel,
+    /// The device's families of command queues, each with its properties, capabilities, queue count and name. A family's position in the list is its value for `CL_QUEUE_FAMILY_INTEL`.
+    ///
     /// `CL_DEVICE_QUEUE_FAMILY_PROPERTIES_INTEL`, a `cl_queue_family_properties_intel[]`.
-    /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
     QueueFamilyPropertiesIntel,
+    /// The kinds of access (plain, atomic, concurrent) that the device has to host allocations of unified shared memory. No flags at all means that it cannot use them.
+    ///
     /// `CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL`, a `cl_device_unified_shared_memory_capabilities_intel`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     HostMemCapabilitiesIntel,
+    /// The kinds of access (plain, atomic, concurrent) that the device has to its own device allocations of unified shared memory. No flags at all means that it cannot use them.
+    ///
     /// `CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL`, a `cl_device_unified_shared_memory_capabilities_intel`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     DeviceMemCapabilitiesIntel,
+    /// The kinds of access (plain, atomic, concurrent) that the device has to shared allocations made for it, which can move between it and the host. No flags at all means that it cannot use them.
+    ///
     /// `CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL`, a `cl_device_unified_shared_memory_capabilities_intel`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     SingleDeviceSharedMemCapabilitiesIntel,
+    /// The kinds of access (plain, atomic, concurrent) that work on shared allocations across devices. Each holds only between devices that both report it; no flags at all means none.
+    ///
     /// `CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL`, a `cl_device_unified_shared_memory_capabilities_intel`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     CrossDeviceSharedMemCapabilitiesIntel,
+    /// The kinds of access (plain, atomic, concurrent) that the device has to ordinary host memory, such as that from `malloc`. No flags at all means that it cannot use such memory.
+    ///
     /// `CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL`, a `cl_device_unified_shared_memory_capabilities_intel`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     SharedSystemMemCapabilitiesIntel,
     /// `CL_DEVICE_JOB_SLOTS_ARM`, a `cl_uint`.
-    /// From `cl_arm_job_slot_selection`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_job_slot_selection`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_job_slot_selection.txt)
     JobSlotsArm,
     /// `CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM`, a `cl_device_scheduling_controls_capabilities_arm`.
-    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
     SchedulingControlsCapabilitiesArm,
     /// `CL_DEVICE_MAX_WARP_COUNT_ARM`, a `cl_uint`.
-    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
     MaxWarpCountArm,
     /// `CL_DEVICE_SUPPORTED_REGISTER_ALLOCATIONS_ARM`, a `cl_int[]`.
-    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
     SupportedRegisterAllocationsArm,
     /// `CL_DEVICE_CONTROLLED_TERMINATION_CAPABILITIES_ARM`, a `cl_device_controlled_termination_capabilities_arm`.
-    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
     ControlledTerminationCapabilitiesArm,
     /// `CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_IMG`, a `cl_device_scheduling_controls_capabilities_img`.
-    /// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+    /// From `cl_img_scheduling_controls`.
     SchedulingControlsCapabilitiesImg,
+    /// The C++ for OpenCL version that the compiler accepts. It is numbered apart from both OpenCL C and ISO C++.
+    ///
     /// `CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT`, a `cl_version`.
-    /// From `cl_ext_cxx_for_opencl`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_cxx_for_opencl`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_cxx_for_opencl.html)
+    /// `cl_ext_cxx_for_opencl` depends on OpenCL 3.0 or OpenCL 2.0 and `cl_khr_extended_versioning`.
     CxxForOpenclNumericVersionExt,
+    /// The atomic operations that work on `float`, given separately for global and local memory: load, store and exchange; add and subtract; min and max. There may be none.
+    ///
     /// `CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT`, a `cl_device_fp_atomic_capabilities_ext`.
-    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+    /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
     SingleFpAtomicCapabilitiesExt,
+    /// The atomic operations that work on `double`, given separately for global and local memory: load, store and exchange; add and subtract; min and max. There may be none.
+    ///
     /// `CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT`, a `cl_device_fp_atomic_capabilities_ext`.
-    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+    /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
     DoubleFpAtomicCapabilitiesExt,
+    /// The atomic operations that work on `half`, given separately for global and local memory: load, store and exchange; add and subtract; min and max. There may be none.
+    ///
     /// `CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT`, a `cl_device_fp_atomic_capabilities_ext`.
-    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+    /// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
     HalfFpAtomicCapabilitiesExt,
+    /// The version of the hardware design. The driver decides what the numbers mean, though later hardware is meant to compare higher.
+    ///
     /// `CL_DEVICE_IP_VERSION_INTEL`, a `cl_version`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     IpVersionIntel,
+    /// The number of the device's model: for a PCI device, its 16-bit PCI device ID. Identical devices share it.
+    ///
     /// `CL_DEVICE_ID_INTEL`, a `cl_uint`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     IdIntel,
+    /// The count of slices, the hardware blocks that group the GPU's sub-slices.
+    ///
     /// `CL_DEVICE_NUM_SLICES_INTEL`, a `cl_uint`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     NumSlicesIntel,
+    /// The most sub-slices, which are groups of execution units, that any slice has. Some slices may have fewer.
+    ///
     /// `CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL`, a `cl_uint`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     NumSubSlicesPerSliceIntel,
+    /// The most execution units, the processors that run kernels, that any sub-slice has. Some may have fewer, so multiplying the counts can overstate the total.
+    ///
     /// `CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL`, a `cl_uint`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     NumEusPerSubSliceIntel,
+    /// The most hardware threads that one execution unit holds at a time. These are not work-items.
+    ///
     /// `CL_DEVICE_NUM_THREADS_PER_EU_INTEL`, a `cl_uint`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     NumThreadsPerEuIntel,
+    /// The optional hardware instructions that the device has, such as DP4A (integer dot product) and DPAS (matrix multiply-accumulate).
+    ///
     /// `CL_DEVICE_FEATURE_CAPABILITIES_INTEL`, a `cl_device_feature_capabilities_intel`.
-    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
     FeatureCapabilitiesIntel,
 }
 
@@ -870,12 +1389,18 @@ impl DeviceInfo {
         Self::GpuOverlapNv,
         Self::KernelExecTimeoutNv,
         Self::IntegratedMemoryNv,
+        Self::AttributeAsyncEngineCountNv,
+        Self::PciBusIdNv,
+        Self::PciSlotIdNv,
+        Self::PciDomainIdNv,
         Self::PreferredWorkGroupSizeAmd,
         Self::MaxWorkGroupSizeAmd,
+        Self::MaxAtomicCountersExt,
         Self::PreferredConstantBufferSizeAmd,
         Self::PcieIdAmd,
         Self::ProfilingTimerOffsetAmd,
         Self::TopologyAmd,
+        Self::TopologyPcieAmd,
         Self::BoardNameAmd,
         Self::GlobalFreeMemoryAmd,
         Self::SimdPerComputeUnitAmd,
@@ -891,12 +1416,16 @@ impl DeviceInfo {
         Self::GfxipMajorAmd,
         Self::GfxipMinorAmd,
         Self::AvailableAsyncQueuesAmd,
+        Self::MaxRealTimeComputeQueuesAmd,
+        Self::MaxRealTimeComputeUnitsAmd,
         Self::ParentDeviceExt,
         Self::PartitionTypesExt,
         Self::AffinityDomainsExt,
         Self::ReferenceCountExt,
         Self::PartitionStyleExt,
         Self::MeVersionIntel,
+        Self::NumP2pDevicesAmd,
+        Self::P2pDevicesAmd,
         Self::ExtMemPaddingInBytesQcom,
         Self::PageSizeQcom,
         Self::SvmCapabilitiesArm,
@@ -1437,6 +1966,34 @@ static ROWS: &[Row] = &[
         &["cl_nv_device_attribute_query"],
     ),
     row(
+        "CL_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT_NV",
+        0x4007,
+        "cl_uint",
+        (0, 0),
+        &["cl_nv_device_attribute_query"],
+    ),
+    row(
+        "CL_DEVICE_PCI_BUS_ID_NV",
+        0x4008,
+        "cl_uint",
+        (0, 0),
+        &["cl_nv_device_attribute_query"],
+    ),
+    row(
+        "CL_DEVICE_PCI_SLOT_ID_NV",
+        0x4009,
+        "cl_uint",
+        (0, 0),
+        &["cl_nv_device_attribute_query"],
+    ),
+    row(
+        "CL_DEVICE_PCI_DOMAIN_ID_NV",
+        0x400A,
+        "cl_uint",
+        (0, 0),
+        &["cl_nv_device_attribute_query"],
+    ),
+    row(
         "CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_AMD",
         0x4030,
         "size_t",
@@ -1449,6 +2006,13 @@ static ROWS: &[Row] = &[
         "size_t",
         (0, 0),
         &["cl_amd_device_attribute_query"],
+    ),
+    row(
+        "CL_DEVICE_MAX_ATOMIC_COUNTERS_EXT",
+        0x4032,
+        "cl_uint",
+        (0, 0),
+        &["cl_ext_atomic_counters_32", "cl_ext_atomic_counters_64"],
     ),
     row(
         "CL_DEVICE_PREFERRED_CONSTANT_BUFFER_SIZE_AMD",
@@ -1475,6 +2039,13 @@ static ROWS: &[Row] = &[
         "CL_DEVICE_TOPOLOGY_AMD",
         0x4037,
         "unsigned char[]",
+        (0, 0),
+        &["cl_amd_device_attribute_query"],
+    ),
+    row(
+        "CL_DEVICE_TOPOLOGY_PCIE_AMD",
+        0x4037,
+        "cl_device_topology_pcie_amd",
         (0, 0),
         &["cl_amd_device_attribute_query"],
     ),
@@ -1584,6 +2155,20 @@ static ROWS: &[Row] = &[
         &["cl_amd_device_attribute_query"],
     ),
     row(
+        "CL_DEVICE_MAX_REAL_TIME_COMPUTE_QUEUES_AMD",
+        0x404D,
+        "cl_uint",
+        (0, 0),
+        &["cl_amd_device_attribute_query"],
+    ),
+    row(
+        "CL_DEVICE_MAX_REAL_TIME_COMPUTE_UNITS_AMD",
+        0x404E,
+        "cl_uint",
+        (0, 0),
+        &["cl_amd_device_attribute_query"],
+    ),
+    row(
         "CL_DEVICE_PARENT_DEVICE_EXT",
         0x4054,
         "cl_device_id",
@@ -1624,6 +2209,20 @@ static ROWS: &[Row] = &[
         "cl_uint",
         (0, 0),
         &["cl_intel_advanced_motion_estimation"],
+    ),
+    row(
+        "CL_DEVICE_NUM_P2P_DEVICES_AMD",
+        0x4088,
+        "cl_uint",
+        (0, 0),
+        &["cl_amd_copy_buffer_p2p"],
+    ),
+    row(
+        "CL_DEVICE_P2P_DEVICES_AMD",
+        0x4089,
+        "cl_device_id[]",
+        (0, 0),
+        &["cl_amd_copy_buffer_p2p"],
     ),
     row(
         "CL_DEVICE_EXT_MEM_PADDING_IN_BYTES_QCOM",

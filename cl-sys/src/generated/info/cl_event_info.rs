@@ -9,23 +9,33 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EventInfo {
+    /// The queue that the event's command went to. There is none for a user event, or for a command buffer enqueued on several queues.
+    ///
     /// `CL_EVENT_COMMAND_QUEUE`, a `cl_command_queue`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_QUEUE)
     CommandQueue,
+    /// The kind of command that the event tracks, such as a kernel launch or a buffer read. A user event has a kind of its own.
+    ///
     /// `CL_EVENT_COMMAND_TYPE`, a `cl_command_type`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_TYPE)
     CommandType,
+    /// The number of references to the event. It is stale at once, so use it only to hunt leaks.
+    ///
     /// `CL_EVENT_REFERENCE_COUNT`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_REFERENCE_COUNT)
     ReferenceCount,
+    /// The progress of the event's command: queued, submitted, running or complete. A command that ended in failure reports a negative error code instead.
+    ///
     /// `CL_EVENT_COMMAND_EXECUTION_STATUS`, a `cl_int`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_COMMAND_EXECUTION_STATUS)
     CommandExecutionStatus,
+    /// The context that the event belongs to.
+    ///
     /// `CL_EVENT_CONTEXT`, a `cl_context`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_EVENT_CONTEXT)
     Context,
     /// `CL_EVENT_COMMAND_TERMINATION_REASON_ARM`, a `cl_uint`.
-    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
     CommandTerminationReasonArm,
 }
 

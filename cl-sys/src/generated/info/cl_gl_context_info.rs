@@ -9,9 +9,13 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum GlContextInfo {
+    /// The OpenCL device, if any, that drives the given OpenGL context at present.
+    ///
     /// `CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR`, a `cl_device_id`.
     /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     CurrentDeviceForGlContextKhr,
+    /// The OpenCL devices that could drive the given OpenGL context, not only the one that does so now.
+    ///
     /// `CL_DEVICES_FOR_GL_CONTEXT_KHR`, a `cl_device_id[]`.
     /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     DevicesForGlContextKhr,

@@ -9,14 +9,21 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum GlTextureInfo {
+    /// The OpenGL target, such as `GL_TEXTURE_2D`, under which the texture was shared with OpenCL.
+    ///
     /// `CL_GL_TEXTURE_TARGET`, a `cl_GLenum`.
     /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     TextureTarget,
+    /// The mipmap level of the OpenGL texture that was chosen when sharing it with OpenCL.
+    ///
     /// `CL_GL_MIPMAP_LEVEL`, a `cl_GLint`.
     /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
     MipmapLevel,
+    /// The number of samples per pixel in the shared OpenGL texture. It is 1, not 0, without multisampling.
+    ///
     /// `CL_GL_NUM_SAMPLES`, a `cl_GLint`.
     /// From `cl_khr_gl_msaa_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_msaa_sharing.html)
+    /// `cl_khr_gl_msaa_sharing` depends on `cl_khr_gl_depth_images` and `cl_khr_gl_sharing`.
     NumSamples,
 }
 

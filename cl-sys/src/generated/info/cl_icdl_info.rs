@@ -4,22 +4,22 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetICDLoaderInfoOCLICD` can be asked.
-/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 #[doc(alias = "cl_icdl_info")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum IcdlInfo {
     /// `CL_ICDL_OCL_VERSION`, a `char[]`.
-    /// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+    /// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
     OclVersion,
     /// `CL_ICDL_VERSION`, a `char[]`.
-    /// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+    /// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
     Version,
     /// `CL_ICDL_NAME`, a `char[]`.
-    /// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+    /// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
     Name,
     /// `CL_ICDL_VENDOR`, a `char[]`.
-    /// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+    /// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
     Vendor,
 }
 

@@ -9,53 +9,85 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ImageInfo {
+    /// The channel order and channel data type of the image's pixels.
+    ///
     /// `CL_IMAGE_FORMAT`, a `cl_image_format`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_FORMAT)
     Format,
+    /// The size of one pixel with all its channels, in bytes.
+    ///
     /// `CL_IMAGE_ELEMENT_SIZE`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ELEMENT_SIZE)
     ElementSize,
+    /// The distance between the starts of consecutive rows, in bytes: the pitch given at creation, or else width times pixel size. A mapping reports its own pitch.
+    ///
     /// `CL_IMAGE_ROW_PITCH`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ROW_PITCH)
     RowPitch,
+    /// The distance between the starts of consecutive slices of a 3D image or layers of an image array, in bytes. It is 0 for other images.
+    ///
     /// `CL_IMAGE_SLICE_PITCH`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_SLICE_PITCH)
     SlicePitch,
+    /// The image's width, in pixels.
+    ///
     /// `CL_IMAGE_WIDTH`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_WIDTH)
     Width,
+    /// The image's height, in pixels. It is 0, not 1, for every kind of 1D image.
+    ///
     /// `CL_IMAGE_HEIGHT`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_HEIGHT)
     Height,
+    /// The depth of a 3D image, in pixels. It is 0, not 1, for all other images, arrays included.
+    ///
     /// `CL_IMAGE_DEPTH`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_DEPTH)
     Depth,
+    /// The number of layers in an image array. It is 0, not 1, for other images.
+    ///
     /// `CL_IMAGE_ARRAY_SIZE`, a `size_t`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_ARRAY_SIZE)
     ArraySize,
+    /// The buffer that holds the image's pixels, if the image was made from one.
+    ///
     /// `CL_IMAGE_BUFFER`, a `cl_mem`.
     /// From OpenCL 1.2; deprecated by OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_BUFFER)
     Buffer,
+    /// The number of mipmap levels that the image was created with. An ordinary single-level image reports 0.
+    ///
     /// `CL_IMAGE_NUM_MIP_LEVELS`, a `cl_uint`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_MIP_LEVELS)
     NumMipLevels,
+    /// The sample count in the image's descriptor. It is 0 for any image that OpenCL itself creates.
+    ///
     /// `CL_IMAGE_NUM_SAMPLES`, a `cl_uint`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_IMAGE_NUM_SAMPLES)
     NumSamples,
+    /// The index of the DirectX 9 media surface plane that the image shares. The query fails for an image of any other origin.
+    ///
     /// `CL_IMAGE_DX9_MEDIA_PLANE_KHR`, a `cl_uint`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     Dx9MediaPlaneKhr,
+    /// The index of the Direct3D 10 texture subresource that the image shares. The query fails for an image of any other origin.
+    ///
     /// `CL_IMAGE_D3D10_SUBRESOURCE_KHR`, a `cl_uint`.
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     D3d10SubresourceKhr,
+    /// The index of the Direct3D 11 texture subresource that the image shares. The query fails for an image of any other origin.
+    ///
     /// `CL_IMAGE_D3D11_SUBRESOURCE_KHR`, a `cl_uint`.
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     D3d11SubresourceKhr,
+    /// The index of the DirectX 9 surface plane that the image shares. The query fails unless the image came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// `CL_IMAGE_DX9_PLANE_INTEL`, a `cl_uint`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     Dx9PlaneIntel,
+    /// The index of the VA-API surface plane that the image shares. The query fails for an image of any other origin.
+    ///
     /// `CL_IMAGE_VA_API_PLANE_INTEL`, a `cl_uint`.
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     VaApiPlaneIntel,
 }
 

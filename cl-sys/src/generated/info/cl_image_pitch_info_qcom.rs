@@ -4,16 +4,16 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetDeviceImageInfoQCOM` can be asked.
-/// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
 #[doc(alias = "cl_image_pitch_info_qcom")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ImagePitchInfoQcom {
     /// `CL_IMAGE_ROW_ALIGNMENT_QCOM`, a `cl_uint`.
-    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
     RowAlignmentQcom,
     /// `CL_IMAGE_SLICE_ALIGNMENT_QCOM`, a `cl_uint`.
-    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+    /// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
     SliceAlignmentQcom,
 }
 

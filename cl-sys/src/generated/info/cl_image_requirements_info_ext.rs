@@ -4,34 +4,59 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetImageRequirementsInfoEXT` can be asked.
-/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
 #[doc(alias = "cl_image_requirements_info_ext")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ImageRequirementsInfoExt {
+    /// The power of two, in bytes, that must divide the row pitch when such an image is made from a buffer. With the format or descriptor left out, the answer suits any choice of it.
+    ///
     /// `CL_IMAGE_REQUIREMENTS_ROW_PITCH_ALIGNMENT_EXT`, a `size_t`.
-    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+    /// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
     RowPitchAlignmentExt,
+    /// The power of two, in bytes, that must divide the slice pitch when such an image is made from a buffer. With the format or descriptor left out, the answer suits any choice of it.
+    ///
     /// `CL_IMAGE_REQUIREMENTS_SLICE_PITCH_ALIGNMENT_EXT`, a `size_t`.
-    /// From `cl_ext_image_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_image_from_buffer`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_from_buffer.html)
+    /// `cl_ext_image_from_buffer` depends on OpenCL 3.0 and `cl_ext_image_requirements_info`.
     SlicePitchAlignmentExt,
+    /// The power of two, in bytes, that must divide the start address of such an image's storage. With the format or descriptor left out, the answer suits any choice of it.
+    ///
     /// `CL_IMAGE_REQUIREMENTS_BASE_ADDRESS_ALIGNMENT_EXT`, a `size_t`.
-    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+    /// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
     BaseAddressAlignmentExt,
+    /// The size of the smallest buffer that can hold such an image, in bytes. The query needs both a format and a descriptor.
+    ///
     /// `CL_IMAGE_REQUIREMENTS_SIZE_EXT`, a `size_t`.
-    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+    /// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
     SizeExt,
+    /// The greatest width that such an image can have, in pixels. The descriptor's own width plays no part.
+    ///
     /// `CL_IMAGE_REQUIREMENTS_MAX_WIDTH_EXT`, a `cl_uint`.
-    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+    /// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
     MaxWidthExt,
+    /// The greatest height that such an image can have, in pixels, whatever height the descriptor gives. The query fails if the descriptor names a 1D type.
+    ///
     /// `CL_IMAGE_REQUIREMENTS_MAX_HEIGHT_EXT`, a `cl_uint`.
-    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+    /// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
     MaxHeightExt,
+    /// The greatest depth that such an image can have, in pixels, whatever depth the descriptor gives. The query fails if the descriptor names a type other than 3D.
+    ///
     /// `CL_IMAGE_REQUIREMENTS_MAX_DEPTH_EXT`, a `cl_uint`.
-    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+    /// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
     MaxDepthExt,
+    /// The most layers that such an image array can have, whatever count the descriptor gives. The query fails if the descriptor names a type that is no array.
+    ///
     /// `CL_IMAGE_REQUIREMENTS_MAX_ARRAY_SIZE_EXT`, a `cl_uint`.
-    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+    /// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
     MaxArraySizeExt,
 }
 

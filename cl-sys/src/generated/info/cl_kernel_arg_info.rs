@@ -9,18 +9,28 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KernelArgInfo {
+    /// The argument's address space: global, local, constant or, by default, private. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+    ///
     /// `CL_KERNEL_ARG_ADDRESS_QUALIFIER`, a `cl_kernel_arg_address_qualifier`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ADDRESS_QUALIFIER)
     AddressQualifier,
+    /// The access that the kernel has to an image or pipe argument: read, write or both; none for other arguments. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+    ///
     /// `CL_KERNEL_ARG_ACCESS_QUALIFIER`, a `cl_kernel_arg_access_qualifier`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_ACCESS_QUALIFIER)
     AccessQualifier,
+    /// The argument's declared type without spaces or qualifiers, such as `float4*`; `unsigned int` reads `uint`. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+    ///
     /// `CL_KERNEL_ARG_TYPE_NAME`, a `char[]`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_NAME)
     TypeName,
+    /// The argument's `const`, `volatile`, `restrict` and `pipe` flags. The first two describe the pointee, `constant` memory counts as `const`, and a by-value argument has none. They are only sure to be available for source built with `-cl-kernel-arg-info`.
+    ///
     /// `CL_KERNEL_ARG_TYPE_QUALIFIER`, a `cl_kernel_arg_type_qualifier`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_TYPE_QUALIFIER)
     TypeQualifier,
+    /// The argument's name in the kernel's declaration. It is only sure to be available for source built with `-cl-kernel-arg-info`.
+    ///
     /// `CL_KERNEL_ARG_NAME`, a `char[]`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ARG_NAME)
     Name,

@@ -9,26 +9,38 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KernelInfo {
+    /// The name of the function that the kernel runs.
+    ///
     /// `CL_KERNEL_FUNCTION_NAME`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_FUNCTION_NAME)
     FunctionName,
+    /// The number of arguments that the kernel takes, whether set yet or not.
+    ///
     /// `CL_KERNEL_NUM_ARGS`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_NUM_ARGS)
     NumArgs,
+    /// The number of references to the kernel. It is stale at once, so use it only to hunt leaks.
+    ///
     /// `CL_KERNEL_REFERENCE_COUNT`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_REFERENCE_COUNT)
     ReferenceCount,
+    /// The context that the kernel belongs to.
+    ///
     /// `CL_KERNEL_CONTEXT`, a `cl_context`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_CONTEXT)
     Context,
+    /// The program that the kernel comes from.
+    ///
     /// `CL_KERNEL_PROGRAM`, a `cl_program`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PROGRAM)
     Program,
+    /// The attributes on the kernel's declaration, such as `reqd_work_group_size(8,8,1)`, with spaces between them. There are none unless the program was made from OpenCL C source.
+    ///
     /// `CL_KERNEL_ATTRIBUTES`, a `char[]`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_ATTRIBUTES)
     Attributes,
     /// `CL_KERNEL_MAX_WARP_COUNT_ARM`, a `cl_uint`.
-    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
     MaxWarpCountArm,
 }
 

@@ -9,29 +9,47 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KernelSubGroupInfo {
+    /// A local size, in work-items, that splits into exactly the given number of whole sub-groups. Every dimension after the first is 1; all are 0 if no size fits.
+    ///
     /// `CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT`, a `size_t[3]`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT)
     LocalSizeForSubGroupCount,
+    /// The most sub-groups that one work-group of this kernel can have on the device, given the resources that the kernel needs.
+    ///
     /// `CL_KERNEL_MAX_NUM_SUB_GROUPS`, a `size_t`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_NUM_SUB_GROUPS)
     MaxNumSubGroups,
+    /// The count of sub-groups that the kernel's source or IL demands in each work-group, or 0 if it demands none.
+    ///
     /// `CL_KERNEL_COMPILE_NUM_SUB_GROUPS`, a `size_t`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_NUM_SUB_GROUPS)
     CompileNumSubGroups,
+    /// The size of a full sub-group, in work-items, when the kernel runs with the given local (not global) size. A work-group's final sub-group may have fewer.
+    ///
     /// `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE`, a `size_t`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE)
     MaxSubGroupSizeForNdrange,
+    /// The size of a full sub-group, in work-items, when the kernel runs with the given local (not global) size. A work-group's final sub-group may have fewer.
+    ///
     /// `CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE_KHR`, a `size_t`.
     /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
+    /// `cl_khr_subgroups` is promoted to OpenCL 2.1.
     MaxSubGroupSizeForNdrangeKhr,
+    /// The number of sub-groups that a work-group of the given local (not global) size splits into. The smaller work-groups at the edge of a non-uniform range may differ.
+    ///
     /// `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE`, a `size_t`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE)
     SubGroupCountForNdrange,
+    /// The number of sub-groups that a work-group of the given local (not global) size splits into. The smaller work-groups at the edge of a non-uniform range may differ.
+    ///
     /// `CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE_KHR`, a `size_t`.
     /// From `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
+    /// `cl_khr_subgroups` is promoted to OpenCL 2.1.
     SubGroupCountForNdrangeKhr,
+    /// The sub-group size, in work-items, that the kernel demands with `intel_reqd_sub_group_size`, or 0 if it lacks that attribute.
+    ///
     /// `CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL`, a `size_t`.
-    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
     CompileSubGroupSizeIntel,
 }
 

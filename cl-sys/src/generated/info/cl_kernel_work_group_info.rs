@@ -9,29 +9,45 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KernelWorkGroupInfo {
+    /// The most work-items, over all dimensions together, that one work-group of this kernel can have on the device. It can be lower than the device's own limit.
+    ///
     /// `CL_KERNEL_WORK_GROUP_SIZE`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_WORK_GROUP_SIZE)
     WorkGroupSize,
+    /// The local size that the kernel demands, as with `reqd_work_group_size`, in work-items per dimension. All three are 0 if it demands none.
+    ///
     /// `CL_KERNEL_COMPILE_WORK_GROUP_SIZE`, a `size_t[3]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
     CompileWorkGroupSize,
+    /// The local memory that one work-group of the kernel takes, in bytes, driver overhead included. A `local` pointer argument counts only once its size is set.
+    ///
     /// `CL_KERNEL_LOCAL_MEM_SIZE`, a `cl_ulong`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_LOCAL_MEM_SIZE)
     LocalMemSize,
+    /// The number of work-items that should divide the work-group size for best speed. It is only a hint: other sizes run too.
+    ///
     /// `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
     PreferredWorkGroupSizeMultiple,
+    /// A lower bound on the private memory that one work-item takes, in bytes. It may count the needs of the driver and of built-in functions.
+    ///
     /// `CL_KERNEL_PRIVATE_MEM_SIZE`, a `cl_ulong`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_PRIVATE_MEM_SIZE)
     PrivateMemSize,
+    /// The largest global size that a built-in kernel accepts on the device, in work-items per dimension. The query fails for an ordinary kernel.
+    ///
     /// `CL_KERNEL_GLOBAL_WORK_SIZE`, a `size_t[3]`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_KERNEL_GLOBAL_WORK_SIZE)
     GlobalWorkSize,
+    /// The amount of memory that the kernel spills registers to. 0 means that nothing spills; the driver decides what other values measure.
+    ///
     /// `CL_KERNEL_SPILL_MEM_SIZE_INTEL`, a `cl_ulong`.
-    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_required_subgroup_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_required_subgroup_size.html)
     SpillMemSizeIntel,
+    /// The kernel's memory allocations, each with its address, size in bytes, kind and argument index. An internal allocation has index -1 and an unknown kind.
+    ///
     /// `CL_KERNEL_ALLOCATIONS_INFO_INTEL`, a `cl_kernel_allocation_info_intel[]`.
-    /// From `cl_intel_kernel_allocations_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_kernel_allocations_info`.
     AllocationsInfoIntel,
 }
 

@@ -4,16 +4,16 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetLayerInfo` can be asked.
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 #[doc(alias = "cl_layer_info")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum LayerInfo {
     /// `CL_LAYER_API_VERSION`, a `cl_layer_api_version`.
-    /// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+    /// From `cl_loader_layers`.
     ApiVersion,
     /// `CL_LAYER_NAME`, a `char[]`.
-    /// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+    /// From `cl_loader_layers`.
     Name,
 }
 

@@ -9,65 +9,104 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MemInfo {
+    /// The kind of memory object: a buffer, a pipe or one of the image types. A sub-buffer counts as a buffer.
+    ///
     /// `CL_MEM_TYPE`, a `cl_mem_object_type`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_TYPE)
     Type,
+    /// The access and allocation flags that the object was created with. For a sub-buffer they include the access flags that it takes from its parent.
+    ///
     /// `CL_MEM_FLAGS`, a `cl_mem_flags`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_FLAGS)
     Flags,
+    /// The size of the object's storage, in bytes rather than elements.
+    ///
     /// `CL_MEM_SIZE`, a `size_t`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_SIZE)
     Size,
+    /// The address of the host memory behind an object that has `CL_MEM_USE_HOST_PTR`, advanced by the offset for a sub-buffer. It is null for any other object.
+    ///
     /// `CL_MEM_HOST_PTR`, a `void*`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_HOST_PTR)
     HostPtr,
+    /// The number of open mappings of the object. It is stale at once, so use it only for debugging.
+    ///
     /// `CL_MEM_MAP_COUNT`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_MAP_COUNT)
     MapCount,
+    /// The number of references to the memory object. It is stale at once, so use it only to hunt leaks.
+    ///
     /// `CL_MEM_REFERENCE_COUNT`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_REFERENCE_COUNT)
     ReferenceCount,
+    /// The context that the memory object belongs to.
+    ///
     /// `CL_MEM_CONTEXT`, a `cl_context`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_CONTEXT)
     Context,
+    /// The object whose storage this one shares, if any: the parent of a sub-buffer, or the buffer or image that an image was made from.
+    ///
     /// `CL_MEM_ASSOCIATED_MEMOBJECT`, a `cl_mem`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_ASSOCIATED_MEMOBJECT)
     AssociatedMemobject,
+    /// The position of a sub-buffer within its parent, in bytes. It is 0 for any other object.
+    ///
     /// `CL_MEM_OFFSET`, a `size_t`.
     /// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_OFFSET)
     Offset,
+    /// Whether the buffer, or a sub-buffer's parent, wraps shared virtual memory through `CL_MEM_USE_HOST_PTR`.
+    ///
     /// `CL_MEM_USES_SVM_POINTER`, a `cl_bool`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_USES_SVM_POINTER)
     UsesSvmPointer,
+    /// The property list that the buffer or image was created with, as given. It is empty if there was none, and always for a sub-buffer.
+    ///
     /// `CL_MEM_PROPERTIES`, a `cl_mem_properties[]`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_MEM_PROPERTIES)
     Properties,
+    /// The kind of adapter (Direct3D 9, Direct3D 9Ex or DXVA) behind the shared media surface. It applies only to an object made from such a surface.
+    ///
     /// `CL_MEM_DX9_MEDIA_ADAPTER_TYPE_KHR`, a `cl_dx9_media_adapter_type_khr`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     Dx9MediaAdapterTypeKhr,
+    /// The Direct3D 9 surface and share handle that the object was made from. The query fails for an object of any other origin.
+    ///
     /// `CL_MEM_DX9_MEDIA_SURFACE_INFO_KHR`, a `cl_dx9_surface_info_khr`.
     /// From `cl_khr_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html)
     Dx9MediaSurfaceInfoKhr,
+    /// A pointer to the `ID3D10Resource` that the object shares. The query fails for an object of any other origin.
+    ///
     /// `CL_MEM_D3D10_RESOURCE_KHR`, a `void*`.
     /// From `cl_khr_d3d10_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html)
     D3d10ResourceKhr,
+    /// A pointer to the `ID3D11Resource` that the object shares. The query fails for an object of any other origin.
+    ///
     /// `CL_MEM_D3D11_RESOURCE_KHR`, a `void*`.
     /// From `cl_khr_d3d11_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html)
     D3d11ResourceKhr,
+    /// A pointer to the `IDirect3DResource9` that the object shares. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// `CL_MEM_DX9_RESOURCE_INTEL`, a `void*`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     Dx9ResourceIntel,
+    /// The Windows share handle that was passed along with the DirectX 9 surface. The query fails unless the object came from `clCreateFromDX9MediaSurfaceINTEL`.
+    ///
     /// `CL_MEM_DX9_SHARED_HANDLE_INTEL`, a `void*`.
-    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
     Dx9SharedHandleIntel,
+    /// The `VASurfaceID` pointer (not the ID itself) that the object was made from. The query fails for an object of any other origin.
+    ///
     /// `CL_MEM_VA_API_MEDIA_SURFACE_INTEL`, a `void*`.
-    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
     VaApiMediaSurfaceIntel,
     /// `CL_MEM_USES_SVM_POINTER_ARM`, a `cl_bool`.
-    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+    /// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
     UsesSvmPointerArm,
+    /// The buffer's address on each of the context's devices, in the order that they were given. The query fails unless creation turned on `CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`.
+    ///
     /// `CL_MEM_DEVICE_ADDRESS_EXT`, a `cl_mem_device_address_ext[]`.
-    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+    /// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+    /// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
     DeviceAddressExt,
 }
 

@@ -4,25 +4,35 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetMemAllocInfoINTEL` can be asked.
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 #[doc(alias = "cl_mem_info_intel")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MemInfoIntel {
+    /// The kind of unified shared memory that the pointer lies in: host, device or shared. An unrecognized pointer gives the unknown kind, not an error.
+    ///
     /// `CL_MEM_ALLOC_TYPE_INTEL`, a `cl_unified_shared_memory_type_intel`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     TypeIntel,
+    /// The start of the unified shared memory allocation that the pointer lies in. It is null for an unrecognized pointer.
+    ///
     /// `CL_MEM_ALLOC_BASE_PTR_INTEL`, a `void*`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     BasePtrIntel,
+    /// The size of the whole allocation that the pointer lies in, in bytes. It is 0 for an unrecognized pointer.
+    ///
     /// `CL_MEM_ALLOC_SIZE_INTEL`, a `size_t`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     SizeIntel,
+    /// The device that the allocation was made for. There is none for host memory, for shared memory made without a device, or for an unrecognized pointer.
+    ///
     /// `CL_MEM_ALLOC_DEVICE_INTEL`, a `cl_device_id`.
-    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
     DeviceIntel,
+    /// The driver-defined ID of the global memory partition that holds the allocation; that of the default partition if none was requested.
+    ///
     /// `CL_MEM_ALLOC_BUFFER_LOCATION_INTEL`, a `cl_uint`.
-    /// From `cl_intel_mem_alloc_buffer_location`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_mem_alloc_buffer_location`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_mem_alloc_buffer_location.html)
     BufferLocationIntel,
 }
 

@@ -5,36 +5,64 @@ use crate::info::{Row, family, row};
 
 /// What `clGetMutableCommandInfoKHR` can be asked.
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 #[doc(alias = "cl_mutable_command_info_khr")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MutableCommandInfoKhr {
+    /// The queue that the command was recorded for; the command buffer's own queue if none was named.
+    ///
     /// `CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR`, a `cl_command_queue`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     CommandCommandQueueKhr,
+    /// The command buffer that holds the command.
+    ///
     /// `CL_MUTABLE_COMMAND_COMMAND_BUFFER_KHR`, a `cl_command_buffer_khr`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     CommandCommandBufferKhr,
+    /// The property list that the command was recorded with, as given. It is empty if there was none.
+    ///
     /// `CL_MUTABLE_COMMAND_PROPERTIES_ARRAY_KHR`, a `cl_command_properties_khr[]`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     CommandPropertiesArrayKhr,
+    /// The kernel that the recorded command launches. A command that is not a kernel launch has no answer.
+    ///
     /// `CL_MUTABLE_DISPATCH_KERNEL_KHR`, a `cl_kernel`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     DispatchKernelKhr,
+    /// The number of dimensions in the recorded launch's range. A command that is not a kernel launch has no answer.
+    ///
     /// `CL_MUTABLE_DISPATCH_DIMENSIONS_KHR`, a `cl_uint`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     DispatchDimensionsKhr,
+    /// The recorded launch's global offset after any updates, in work-items per dimension. It is all zeros if none was set, and empty for a command that is not a kernel launch.
+    ///
     /// `CL_MUTABLE_DISPATCH_GLOBAL_WORK_OFFSET_KHR`, a `size_t[]`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     DispatchGlobalWorkOffsetKhr,
+    /// The recorded launch's global size after any updates, in work-items per dimension. It is all zeros if none was set, and empty for a command that is not a kernel launch.
+    ///
     /// `CL_MUTABLE_DISPATCH_GLOBAL_WORK_SIZE_KHR`, a `size_t[]`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     DispatchGlobalWorkSizeKhr,
+    /// The recorded launch's local size after any updates, in work-items per dimension. It is all zeros if left to the driver, and empty for a command that is not a kernel launch.
+    ///
     /// `CL_MUTABLE_DISPATCH_LOCAL_WORK_SIZE_KHR`, a `size_t[]`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     DispatchLocalWorkSizeKhr,
+    /// The kind of command that was recorded, named as an event for it would name it.
+    ///
     /// `CL_MUTABLE_COMMAND_COMMAND_TYPE_KHR`, a `cl_command_type`.
     /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+    /// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
     CommandCommandTypeKhr,
 }
 

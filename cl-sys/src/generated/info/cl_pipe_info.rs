@@ -9,12 +9,18 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PipeInfo {
+    /// The size of each of the pipe's packets, in bytes.
+    ///
     /// `CL_PIPE_PACKET_SIZE`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PACKET_SIZE)
     PacketSize,
+    /// The pipe's capacity, in packets. It says nothing of how full the pipe is.
+    ///
     /// `CL_PIPE_MAX_PACKETS`, a `cl_uint`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_MAX_PACKETS)
     MaxPackets,
+    /// The property list that the pipe was created with, as given. It is empty if there was none.
+    ///
     /// `CL_PIPE_PROPERTIES`, a `cl_pipe_properties[]`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PIPE_PROPERTIES)
     Properties,

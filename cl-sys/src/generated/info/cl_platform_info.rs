@@ -9,59 +9,102 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PlatformInfo {
+    /// The profile that the platform implements: `FULL_PROFILE`, or `EMBEDDED_PROFILE` for the reduced feature set.
+    ///
     /// `CL_PLATFORM_PROFILE`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_PROFILE)
     Profile,
+    /// The platform's OpenCL version as text, in the form `OpenCL <major>.<minor> <vendor text>`. Its devices may each support an older version.
+    ///
     /// `CL_PLATFORM_VERSION`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VERSION)
     Version,
+    /// The platform's name, as free-form text.
+    ///
     /// `CL_PLATFORM_NAME`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NAME)
     Name,
+    /// The name of the platform's maker, as free-form text.
+    ///
     /// `CL_PLATFORM_VENDOR`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_VENDOR)
     Vendor,
+    /// The names of the platform's extensions. They include those common to all its devices; a single device may offer more.
+    ///
     /// `CL_PLATFORM_EXTENSIONS`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS)
     Extensions,
+    /// The length of one tick of the host clock that `clGetDeviceAndHostTimer` reads, in nanoseconds. 0 means that the platform cannot correlate host and device clocks.
+    ///
     /// `CL_PLATFORM_HOST_TIMER_RESOLUTION`, a `cl_ulong`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_HOST_TIMER_RESOLUTION)
     HostTimerResolution,
+    /// The platform's OpenCL version as major, minor and patch numbers. Its devices may each support an older version.
+    ///
     /// `CL_PLATFORM_NUMERIC_VERSION`, a `cl_version`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_NUMERIC_VERSION)
     NumericVersion,
+    /// The platform's OpenCL version as major, minor and patch numbers. Its devices may each support an older version.
+    ///
     /// `CL_PLATFORM_NUMERIC_VERSION_KHR`, a `cl_version_khr`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     NumericVersionKhr,
+    /// The platform's extensions, each listed once with its version. The names are those of `CL_PLATFORM_EXTENSIONS`.
+    ///
     /// `CL_PLATFORM_EXTENSIONS_WITH_VERSION`, a `cl_name_version[]`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PLATFORM_EXTENSIONS_WITH_VERSION)
     ExtensionsWithVersion,
+    /// The platform's extensions, each listed once with its version. The names are those of `CL_PLATFORM_EXTENSIONS`.
+    ///
     /// `CL_PLATFORM_EXTENSIONS_WITH_VERSION_KHR`, a `cl_name_version_khr[]`.
     /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+    /// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
     ExtensionsWithVersionKhr,
+    /// The platform's abilities with multi-queue command buffers: sync points that cross queues, copying a command buffer onto other queues, and letting the driver choose the queues in that copy.
+    ///
     /// `CL_PLATFORM_COMMAND_BUFFER_CAPABILITIES_KHR`, a `cl_platform_command_buffer_capabilities_khr`.
     /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+    /// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
     CommandBufferCapabilitiesKhr,
+    /// The capabilities of each type of shared virtual memory on the platform. An entry's position is that type's index.
+    ///
     /// `CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR`, a `cl_svm_capabilities_khr[]`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     SvmTypeCapabilitiesKhr,
+    /// The vendor tag at the end of an extension function's name that makes the ICD loader route it to this platform.
+    ///
     /// `CL_PLATFORM_ICD_SUFFIX_KHR`, a `char[]`.
     /// From `cl_khr_icd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd.html)
     IcdSuffixKhr,
+    /// Whether the ICD loader may unload the platform's driver.
+    ///
     /// `CL_PLATFORM_UNLOADABLE_KHR`, a `cl_bool`.
-    /// From `cl_khr_icd_unloadable`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_icd_unloadable.html)
+    /// From `cl_khr_icd_unloadable`.
     UnloadableKhr,
+    /// The kinds of semaphore that work on every one of the platform's devices.
+    ///
     /// `CL_PLATFORM_SEMAPHORE_TYPES_KHR`, a `cl_semaphore_type_khr[]`.
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     SemaphoreTypesKhr,
+    /// The kinds of external handle from which every one of the platform's devices can import a semaphore. The list may be empty.
+    ///
     /// `CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR`, a `cl_external_semaphore_handle_type_khr[]`.
     /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+    /// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
     SemaphoreImportHandleTypesKhr,
+    /// The kinds of external handle as which every one of the platform's devices can export a semaphore. The list may be empty.
+    ///
     /// `CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR`, a `cl_external_semaphore_handle_type_khr[]`.
     /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+    /// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
     SemaphoreExportHandleTypesKhr,
+    /// The kinds of external handle from which every one of the platform's devices can import memory.
+    ///
     /// `CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR`, a `cl_external_memory_handle_type_khr[]`.
     /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+    /// `cl_khr_external_memory` depends on OpenCL 3.0.
     ExternalMemoryImportHandleTypesKhr,
 }
 

@@ -9,18 +9,28 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ProfilingInfo {
+    /// The device clock's reading, in nanoseconds, when the host put the command in its queue. It needs a profiling queue and a completed command.
+    ///
     /// `CL_PROFILING_COMMAND_QUEUED`, a `cl_ulong`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_QUEUED)
     Queued,
+    /// The device clock's reading, in nanoseconds, when the host handed the command to the device. It needs a profiling queue and a completed command.
+    ///
     /// `CL_PROFILING_COMMAND_SUBMIT`, a `cl_ulong`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_SUBMIT)
     Submit,
+    /// The device clock's reading, in nanoseconds, when the command began to run. It needs a profiling queue and a completed command.
+    ///
     /// `CL_PROFILING_COMMAND_START`, a `cl_ulong`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_START)
     Start,
+    /// The device clock's reading, in nanoseconds, when the command itself finished, not counting child kernels. It needs a profiling queue and a completed command.
+    ///
     /// `CL_PROFILING_COMMAND_END`, a `cl_ulong`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_END)
     End,
+    /// The device clock's reading, in nanoseconds, when both the command and all the child kernels that it launched were done. It needs a profiling queue and a completed command.
+    ///
     /// `CL_PROFILING_COMMAND_COMPLETE`, a `cl_ulong`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROFILING_COMMAND_COMPLETE)
     Complete,

@@ -9,18 +9,28 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ProgramBuildInfo {
+    /// The state of the latest build, compile or link for the device: never started, in progress, succeeded or failed.
+    ///
     /// `CL_PROGRAM_BUILD_STATUS`, a `cl_build_status`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_STATUS)
     BuildStatus,
+    /// The options given to the latest build, compile or link for the device. The text is empty before the first one.
+    ///
     /// `CL_PROGRAM_BUILD_OPTIONS`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_OPTIONS)
     BuildOptions,
+    /// The messages, such as errors and warnings, from the latest build, compile or link for the device. The text is empty before the first one.
+    ///
     /// `CL_PROGRAM_BUILD_LOG`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_LOG)
     BuildLog,
+    /// The kind of binary that the program holds for the device: none, a compiled object, a library, an executable, or SPIR that has yet to be compiled.
+    ///
     /// `CL_PROGRAM_BINARY_TYPE`, a `cl_program_binary_type`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_TYPE)
     BinaryType,
+    /// The memory that all the program's global variables take on the device, in bytes. It is 0 on a device that does not support them.
+    ///
     /// `CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE`, a `size_t`.
     /// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE)
     BuildGlobalVariableTotalSize,

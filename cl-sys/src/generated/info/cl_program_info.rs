@@ -9,50 +9,81 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ProgramInfo {
+    /// The number of references to the program. It is stale at once, so use it only to hunt leaks.
+    ///
     /// `CL_PROGRAM_REFERENCE_COUNT`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_REFERENCE_COUNT)
     ReferenceCount,
+    /// The context that the program belongs to.
+    ///
     /// `CL_PROGRAM_CONTEXT`, a `cl_context`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_CONTEXT)
     Context,
+    /// The number of devices that the program is for, whether built for them yet or not.
+    ///
     /// `CL_PROGRAM_NUM_DEVICES`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_DEVICES)
     NumDevices,
+    /// The devices that the program is for, whether built for them yet or not. They may be only some of the context's devices.
+    ///
     /// `CL_PROGRAM_DEVICES`, a `cl_device_id[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_DEVICES)
     Devices,
+    /// The program's source, with all its pieces joined into one text. It may be empty if the program was not made from source.
+    ///
     /// `CL_PROGRAM_SOURCE`, a `char[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SOURCE)
     Source,
+    /// The size of each device's binary, in bytes, ordered like `CL_PROGRAM_DEVICES`. 0 means that there is no binary for that device.
+    ///
     /// `CL_PROGRAM_BINARY_SIZES`, a `size_t[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARY_SIZES)
     BinarySizes,
+    /// The program's binary for each device, ordered like `CL_PROGRAM_DEVICES` and empty where there is none. The format is the driver's own: machine code, intermediate code or both.
+    ///
     /// `CL_PROGRAM_BINARIES`, a `unsigned char*[]`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_BINARIES)
     Binaries,
+    /// The number of kernels that the program offers. The query fails until an executable exists for one of its devices.
+    ///
     /// `CL_PROGRAM_NUM_KERNELS`, a `size_t`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_NUM_KERNELS)
     NumKernels,
+    /// The names of the program's kernels. The query fails until an executable exists for one of its devices.
+    ///
     /// `CL_PROGRAM_KERNEL_NAMES`, a `char[]`.
     /// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_KERNEL_NAMES)
     KernelNames,
+    /// The intermediate-language module, such as SPIR-V, that the program was made from. It is empty for a program of any other origin.
+    ///
     /// `CL_PROGRAM_IL`, a `unsigned char[]`.
     /// From OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_IL)
     Il,
+    /// The intermediate-language module, such as SPIR-V, that the program was made from. It is empty for a program of any other origin.
+    ///
     /// `CL_PROGRAM_IL_KHR`, a `unsigned char[]`.
     /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
+    /// `cl_khr_il_program` is promoted to OpenCL 2.1.
     IlKhr,
+    /// Whether the program's global variables have non-trivial constructors, which run ahead of its first kernel. It needs a built executable, and may always be false if no device supports them.
+    ///
     /// `CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT`, a `cl_bool`.
     /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT)
     ScopeGlobalCtorsPresent,
+    /// Whether the program's global variables have non-trivial destructors, which run as the program is freed. It needs a built executable, and may always be false if no device supports them.
+    ///
     /// `CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT`, a `cl_bool`.
     /// From OpenCL 2.2; deprecated by OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT)
     ScopeGlobalDtorsPresent,
+    /// The number of pipes that the program declares for talking to the host. It needs an executable built for one of the program's devices.
+    ///
     /// `CL_PROGRAM_NUM_HOST_PIPES_INTEL`, a `size_t`.
-    /// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_program_scope_host_pipe`.
     NumHostPipesIntel,
+    /// The names of the program's host pipes. It needs an executable built for one of the program's devices.
+    ///
     /// `CL_PROGRAM_HOST_PIPE_NAMES_INTEL`, a `char[]`.
-    /// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+    /// From `cl_intel_program_scope_host_pipe`.
     HostPipeNamesIntel,
 }
 

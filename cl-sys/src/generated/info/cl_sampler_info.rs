@@ -9,21 +9,33 @@ use crate::info::{Row, family, row};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SamplerInfo {
+    /// The number of references to the sampler. It is stale at once, so use it only to hunt leaks.
+    ///
     /// `CL_SAMPLER_REFERENCE_COUNT`, a `cl_uint`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_REFERENCE_COUNT)
     ReferenceCount,
+    /// The context that the sampler belongs to.
+    ///
     /// `CL_SAMPLER_CONTEXT`, a `cl_context`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_CONTEXT)
     Context,
+    /// Whether the sampler takes coordinates that run from 0 to 1 across the image, instead of pixel positions.
+    ///
     /// `CL_SAMPLER_NORMALIZED_COORDS`, a `cl_bool`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_NORMALIZED_COORDS)
     NormalizedCoords,
+    /// The sampler's rule for reads outside the image: nearest edge, border color, repeat, mirrored repeat, or none, which leaves such reads undefined.
+    ///
     /// `CL_SAMPLER_ADDRESSING_MODE`, a `cl_addressing_mode`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_ADDRESSING_MODE)
     AddressingMode,
+    /// The sampler's rule for reads between pixels: take the nearest one, or blend the neighbors linearly.
+    ///
     /// `CL_SAMPLER_FILTER_MODE`, a `cl_filter_mode`.
     /// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_FILTER_MODE)
     FilterMode,
+    /// The property list that the sampler was created with, as given. It is empty if there was none, or if the sampler came from `clCreateSampler`.
+    ///
     /// `CL_SAMPLER_PROPERTIES`, a `cl_sampler_properties[]`.
     /// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#CL_SAMPLER_PROPERTIES)
     Properties,

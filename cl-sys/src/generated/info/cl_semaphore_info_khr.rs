@@ -5,30 +5,52 @@ use crate::info::{Row, family, row};
 
 /// What `clGetSemaphoreInfoKHR` can be asked.
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 #[doc(alias = "cl_semaphore_info_khr")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SemaphoreInfoKhr {
+    /// The context that the semaphore belongs to.
+    ///
     /// `CL_SEMAPHORE_CONTEXT_KHR`, a `cl_context`.
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     ContextKhr,
+    /// The number of references to the semaphore. It is stale at once, so use it only to hunt leaks.
+    ///
     /// `CL_SEMAPHORE_REFERENCE_COUNT_KHR`, a `cl_uint`.
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     ReferenceCountKhr,
+    /// The property list that the semaphore was created with, as given.
+    ///
     /// `CL_SEMAPHORE_PROPERTIES_KHR`, a `cl_semaphore_properties_khr[]`.
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     PropertiesKhr,
+    /// The semaphore's value at the time of the query. A binary semaphore reads 1 while signaled and 0 otherwise.
+    ///
     /// `CL_SEMAPHORE_PAYLOAD_KHR`, a `cl_semaphore_payload_khr`.
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     PayloadKhr,
+    /// The kind of semaphore, such as binary.
+    ///
     /// `CL_SEMAPHORE_TYPE_KHR`, a `cl_semaphore_type_khr`.
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     TypeKhr,
+    /// The devices that the semaphore is tied to.
+    ///
     /// `CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR`, a `cl_device_id[]`.
     /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+    /// `cl_khr_semaphore` depends on OpenCL 1.2.
     DeviceHandleListKhr,
+    /// Whether the semaphore can be exported as an external handle.
+    ///
     /// `CL_SEMAPHORE_EXPORTABLE_KHR`, a `cl_bool`.
     /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+    /// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
     ExportableKhr,
 }
 

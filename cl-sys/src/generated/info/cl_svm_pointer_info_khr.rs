@@ -4,31 +4,45 @@
 use crate::info::{Row, family, row};
 
 /// What `clGetSVMPointerInfoKHR` can be asked.
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 #[doc(alias = "cl_svm_pointer_info_khr")]
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SvmPointerInfoKhr {
+    /// The type of shared virtual memory that the pointer lies in, as an index into `CL_PLATFORM_SVM_TYPE_CAPABILITIES_KHR`. It is `CL_UINT_MAX` for an unrecognized pointer.
+    ///
     /// `CL_SVM_INFO_TYPE_INDEX_KHR`, a `cl_uint`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     TypeIndexKhr,
+    /// The capabilities of the shared virtual memory that the pointer lies in, for the given device if one is named. An unrecognized pointer has none.
+    ///
     /// `CL_SVM_INFO_CAPABILITIES_KHR`, a `cl_svm_capabilities_khr`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     CapabilitiesKhr,
+    /// The property list given when allocating the shared virtual memory that the pointer lies in.
+    ///
     /// `CL_SVM_INFO_PROPERTIES_KHR`, a `cl_svm_alloc_properties_khr[]`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     PropertiesKhr,
+    /// The allocation's limits on reading and writing by the host and by devices. Each flag forbids one kind of access.
+    ///
     /// `CL_SVM_INFO_ACCESS_FLAGS_KHR`, a `cl_svm_alloc_access_flags_khr`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     AccessFlagsKhr,
+    /// The start of the shared virtual memory allocation that the pointer lies in.
+    ///
     /// `CL_SVM_INFO_BASE_PTR_KHR`, a `void*`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     BasePtrKhr,
+    /// The size of the whole shared virtual memory allocation that the pointer lies in, in bytes.
+    ///
     /// `CL_SVM_INFO_SIZE_KHR`, a `size_t`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     SizeKhr,
+    /// The device, if any, that the shared virtual memory allocation was made for.
+    ///
     /// `CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR`, a `cl_device_id`.
-    /// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+    /// From `cl_khr_unified_svm`, which is experimental and may change.
     AssociatedDeviceHandleKhr,
 }
 

@@ -46,7 +46,7 @@ pub type clCreateBuffer = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateBufferWithProperties.html)
+/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateBufferWithProperties)
 pub type clCreateBufferWithProperties = unsafe extern "system" fn(
     context: cl_context,
     properties: *const cl_mem_properties,
@@ -141,7 +141,7 @@ pub type clCreateImage3D = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImageWithProperties.html)
+/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clCreateImageWithProperties)
 pub type clCreateImageWithProperties = unsafe extern "system" fn(
     context: cl_context,
     properties: *const cl_mem_properties,
@@ -591,7 +591,7 @@ pub type clEnqueueWaitForEvents = unsafe extern "system" fn(
     event_list: *const cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBuffer.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBuffer)
 pub type clEnqueueWriteBuffer = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -604,7 +604,7 @@ pub type clEnqueueWriteBuffer = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBufferRect.html)
+/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteBufferRect)
 pub type clEnqueueWriteBufferRect = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -622,7 +622,7 @@ pub type clEnqueueWriteBufferRect = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteImage.html)
+/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#clEnqueueWriteImage)
 pub type clEnqueueWriteImage = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     image: cl_mem,
@@ -704,7 +704,7 @@ pub type clGetEventProfilingInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 1.0; deprecated by OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetExtensionFunctionAddress.html)
+/// From OpenCL 1.0; deprecated by OpenCL 1.2.
 pub type clGetExtensionFunctionAddress = unsafe extern "system" fn(
     func_name: *const c_char,
 ) -> *mut c_void;
@@ -761,7 +761,7 @@ pub type clGetKernelSubGroupInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelSuggestedLocalWorkSize.html)
+/// From OpenCL 3.1.
 pub type clGetKernelSuggestedLocalWorkSize = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     kernel: cl_kernel,

@@ -4,7 +4,7 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_APPLE_ContextLoggingFunctions`. [Reference](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From `cl_APPLE_ContextLoggingFunctions`.
 pub type clLogMessagesToStderrAPPLE = unsafe extern "system" fn(
     errstr: *const c_char,
     private_info: *const c_void,
@@ -12,7 +12,7 @@ pub type clLogMessagesToStderrAPPLE = unsafe extern "system" fn(
     user_data: *mut c_void,
 );
 
-/// From `cl_APPLE_ContextLoggingFunctions`. [Reference](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From `cl_APPLE_ContextLoggingFunctions`.
 pub type clLogMessagesToStdoutAPPLE = unsafe extern "system" fn(
     errstr: *const c_char,
     private_info: *const c_void,
@@ -20,7 +20,7 @@ pub type clLogMessagesToStdoutAPPLE = unsafe extern "system" fn(
     user_data: *mut c_void,
 );
 
-/// From `cl_APPLE_ContextLoggingFunctions`. [Reference](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From `cl_APPLE_ContextLoggingFunctions`.
 pub type clLogMessagesToSystemLogAPPLE = unsafe extern "system" fn(
     errstr: *const c_char,
     private_info: *const c_void,
@@ -28,7 +28,7 @@ pub type clLogMessagesToSystemLogAPPLE = unsafe extern "system" fn(
     user_data: *mut c_void,
 );
 
-/// From `cl_APPLE_SetMemObjectDestructor`. [Reference](https://registry.khronos.org/OpenCL/extensions/apple/)
+/// From `cl_APPLE_SetMemObjectDestructor`.
 pub type clSetMemObjectDestructorAPPLE = unsafe extern "system" fn(
     memobj: cl_mem,
     pfn_notify: Option<

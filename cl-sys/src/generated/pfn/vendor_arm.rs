@@ -4,7 +4,7 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type clEnqueueSVMFreeARM = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_svm_pointers: cl_uint,
@@ -23,7 +23,7 @@ pub type clEnqueueSVMFreeARM = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type clEnqueueSVMMapARM = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     blocking_map: cl_bool,
@@ -35,7 +35,7 @@ pub type clEnqueueSVMMapARM = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type clEnqueueSVMMemFillARM = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     svm_ptr: *mut c_void,
@@ -47,7 +47,7 @@ pub type clEnqueueSVMMemFillARM = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type clEnqueueSVMMemcpyARM = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     blocking_copy: cl_bool,
@@ -59,7 +59,7 @@ pub type clEnqueueSVMMemcpyARM = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type clEnqueueSVMUnmapARM = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     svm_ptr: *mut c_void,
@@ -68,7 +68,7 @@ pub type clEnqueueSVMUnmapARM = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_arm_import_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_import_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_import_memory.txt)
 pub type clImportMemoryARM = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -78,7 +78,7 @@ pub type clImportMemoryARM = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type clSVMAllocARM = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_svm_mem_flags_arm,
@@ -86,20 +86,20 @@ pub type clSVMAllocARM = unsafe extern "system" fn(
     alignment: cl_uint,
 ) -> *mut c_void;
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type clSVMFreeARM = unsafe extern "system" fn(
     context: cl_context,
     svm_pointer: *mut c_void,
 );
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type clSetKernelArgSVMPointerARM = unsafe extern "system" fn(
     kernel: cl_kernel,
     arg_index: cl_uint,
     arg_value: *const c_void,
 ) -> cl_int;
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type clSetKernelExecInfoARM = unsafe extern "system" fn(
     kernel: cl_kernel,
     param_name: cl_kernel_exec_info_arm,

@@ -4,7 +4,7 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub type clCreateSubDevicesEXT = unsafe extern "system" fn(
     in_device: cl_device_id,
     properties: *const cl_device_partition_property_ext,
@@ -13,7 +13,7 @@ pub type clCreateSubDevicesEXT = unsafe extern "system" fn(
     num_devices: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
 pub type clEnqueueMigrateMemObjectEXT = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_mem_objects: cl_uint,
@@ -24,7 +24,8 @@ pub type clEnqueueMigrateMemObjectEXT = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
 pub type clGetImageRequirementsInfoEXT = unsafe extern "system" fn(
     context: cl_context,
     properties: *const cl_mem_properties,
@@ -37,13 +38,14 @@ pub type clGetImageRequirementsInfoEXT = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub type clReleaseDeviceEXT = unsafe extern "system" fn(device: cl_device_id) -> cl_int;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub type clRetainDeviceEXT = unsafe extern "system" fn(device: cl_device_id) -> cl_int;
 
-/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+/// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
 pub type clSetKernelArgDevicePointerEXT = unsafe extern "system" fn(
     kernel: cl_kernel,
     arg_index: cl_uint,

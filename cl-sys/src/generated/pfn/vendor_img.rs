@@ -4,13 +4,13 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_img_cancel_command`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_cancel_command`.
 pub type clCancelCommandsIMG = unsafe extern "system" fn(
     event_list: *const cl_event,
     num_events_in_list: usize,
 ) -> cl_int;
 
-/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
 pub type clEnqueueAcquireGrallocObjectsIMG = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -20,7 +20,7 @@ pub type clEnqueueAcquireGrallocObjectsIMG = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub type clEnqueueGenerateMipmapIMG = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     src_image: cl_mem,
@@ -33,7 +33,7 @@ pub type clEnqueueGenerateMipmapIMG = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_use_gralloc_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_use_gralloc_ptr.html)
 pub type clEnqueueReleaseGrallocObjectsIMG = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,

@@ -4,7 +4,7 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type clCreateAcceleratorINTEL = unsafe extern "system" fn(
     context: cl_context,
     accelerator_type: cl_accelerator_type_intel,
@@ -13,7 +13,7 @@ pub type clCreateAcceleratorINTEL = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_accelerator_intel;
 
-/// From `cl_intel_create_buffer_with_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_create_buffer_with_properties`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_create_buffer_with_properties.html)
 pub type clCreateBufferWithPropertiesINTEL = unsafe extern "system" fn(
     context: cl_context,
     properties: *const cl_mem_properties_intel,
@@ -23,7 +23,7 @@ pub type clCreateBufferWithPropertiesINTEL = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub type clCreateFromDX9MediaSurfaceINTEL = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -33,7 +33,7 @@ pub type clCreateFromDX9MediaSurfaceINTEL = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub type clCreateFromVA_APIMediaSurfaceINTEL = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -42,7 +42,7 @@ pub type clCreateFromVA_APIMediaSurfaceINTEL = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> cl_mem;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clDeviceMemAllocINTEL = unsafe extern "system" fn(
     context: cl_context,
     device: cl_device_id,
@@ -52,7 +52,7 @@ pub type clDeviceMemAllocINTEL = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> *mut c_void;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub type clEnqueueAcquireDX9ObjectsINTEL = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -62,7 +62,7 @@ pub type clEnqueueAcquireDX9ObjectsINTEL = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub type clEnqueueAcquireVA_APIMediaSurfacesINTEL = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -72,7 +72,7 @@ pub type clEnqueueAcquireVA_APIMediaSurfacesINTEL = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clEnqueueMemAdviseINTEL = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     ptr: *const c_void,
@@ -83,7 +83,7 @@ pub type clEnqueueMemAdviseINTEL = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clEnqueueMemFillINTEL = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     dst_ptr: *mut c_void,
@@ -95,7 +95,7 @@ pub type clEnqueueMemFillINTEL = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clEnqueueMemcpyINTEL = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     blocking: cl_bool,
@@ -107,7 +107,7 @@ pub type clEnqueueMemcpyINTEL = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clEnqueueMemsetINTEL = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     dst_ptr: *mut c_void,
@@ -118,7 +118,7 @@ pub type clEnqueueMemsetINTEL = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clEnqueueMigrateMemINTEL = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     ptr: *const c_void,
@@ -129,7 +129,7 @@ pub type clEnqueueMigrateMemINTEL = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_program_scope_host_pipe`.
 pub type clEnqueueReadHostPipeINTEL = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     program: cl_program,
@@ -142,7 +142,7 @@ pub type clEnqueueReadHostPipeINTEL = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub type clEnqueueReleaseDX9ObjectsINTEL = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -152,7 +152,7 @@ pub type clEnqueueReleaseDX9ObjectsINTEL = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub type clEnqueueReleaseVA_APIMediaSurfacesINTEL = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -162,7 +162,7 @@ pub type clEnqueueReleaseVA_APIMediaSurfacesINTEL = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_intel_program_scope_host_pipe`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_program_scope_host_pipe`.
 pub type clEnqueueWriteHostPipeINTEL = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     program: cl_program,
@@ -175,7 +175,7 @@ pub type clEnqueueWriteHostPipeINTEL = unsafe extern "system" fn(
     event: *mut cl_event,
 ) -> cl_int;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type clGetAcceleratorInfoINTEL = unsafe extern "system" fn(
     accelerator: cl_accelerator_intel,
     param_name: cl_accelerator_info_intel,
@@ -184,7 +184,7 @@ pub type clGetAcceleratorInfoINTEL = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub type clGetDeviceIDsFromDX9INTEL = unsafe extern "system" fn(
     platform: cl_platform_id,
     dx9_device_source: cl_dx9_device_source_intel,
@@ -195,7 +195,7 @@ pub type clGetDeviceIDsFromDX9INTEL = unsafe extern "system" fn(
     num_devices: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub type clGetDeviceIDsFromVA_APIMediaAdapterINTEL = unsafe extern "system" fn(
     platform: cl_platform_id,
     media_adapter_type: cl_va_api_device_source_intel,
@@ -206,7 +206,7 @@ pub type clGetDeviceIDsFromVA_APIMediaAdapterINTEL = unsafe extern "system" fn(
     num_devices: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clGetMemAllocInfoINTEL = unsafe extern "system" fn(
     context: cl_context,
     ptr: *const c_void,
@@ -216,7 +216,7 @@ pub type clGetMemAllocInfoINTEL = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_intel_sharing_format_query_d3d10`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_sharing_format_query_d3d10`.
 pub type clGetSupportedD3D10TextureFormatsINTEL = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -226,7 +226,7 @@ pub type clGetSupportedD3D10TextureFormatsINTEL = unsafe extern "system" fn(
     num_texture_formats: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_intel_sharing_format_query_d3d11`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_sharing_format_query_d3d11`.
 pub type clGetSupportedD3D11TextureFormatsINTEL = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -237,7 +237,7 @@ pub type clGetSupportedD3D11TextureFormatsINTEL = unsafe extern "system" fn(
     num_texture_formats: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_intel_sharing_format_query_dx9`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_sharing_format_query_dx9`.
 pub type clGetSupportedDX9MediaSurfaceFormatsINTEL = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -248,7 +248,7 @@ pub type clGetSupportedDX9MediaSurfaceFormatsINTEL = unsafe extern "system" fn(
     num_surface_formats: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_intel_sharing_format_query_gl`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_sharing_format_query_gl`.
 pub type clGetSupportedGLTextureFormatsINTEL = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -258,7 +258,7 @@ pub type clGetSupportedGLTextureFormatsINTEL = unsafe extern "system" fn(
     num_texture_formats: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_intel_sharing_format_query_va_api`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_sharing_format_query_va_api`.
 pub type clGetSupportedVA_APIMediaSurfaceFormatsINTEL = unsafe extern "system" fn(
     context: cl_context,
     flags: cl_mem_flags,
@@ -269,7 +269,7 @@ pub type clGetSupportedVA_APIMediaSurfaceFormatsINTEL = unsafe extern "system" f
     num_surface_formats: *mut cl_uint,
 ) -> cl_int;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clHostMemAllocINTEL = unsafe extern "system" fn(
     context: cl_context,
     properties: *const cl_mem_properties_intel,
@@ -278,36 +278,36 @@ pub type clHostMemAllocINTEL = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> *mut c_void;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clMemBlockingFreeINTEL = unsafe extern "system" fn(
     context: cl_context,
     ptr: *mut c_void,
 ) -> cl_int;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clMemFreeINTEL = unsafe extern "system" fn(
     context: cl_context,
     ptr: *mut c_void,
 ) -> cl_int;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type clReleaseAcceleratorINTEL = unsafe extern "system" fn(
     accelerator: cl_accelerator_intel,
 ) -> cl_int;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type clRetainAcceleratorINTEL = unsafe extern "system" fn(
     accelerator: cl_accelerator_intel,
 ) -> cl_int;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clSetKernelArgMemPointerINTEL = unsafe extern "system" fn(
     kernel: cl_kernel,
     arg_index: cl_uint,
     arg_value: *const c_void,
 ) -> cl_int;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type clSharedMemAllocINTEL = unsafe extern "system" fn(
     context: cl_context,
     device: cl_device_id,

@@ -5,6 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clCommandBarrierWithWaitListKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -16,6 +17,7 @@ pub type clCommandBarrierWithWaitListKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clCommandCopyBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -32,6 +34,7 @@ pub type clCommandCopyBufferKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clCommandCopyBufferRectKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -52,6 +55,7 @@ pub type clCommandCopyBufferRectKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clCommandCopyBufferToImageKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -68,6 +72,7 @@ pub type clCommandCopyBufferToImageKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clCommandCopyImageKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -84,6 +89,7 @@ pub type clCommandCopyImageKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clCommandCopyImageToBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -100,6 +106,7 @@ pub type clCommandCopyImageToBufferKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clCommandFillBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -116,6 +123,7 @@ pub type clCommandFillBufferKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clCommandFillImageKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -131,6 +139,7 @@ pub type clCommandFillImageKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clCommandNDRangeKernelKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -147,6 +156,8 @@ pub type clCommandNDRangeKernelKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
+/// `cl_khr_command_buffer` has it only along with OpenCL 2.0.
 pub type clCommandSVMMemFillKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -162,6 +173,8 @@ pub type clCommandSVMMemFillKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
+/// `cl_khr_command_buffer` has it only along with OpenCL 2.0.
 pub type clCommandSVMMemcpyKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -176,6 +189,7 @@ pub type clCommandSVMMemcpyKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clCreateCommandBufferKHR = unsafe extern "system" fn(
     num_queues: cl_uint,
     queues: *const cl_command_queue,
@@ -184,6 +198,7 @@ pub type clCreateCommandBufferKHR = unsafe extern "system" fn(
 ) -> cl_command_buffer_khr;
 
 /// From `cl_khr_create_command_queue`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_create_command_queue.html)
+/// `cl_khr_create_command_queue` is promoted to OpenCL 2.0.
 pub type clCreateCommandQueueWithPropertiesKHR = unsafe extern "system" fn(
     context: cl_context,
     device: cl_device_id,
@@ -200,6 +215,7 @@ pub type clCreateEventFromEGLSyncKHR = unsafe extern "system" fn(
 ) -> cl_event;
 
 /// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
+/// `cl_khr_gl_event` depends on `cl_khr_gl_sharing`.
 pub type clCreateEventFromGLsyncKHR = unsafe extern "system" fn(
     context: cl_context,
     sync: cl_GLsync,
@@ -325,6 +341,7 @@ pub type clCreateFromGLTexture3D = unsafe extern "system" fn(
 ) -> cl_mem;
 
 /// From `cl_khr_il_program`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html)
+/// `cl_khr_il_program` is promoted to OpenCL 2.1.
 pub type clCreateProgramWithILKHR = unsafe extern "system" fn(
     context: cl_context,
     il: *const c_void,
@@ -333,6 +350,7 @@ pub type clCreateProgramWithILKHR = unsafe extern "system" fn(
 ) -> cl_program;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub type clCreateSemaphoreWithPropertiesKHR = unsafe extern "system" fn(
     context: cl_context,
     sema_props: *const cl_semaphore_properties_khr,
@@ -380,6 +398,7 @@ pub type clEnqueueAcquireEGLObjectsKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
 pub type clEnqueueAcquireExternalMemObjectsKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_mem_objects: cl_uint,
@@ -400,6 +419,7 @@ pub type clEnqueueAcquireGLObjects = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clEnqueueCommandBufferKHR = unsafe extern "system" fn(
     num_queues: cl_uint,
     queues: *mut cl_command_queue,
@@ -450,6 +470,7 @@ pub type clEnqueueReleaseEGLObjectsKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
 pub type clEnqueueReleaseExternalMemObjectsKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_mem_objects: cl_uint,
@@ -470,6 +491,7 @@ pub type clEnqueueReleaseGLObjects = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub type clEnqueueSignalSemaphoresKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_sema_objects: cl_uint,
@@ -481,6 +503,7 @@ pub type clEnqueueSignalSemaphoresKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub type clEnqueueWaitSemaphoresKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     num_sema_objects: cl_uint,
@@ -492,11 +515,13 @@ pub type clEnqueueWaitSemaphoresKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clFinalizeCommandBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clGetCommandBufferInfoKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     param_name: cl_command_buffer_info_khr,
@@ -565,6 +590,7 @@ pub type clGetGLTextureInfo = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_subgroups`; deprecated by OpenCL 2.1. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_subgroups.html)
+/// `cl_khr_subgroups` is promoted to OpenCL 2.1.
 pub type clGetKernelSubGroupInfoKHR = unsafe extern "system" fn(
     in_kernel: cl_kernel,
     in_device: cl_device_id,
@@ -577,6 +603,7 @@ pub type clGetKernelSubGroupInfoKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_suggested_local_work_size`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_suggested_local_work_size.html)
+/// `cl_khr_suggested_local_work_size` is promoted to OpenCL 3.1.
 pub type clGetKernelSuggestedLocalWorkSizeKHR = unsafe extern "system" fn(
     command_queue: cl_command_queue,
     kernel: cl_kernel,
@@ -587,6 +614,7 @@ pub type clGetKernelSuggestedLocalWorkSizeKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub type clGetMutableCommandInfoKHR = unsafe extern "system" fn(
     command: cl_mutable_command_khr,
     param_name: cl_mutable_command_info_khr,
@@ -595,7 +623,7 @@ pub type clGetMutableCommandInfoKHR = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub type clGetSVMPointerInfoKHR = unsafe extern "system" fn(
     context: cl_context,
     device: cl_device_id,
@@ -606,7 +634,7 @@ pub type clGetSVMPointerInfoKHR = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub type clGetSVMSuggestedTypeIndexKHR = unsafe extern "system" fn(
     context: cl_context,
     required_capabilities: cl_svm_capabilities_khr,
@@ -617,6 +645,7 @@ pub type clGetSVMSuggestedTypeIndexKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
 pub type clGetSemaphoreHandleForTypeKHR = unsafe extern "system" fn(
     sema_object: cl_semaphore_khr,
     device: cl_device_id,
@@ -627,6 +656,7 @@ pub type clGetSemaphoreHandleForTypeKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub type clGetSemaphoreInfoKHR = unsafe extern "system" fn(
     sema_object: cl_semaphore_khr,
     param_name: cl_semaphore_info_khr,
@@ -655,6 +685,7 @@ pub type clIcdSetPlatformDispatchDataKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_sync_fd.html)
+/// `cl_khr_external_semaphore_sync_fd` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
 pub type clReImportSemaphoreSyncFdKHR = unsafe extern "system" fn(
     sema_object: cl_semaphore_khr,
     reimport_props: *mut cl_semaphore_reimport_properties_khr,
@@ -662,16 +693,19 @@ pub type clReImportSemaphoreSyncFdKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clReleaseCommandBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
 ) -> cl_int;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub type clReleaseSemaphoreKHR = unsafe extern "system" fn(
     sema_object: cl_semaphore_khr,
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
 pub type clRemapCommandBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     automatic: cl_bool,
@@ -684,16 +718,18 @@ pub type clRemapCommandBufferKHR = unsafe extern "system" fn(
 ) -> cl_command_buffer_khr;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type clRetainCommandBufferKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
 ) -> cl_int;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub type clRetainSemaphoreKHR = unsafe extern "system" fn(
     sema_object: cl_semaphore_khr,
 ) -> cl_int;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub type clSVMAllocWithPropertiesKHR = unsafe extern "system" fn(
     context: cl_context,
     properties: *const cl_svm_alloc_properties_khr,
@@ -702,7 +738,7 @@ pub type clSVMAllocWithPropertiesKHR = unsafe extern "system" fn(
     errcode_ret: *mut cl_int,
 ) -> *mut c_void;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub type clSVMFreeWithPropertiesKHR = unsafe extern "system" fn(
     context: cl_context,
     properties: *const cl_svm_free_properties_khr,
@@ -716,6 +752,7 @@ pub type clTerminateContextKHR = unsafe extern "system" fn(
 ) -> cl_int;
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub type clUpdateMutableCommandsKHR = unsafe extern "system" fn(
     command_buffer: cl_command_buffer_khr,
     num_configs: cl_uint,

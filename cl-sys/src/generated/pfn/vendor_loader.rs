@@ -4,10 +4,10 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 pub type clDeinitLayer = unsafe extern "system" fn() -> cl_int;
 
-/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub type clGetICDLoaderInfoOCLICD = unsafe extern "system" fn(
     param_name: cl_icdl_info,
     param_value_size: usize,
@@ -15,7 +15,7 @@ pub type clGetICDLoaderInfoOCLICD = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 pub type clGetLayerInfo = unsafe extern "system" fn(
     param_name: cl_layer_info,
     param_value_size: usize,
@@ -23,7 +23,7 @@ pub type clGetLayerInfo = unsafe extern "system" fn(
     param_value_size_ret: *mut usize,
 ) -> cl_int;
 
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 pub type clInitLayer = unsafe extern "system" fn(
     num_entries: cl_uint,
     target_dispatch: *const cl_icd_dispatch,
@@ -31,7 +31,7 @@ pub type clInitLayer = unsafe extern "system" fn(
     layer_dispatch_ret: *mut *const cl_icd_dispatch,
 ) -> cl_int;
 
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 pub type clInitLayerWithProperties = unsafe extern "system" fn(
     num_entries: cl_uint,
     target_dispatch: *const cl_icd_dispatch,

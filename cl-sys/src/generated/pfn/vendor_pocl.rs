@@ -4,7 +4,7 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_pocl_content_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/pocl/)
+/// From `cl_pocl_content_size`. [Reference](https://registry.khronos.org/OpenCL/extensions/pocl/cl_pocl_content_size.html)
 pub type clSetContentSizeBufferPoCL = unsafe extern "system" fn(
     buffer: cl_mem,
     content_size_buffer: cl_mem,

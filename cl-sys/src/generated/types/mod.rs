@@ -5,6 +5,7 @@ mod foreign;
 mod opencl;
 mod other;
 mod vectors;
+mod vendor_amd;
 mod vendor_arm;
 mod vendor_ext;
 mod vendor_img;
@@ -20,6 +21,8 @@ pub use self::opencl::*;
 pub use self::other::*;
 
 pub use self::vectors::*;
+
+pub use self::vendor_amd::*;
 
 pub use self::vendor_arm::*;
 

@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 /// A struct that is only ever pointed to.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_queue)
+/// From OpenCL 1.0.
 #[repr(C)]
 pub struct _cl_command_queue {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -13,7 +13,7 @@ pub struct _cl_command_queue {
 }
 
 /// A struct that is only ever pointed to.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_context)
+/// From OpenCL 1.0.
 #[repr(C)]
 pub struct _cl_context {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -21,7 +21,7 @@ pub struct _cl_context {
 }
 
 /// A struct that is only ever pointed to.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_id)
+/// From OpenCL 1.0.
 #[repr(C)]
 pub struct _cl_device_id {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -29,7 +29,7 @@ pub struct _cl_device_id {
 }
 
 /// A struct that is only ever pointed to.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_event)
+/// From OpenCL 1.0.
 #[repr(C)]
 pub struct _cl_event {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -37,7 +37,7 @@ pub struct _cl_event {
 }
 
 /// A struct that is only ever pointed to.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel)
+/// From OpenCL 1.0.
 #[repr(C)]
 pub struct _cl_kernel {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -45,7 +45,7 @@ pub struct _cl_kernel {
 }
 
 /// A struct that is only ever pointed to.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem)
+/// From OpenCL 1.0.
 #[repr(C)]
 pub struct _cl_mem {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -53,7 +53,7 @@ pub struct _cl_mem {
 }
 
 /// A struct that is only ever pointed to.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_platform_id)
+/// From OpenCL 1.0.
 #[repr(C)]
 pub struct _cl_platform_id {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -61,7 +61,7 @@ pub struct _cl_platform_id {
 }
 
 /// A struct that is only ever pointed to.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program)
+/// From OpenCL 1.0.
 #[repr(C)]
 pub struct _cl_program {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -69,26 +69,26 @@ pub struct _cl_program {
 }
 
 /// A struct that is only ever pointed to.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_sampler)
+/// From OpenCL 1.0.
 #[repr(C)]
 pub struct _cl_sampler {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _empty: [u8; 0],
 }
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_addressing_mode)
+/// From OpenCL 1.0.
 pub type cl_addressing_mode = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_bitfield)
+/// From OpenCL 1.0.
 pub type cl_bitfield = cl_ulong;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_bool)
+/// From OpenCL 1.0.
 pub type cl_bool = cl_uint;
 
-/// From OpenCL 1.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_buffer_create_type)
+/// From OpenCL 1.1.
 pub type cl_buffer_create_type = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_buffer_region)
+/// From OpenCL 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_buffer_region {
@@ -106,64 +106,64 @@ impl Default for cl_buffer_region {
     }
 }
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_build_status)
+/// From OpenCL 1.0.
 pub type cl_build_status = cl_int;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_channel_order)
+/// From OpenCL 1.0.
 pub type cl_channel_order = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_channel_type)
+/// From OpenCL 1.0.
 pub type cl_channel_type = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char)
+/// From OpenCL 1.0.
 pub type cl_char = i8;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char)
+/// From OpenCL 1.0.
 pub type cl_char3 = cl_char4;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_queue)
+/// From OpenCL 1.0.
 pub type cl_command_queue = *mut _cl_command_queue;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_queue_info)
+/// From OpenCL 1.0.
 pub type cl_command_queue_info = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_queue_properties)
+/// From OpenCL 1.0.
 pub type cl_command_queue_properties = cl_bitfield;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_command_type)
+/// From OpenCL 1.0.
 pub type cl_command_type = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_context)
+/// From OpenCL 1.0.
 pub type cl_context = *mut _cl_context;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_context_info)
+/// From OpenCL 1.0.
 pub type cl_context_info = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_context_properties)
+/// From OpenCL 1.0.
 pub type cl_context_properties = isize;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_affinity_domain)
+/// From OpenCL 1.2.
 pub type cl_device_affinity_domain = cl_bitfield;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_atomic_capabilities)
+/// From OpenCL 3.0.
 pub type cl_device_atomic_capabilities = cl_bitfield;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_device_enqueue_capabilities)
+/// From OpenCL 3.0.
 pub type cl_device_device_enqueue_capabilities = cl_bitfield;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_exec_capabilities)
+/// From OpenCL 1.0.
 pub type cl_device_exec_capabilities = cl_bitfield;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_fp_config)
+/// From OpenCL 1.0.
 pub type cl_device_fp_config = cl_bitfield;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_id)
+/// From OpenCL 1.0.
 pub type cl_device_id = *mut _cl_device_id;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_info)
+/// From OpenCL 1.0.
 pub type cl_device_info = cl_uint;
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_integer_dot_product_acceleration_properties)
+/// From OpenCL 3.1.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_device_integer_dot_product_acceleration_properties {
@@ -189,46 +189,46 @@ impl Default for cl_device_integer_dot_product_acceleration_properties {
     }
 }
 
-/// From OpenCL 3.1. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_integer_dot_product_capabilities)
+/// From OpenCL 3.1.
 pub type cl_device_integer_dot_product_capabilities = cl_bitfield;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_local_mem_type)
+/// From OpenCL 1.0.
 pub type cl_device_local_mem_type = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_mem_cache_type)
+/// From OpenCL 1.0.
 pub type cl_device_mem_cache_type = cl_uint;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_partition_property)
+/// From OpenCL 1.2.
 pub type cl_device_partition_property = isize;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_svm_capabilities)
+/// From OpenCL 2.0.
 pub type cl_device_svm_capabilities = cl_bitfield;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_device_type)
+/// From OpenCL 1.0.
 pub type cl_device_type = cl_bitfield;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double)
+/// From OpenCL 1.0.
 pub type cl_double = f64;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double)
+/// From OpenCL 1.0.
 pub type cl_double3 = cl_double4;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_event)
+/// From OpenCL 1.0.
 pub type cl_event = *mut _cl_event;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_event_info)
+/// From OpenCL 1.0.
 pub type cl_event_info = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_filter_mode)
+/// From OpenCL 1.0.
 pub type cl_filter_mode = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float)
+/// From OpenCL 1.0.
 pub type cl_float = f32;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float)
+/// From OpenCL 1.0.
 pub type cl_float3 = cl_float4;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_image_desc)
+/// From OpenCL 1.2.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_image_desc {
@@ -286,7 +286,7 @@ impl Default for cl_image_desc_anonymous {
     }
 }
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_image_format)
+/// From OpenCL 1.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_image_format {
@@ -304,73 +304,73 @@ impl Default for cl_image_format {
     }
 }
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_image_info)
+/// From OpenCL 1.0.
 pub type cl_image_info = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int)
+/// From OpenCL 1.0.
 pub type cl_int = i32;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int)
+/// From OpenCL 1.0.
 pub type cl_int3 = cl_int4;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel)
+/// From OpenCL 1.0.
 pub type cl_kernel = *mut _cl_kernel;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_access_qualifier)
+/// From OpenCL 1.2.
 pub type cl_kernel_arg_access_qualifier = cl_uint;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_address_qualifier)
+/// From OpenCL 1.2.
 pub type cl_kernel_arg_address_qualifier = cl_uint;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_info)
+/// From OpenCL 1.2.
 pub type cl_kernel_arg_info = cl_uint;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_arg_type_qualifier)
+/// From OpenCL 1.2.
 pub type cl_kernel_arg_type_qualifier = cl_bitfield;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_exec_info)
+/// From OpenCL 2.0.
 pub type cl_kernel_exec_info = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_info)
+/// From OpenCL 1.0.
 pub type cl_kernel_info = cl_uint;
 
-/// From OpenCL 2.1 or `cl_khr_subgroups`. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_sub_group_info)
+/// From OpenCL 2.1 or `cl_khr_subgroups`.
 pub type cl_kernel_sub_group_info = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_kernel_work_group_info)
+/// From OpenCL 1.0.
 pub type cl_kernel_work_group_info = cl_uint;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_khronos_vendor_id)
+/// From OpenCL 3.0.
 pub type cl_khronos_vendor_id = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long)
+/// From OpenCL 1.0.
 pub type cl_long = i64;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long)
+/// From OpenCL 1.0.
 pub type cl_long3 = cl_long4;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_map_flags)
+/// From OpenCL 1.0.
 pub type cl_map_flags = cl_bitfield;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem)
+/// From OpenCL 1.0.
 pub type cl_mem = *mut _cl_mem;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_flags)
+/// From OpenCL 1.0.
 pub type cl_mem_flags = cl_bitfield;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_info)
+/// From OpenCL 1.0.
 pub type cl_mem_info = cl_uint;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_migration_flags)
+/// From OpenCL 1.2.
 pub type cl_mem_migration_flags = cl_bitfield;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_object_type)
+/// From OpenCL 1.0.
 pub type cl_mem_object_type = cl_uint;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_mem_properties)
+/// From OpenCL 3.0.
 pub type cl_mem_properties = cl_properties;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_name_version)
+/// From OpenCL 3.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_name_version {
@@ -388,80 +388,80 @@ impl Default for cl_name_version {
     }
 }
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_pipe_info)
+/// From OpenCL 2.0.
 pub type cl_pipe_info = cl_uint;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_pipe_properties)
+/// From OpenCL 2.0.
 pub type cl_pipe_properties = isize;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_platform_id)
+/// From OpenCL 1.0.
 pub type cl_platform_id = *mut _cl_platform_id;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_platform_info)
+/// From OpenCL 1.0.
 pub type cl_platform_info = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_profiling_info)
+/// From OpenCL 1.0.
 pub type cl_profiling_info = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program)
+/// From OpenCL 1.0.
 pub type cl_program = *mut _cl_program;
 
-/// From OpenCL 1.2. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program_binary_type)
+/// From OpenCL 1.2.
 pub type cl_program_binary_type = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program_build_info)
+/// From OpenCL 1.0.
 pub type cl_program_build_info = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_program_info)
+/// From OpenCL 1.0.
 pub type cl_program_info = cl_uint;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_properties)
+/// From OpenCL 1.0.
 pub type cl_properties = cl_ulong;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_queue_properties)
+/// From OpenCL 2.0.
 pub type cl_queue_properties = cl_properties;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_sampler)
+/// From OpenCL 1.0.
 pub type cl_sampler = *mut _cl_sampler;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_sampler_info)
+/// From OpenCL 1.0.
 pub type cl_sampler_info = cl_uint;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_sampler_properties)
+/// From OpenCL 2.0.
 pub type cl_sampler_properties = cl_properties;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short)
+/// From OpenCL 1.0.
 pub type cl_short = i16;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short)
+/// From OpenCL 1.0.
 pub type cl_short3 = cl_short4;
 
-/// From OpenCL 2.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_svm_mem_flags)
+/// From OpenCL 2.0.
 pub type cl_svm_mem_flags = cl_bitfield;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar)
+/// From OpenCL 1.0.
 pub type cl_uchar = u8;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar)
+/// From OpenCL 1.0.
 pub type cl_uchar3 = cl_uchar4;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint)
+/// From OpenCL 1.0.
 pub type cl_uint = u32;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint)
+/// From OpenCL 1.0.
 pub type cl_uint3 = cl_uint4;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong)
+/// From OpenCL 1.0.
 pub type cl_ulong = u64;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong)
+/// From OpenCL 1.0.
 pub type cl_ulong3 = cl_ulong4;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort)
+/// From OpenCL 1.0.
 pub type cl_ushort = u16;
 
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort)
+/// From OpenCL 1.0.
 pub type cl_ushort3 = cl_ushort4;
 
-/// From OpenCL 3.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_version)
+/// From OpenCL 3.0.
 pub type cl_version = cl_uint;

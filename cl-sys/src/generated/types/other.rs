@@ -4,22 +4,601 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// A struct that is only ever pointed to.
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// The table of functions that a driver or a layer gives the loader.
+///
+/// New versions of OpenCL add slots at its end, so start from [`EMPTY`](Self::EMPTY). Another
+/// library's table may be shorter than this one: take it with [`read`](Self::read), and make no
+/// reference to it.
+///
+/// No version or extension requires it.
 #[repr(C)]
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct _cl_icd_dispatch {
-    _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
-    _empty: [u8; 0],
+    /// Slot 0.
+    pub clGetPlatformIDs: Option<crate::generated::pfn::clGetPlatformIDs>,
+    /// Slot 1.
+    pub clGetPlatformInfo: Option<crate::generated::pfn::clGetPlatformInfo>,
+    /// Slot 2.
+    pub clGetDeviceIDs: Option<crate::generated::pfn::clGetDeviceIDs>,
+    /// Slot 3.
+    pub clGetDeviceInfo: Option<crate::generated::pfn::clGetDeviceInfo>,
+    /// Slot 4.
+    pub clCreateContext: Option<crate::generated::pfn::clCreateContext>,
+    /// Slot 5.
+    pub clCreateContextFromType: Option<crate::generated::pfn::clCreateContextFromType>,
+    /// Slot 6.
+    pub clRetainContext: Option<crate::generated::pfn::clRetainContext>,
+    /// Slot 7.
+    pub clReleaseContext: Option<crate::generated::pfn::clReleaseContext>,
+    /// Slot 8.
+    pub clGetContextInfo: Option<crate::generated::pfn::clGetContextInfo>,
+    /// Slot 9.
+    pub clCreateCommandQueue: Option<crate::generated::pfn::clCreateCommandQueue>,
+    /// Slot 10.
+    pub clRetainCommandQueue: Option<crate::generated::pfn::clRetainCommandQueue>,
+    /// Slot 11.
+    pub clReleaseCommandQueue: Option<crate::generated::pfn::clReleaseCommandQueue>,
+    /// Slot 12.
+    pub clGetCommandQueueInfo: Option<crate::generated::pfn::clGetCommandQueueInfo>,
+    /// Slot 13.
+    pub clSetCommandQueueProperty: Option<
+        crate::generated::pfn::clSetCommandQueueProperty,
+    >,
+    /// Slot 14.
+    pub clCreateBuffer: Option<crate::generated::pfn::clCreateBuffer>,
+    /// Slot 15.
+    pub clCreateImage2D: Option<crate::generated::pfn::clCreateImage2D>,
+    /// Slot 16.
+    pub clCreateImage3D: Option<crate::generated::pfn::clCreateImage3D>,
+    /// Slot 17.
+    pub clRetainMemObject: Option<crate::generated::pfn::clRetainMemObject>,
+    /// Slot 18.
+    pub clReleaseMemObject: Option<crate::generated::pfn::clReleaseMemObject>,
+    /// Slot 19.
+    pub clGetSupportedImageFormats: Option<
+        crate::generated::pfn::clGetSupportedImageFormats,
+    >,
+    /// Slot 20.
+    pub clGetMemObjectInfo: Option<crate::generated::pfn::clGetMemObjectInfo>,
+    /// Slot 21.
+    pub clGetImageInfo: Option<crate::generated::pfn::clGetImageInfo>,
+    /// Slot 22.
+    pub clCreateSampler: Option<crate::generated::pfn::clCreateSampler>,
+    /// Slot 23.
+    pub clRetainSampler: Option<crate::generated::pfn::clRetainSampler>,
+    /// Slot 24.
+    pub clReleaseSampler: Option<crate::generated::pfn::clReleaseSampler>,
+    /// Slot 25.
+    pub clGetSamplerInfo: Option<crate::generated::pfn::clGetSamplerInfo>,
+    /// Slot 26.
+    pub clCreateProgramWithSource: Option<
+        crate::generated::pfn::clCreateProgramWithSource,
+    >,
+    /// Slot 27.
+    pub clCreateProgramWithBinary: Option<
+        crate::generated::pfn::clCreateProgramWithBinary,
+    >,
+    /// Slot 28.
+    pub clRetainProgram: Option<crate::generated::pfn::clRetainProgram>,
+    /// Slot 29.
+    pub clReleaseProgram: Option<crate::generated::pfn::clReleaseProgram>,
+    /// Slot 30.
+    pub clBuildProgram: Option<crate::generated::pfn::clBuildProgram>,
+    /// Slot 31.
+    pub clUnloadCompiler: Option<crate::generated::pfn::clUnloadCompiler>,
+    /// Slot 32.
+    pub clGetProgramInfo: Option<crate::generated::pfn::clGetProgramInfo>,
+    /// Slot 33.
+    pub clGetProgramBuildInfo: Option<crate::generated::pfn::clGetProgramBuildInfo>,
+    /// Slot 34.
+    pub clCreateKernel: Option<crate::generated::pfn::clCreateKernel>,
+    /// Slot 35.
+    pub clCreateKernelsInProgram: Option<
+        crate::generated::pfn::clCreateKernelsInProgram,
+    >,
+    /// Slot 36.
+    pub clRetainKernel: Option<crate::generated::pfn::clRetainKernel>,
+    /// Slot 37.
+    pub clReleaseKernel: Option<crate::generated::pfn::clReleaseKernel>,
+    /// Slot 38.
+    pub clSetKernelArg: Option<crate::generated::pfn::clSetKernelArg>,
+    /// Slot 39.
+    pub clGetKernelInfo: Option<crate::generated::pfn::clGetKernelInfo>,
+    /// Slot 40.
+    pub clGetKernelWorkGroupInfo: Option<
+        crate::generated::pfn::clGetKernelWorkGroupInfo,
+    >,
+    /// Slot 41.
+    pub clWaitForEvents: Option<crate::generated::pfn::clWaitForEvents>,
+    /// Slot 42.
+    pub clGetEventInfo: Option<crate::generated::pfn::clGetEventInfo>,
+    /// Slot 43.
+    pub clRetainEvent: Option<crate::generated::pfn::clRetainEvent>,
+    /// Slot 44.
+    pub clReleaseEvent: Option<crate::generated::pfn::clReleaseEvent>,
+    /// Slot 45.
+    pub clGetEventProfilingInfo: Option<crate::generated::pfn::clGetEventProfilingInfo>,
+    /// Slot 46.
+    pub clFlush: Option<crate::generated::pfn::clFlush>,
+    /// Slot 47.
+    pub clFinish: Option<crate::generated::pfn::clFinish>,
+    /// Slot 48.
+    pub clEnqueueReadBuffer: Option<crate::generated::pfn::clEnqueueReadBuffer>,
+    /// Slot 49.
+    pub clEnqueueWriteBuffer: Option<crate::generated::pfn::clEnqueueWriteBuffer>,
+    /// Slot 50.
+    pub clEnqueueCopyBuffer: Option<crate::generated::pfn::clEnqueueCopyBuffer>,
+    /// Slot 51.
+    pub clEnqueueReadImage: Option<crate::generated::pfn::clEnqueueReadImage>,
+    /// Slot 52.
+    pub clEnqueueWriteImage: Option<crate::generated::pfn::clEnqueueWriteImage>,
+    /// Slot 53.
+    pub clEnqueueCopyImage: Option<crate::generated::pfn::clEnqueueCopyImage>,
+    /// Slot 54.
+    pub clEnqueueCopyImageToBuffer: Option<
+        crate::generated::pfn::clEnqueueCopyImageToBuffer,
+    >,
+    /// Slot 55.
+    pub clEnqueueCopyBufferToImage: Option<
+        crate::generated::pfn::clEnqueueCopyBufferToImage,
+    >,
+    /// Slot 56.
+    pub clEnqueueMapBuffer: Option<crate::generated::pfn::clEnqueueMapBuffer>,
+    /// Slot 57.
+    pub clEnqueueMapImage: Option<crate::generated::pfn::clEnqueueMapImage>,
+    /// Slot 58.
+    pub clEnqueueUnmapMemObject: Option<crate::generated::pfn::clEnqueueUnmapMemObject>,
+    /// Slot 59.
+    pub clEnqueueNDRangeKernel: Option<crate::generated::pfn::clEnqueueNDRangeKernel>,
+    /// Slot 60.
+    pub clEnqueueTask: Option<crate::generated::pfn::clEnqueueTask>,
+    /// Slot 61.
+    pub clEnqueueNativeKernel: Option<crate::generated::pfn::clEnqueueNativeKernel>,
+    /// Slot 62.
+    pub clEnqueueMarker: Option<crate::generated::pfn::clEnqueueMarker>,
+    /// Slot 63.
+    pub clEnqueueWaitForEvents: Option<crate::generated::pfn::clEnqueueWaitForEvents>,
+    /// Slot 64.
+    pub clEnqueueBarrier: Option<crate::generated::pfn::clEnqueueBarrier>,
+    /// Slot 65.
+    pub clGetExtensionFunctionAddress: Option<
+        crate::generated::pfn::clGetExtensionFunctionAddress,
+    >,
+    /// Slot 66.
+    pub clCreateFromGLBuffer: Option<crate::generated::pfn::clCreateFromGLBuffer>,
+    /// Slot 67.
+    pub clCreateFromGLTexture2D: Option<crate::generated::pfn::clCreateFromGLTexture2D>,
+    /// Slot 68.
+    pub clCreateFromGLTexture3D: Option<crate::generated::pfn::clCreateFromGLTexture3D>,
+    /// Slot 69.
+    pub clCreateFromGLRenderbuffer: Option<
+        crate::generated::pfn::clCreateFromGLRenderbuffer,
+    >,
+    /// Slot 70.
+    pub clGetGLObjectInfo: Option<crate::generated::pfn::clGetGLObjectInfo>,
+    /// Slot 71.
+    pub clGetGLTextureInfo: Option<crate::generated::pfn::clGetGLTextureInfo>,
+    /// Slot 72.
+    pub clEnqueueAcquireGLObjects: Option<
+        crate::generated::pfn::clEnqueueAcquireGLObjects,
+    >,
+    /// Slot 73.
+    pub clEnqueueReleaseGLObjects: Option<
+        crate::generated::pfn::clEnqueueReleaseGLObjects,
+    >,
+    /// Slot 74.
+    pub clGetGLContextInfoKHR: Option<crate::generated::pfn::clGetGLContextInfoKHR>,
+    /// Slot 75.
+    pub clGetDeviceIDsFromD3D10KHR: Option<
+        crate::generated::pfn::clGetDeviceIDsFromD3D10KHR,
+    >,
+    /// Slot 76.
+    pub clCreateFromD3D10BufferKHR: Option<
+        crate::generated::pfn::clCreateFromD3D10BufferKHR,
+    >,
+    /// Slot 77.
+    pub clCreateFromD3D10Texture2DKHR: Option<
+        crate::generated::pfn::clCreateFromD3D10Texture2DKHR,
+    >,
+    /// Slot 78.
+    pub clCreateFromD3D10Texture3DKHR: Option<
+        crate::generated::pfn::clCreateFromD3D10Texture3DKHR,
+    >,
+    /// Slot 79.
+    pub clEnqueueAcquireD3D10ObjectsKHR: Option<
+        crate::generated::pfn::clEnqueueAcquireD3D10ObjectsKHR,
+    >,
+    /// Slot 80.
+    pub clEnqueueReleaseD3D10ObjectsKHR: Option<
+        crate::generated::pfn::clEnqueueReleaseD3D10ObjectsKHR,
+    >,
+    /// Slot 81.
+    pub clSetEventCallback: Option<crate::generated::pfn::clSetEventCallback>,
+    /// Slot 82.
+    pub clCreateSubBuffer: Option<crate::generated::pfn::clCreateSubBuffer>,
+    /// Slot 83.
+    pub clSetMemObjectDestructorCallback: Option<
+        crate::generated::pfn::clSetMemObjectDestructorCallback,
+    >,
+    /// Slot 84.
+    pub clCreateUserEvent: Option<crate::generated::pfn::clCreateUserEvent>,
+    /// Slot 85.
+    pub clSetUserEventStatus: Option<crate::generated::pfn::clSetUserEventStatus>,
+    /// Slot 86.
+    pub clEnqueueReadBufferRect: Option<crate::generated::pfn::clEnqueueReadBufferRect>,
+    /// Slot 87.
+    pub clEnqueueWriteBufferRect: Option<
+        crate::generated::pfn::clEnqueueWriteBufferRect,
+    >,
+    /// Slot 88.
+    pub clEnqueueCopyBufferRect: Option<crate::generated::pfn::clEnqueueCopyBufferRect>,
+    /// Slot 89.
+    pub clCreateSubDevicesEXT: Option<crate::generated::pfn::clCreateSubDevicesEXT>,
+    /// Slot 90.
+    pub clRetainDeviceEXT: Option<crate::generated::pfn::clRetainDeviceEXT>,
+    /// Slot 91.
+    pub clReleaseDeviceEXT: Option<crate::generated::pfn::clReleaseDeviceEXT>,
+    /// Slot 92.
+    pub clCreateEventFromGLsyncKHR: Option<
+        crate::generated::pfn::clCreateEventFromGLsyncKHR,
+    >,
+    /// Slot 93.
+    pub clCreateSubDevices: Option<crate::generated::pfn::clCreateSubDevices>,
+    /// Slot 94.
+    pub clRetainDevice: Option<crate::generated::pfn::clRetainDevice>,
+    /// Slot 95.
+    pub clReleaseDevice: Option<crate::generated::pfn::clReleaseDevice>,
+    /// Slot 96.
+    pub clCreateImage: Option<crate::generated::pfn::clCreateImage>,
+    /// Slot 97.
+    pub clCreateProgramWithBuiltInKernels: Option<
+        crate::generated::pfn::clCreateProgramWithBuiltInKernels,
+    >,
+    /// Slot 98.
+    pub clCompileProgram: Option<crate::generated::pfn::clCompileProgram>,
+    /// Slot 99.
+    pub clLinkProgram: Option<crate::generated::pfn::clLinkProgram>,
+    /// Slot 100.
+    pub clUnloadPlatformCompiler: Option<
+        crate::generated::pfn::clUnloadPlatformCompiler,
+    >,
+    /// Slot 101.
+    pub clGetKernelArgInfo: Option<crate::generated::pfn::clGetKernelArgInfo>,
+    /// Slot 102.
+    pub clEnqueueFillBuffer: Option<crate::generated::pfn::clEnqueueFillBuffer>,
+    /// Slot 103.
+    pub clEnqueueFillImage: Option<crate::generated::pfn::clEnqueueFillImage>,
+    /// Slot 104.
+    pub clEnqueueMigrateMemObjects: Option<
+        crate::generated::pfn::clEnqueueMigrateMemObjects,
+    >,
+    /// Slot 105.
+    pub clEnqueueMarkerWithWaitList: Option<
+        crate::generated::pfn::clEnqueueMarkerWithWaitList,
+    >,
+    /// Slot 106.
+    pub clEnqueueBarrierWithWaitList: Option<
+        crate::generated::pfn::clEnqueueBarrierWithWaitList,
+    >,
+    /// Slot 107.
+    pub clGetExtensionFunctionAddressForPlatform: Option<
+        crate::generated::pfn::clGetExtensionFunctionAddressForPlatform,
+    >,
+    /// Slot 108.
+    pub clCreateFromGLTexture: Option<crate::generated::pfn::clCreateFromGLTexture>,
+    /// Slot 109.
+    pub clGetDeviceIDsFromD3D11KHR: Option<
+        crate::generated::pfn::clGetDeviceIDsFromD3D11KHR,
+    >,
+    /// Slot 110.
+    pub clCreateFromD3D11BufferKHR: Option<
+        crate::generated::pfn::clCreateFromD3D11BufferKHR,
+    >,
+    /// Slot 111.
+    pub clCreateFromD3D11Texture2DKHR: Option<
+        crate::generated::pfn::clCreateFromD3D11Texture2DKHR,
+    >,
+    /// Slot 112.
+    pub clCreateFromD3D11Texture3DKHR: Option<
+        crate::generated::pfn::clCreateFromD3D11Texture3DKHR,
+    >,
+    /// Slot 113.
+    pub clCreateFromDX9MediaSurfaceKHR: Option<
+        crate::generated::pfn::clCreateFromDX9MediaSurfaceKHR,
+    >,
+    /// Slot 114.
+    pub clEnqueueAcquireD3D11ObjectsKHR: Option<
+        crate::generated::pfn::clEnqueueAcquireD3D11ObjectsKHR,
+    >,
+    /// Slot 115.
+    pub clEnqueueReleaseD3D11ObjectsKHR: Option<
+        crate::generated::pfn::clEnqueueReleaseD3D11ObjectsKHR,
+    >,
+    /// Slot 116.
+    pub clGetDeviceIDsFromDX9MediaAdapterKHR: Option<
+        crate::generated::pfn::clGetDeviceIDsFromDX9MediaAdapterKHR,
+    >,
+    /// Slot 117.
+    pub clEnqueueAcquireDX9MediaSurfacesKHR: Option<
+        crate::generated::pfn::clEnqueueAcquireDX9MediaSurfacesKHR,
+    >,
+    /// Slot 118.
+    pub clEnqueueReleaseDX9MediaSurfacesKHR: Option<
+        crate::generated::pfn::clEnqueueReleaseDX9MediaSurfacesKHR,
+    >,
+    /// Slot 119.
+    pub clCreateFromEGLImageKHR: Option<crate::generated::pfn::clCreateFromEGLImageKHR>,
+    /// Slot 120.
+    pub clEnqueueAcquireEGLObjectsKHR: Option<
+        crate::generated::pfn::clEnqueueAcquireEGLObjectsKHR,
+    >,
+    /// Slot 121.
+    pub clEnqueueReleaseEGLObjectsKHR: Option<
+        crate::generated::pfn::clEnqueueReleaseEGLObjectsKHR,
+    >,
+    /// Slot 122.
+    pub clCreateEventFromEGLSyncKHR: Option<
+        crate::generated::pfn::clCreateEventFromEGLSyncKHR,
+    >,
+    /// Slot 123.
+    pub clCreateCommandQueueWithProperties: Option<
+        crate::generated::pfn::clCreateCommandQueueWithProperties,
+    >,
+    /// Slot 124.
+    pub clCreatePipe: Option<crate::generated::pfn::clCreatePipe>,
+    /// Slot 125.
+    pub clGetPipeInfo: Option<crate::generated::pfn::clGetPipeInfo>,
+    /// Slot 126.
+    pub clSVMAlloc: Option<crate::generated::pfn::clSVMAlloc>,
+    /// Slot 127.
+    pub clSVMFree: Option<crate::generated::pfn::clSVMFree>,
+    /// Slot 128.
+    pub clEnqueueSVMFree: Option<crate::generated::pfn::clEnqueueSVMFree>,
+    /// Slot 129.
+    pub clEnqueueSVMMemcpy: Option<crate::generated::pfn::clEnqueueSVMMemcpy>,
+    /// Slot 130.
+    pub clEnqueueSVMMemFill: Option<crate::generated::pfn::clEnqueueSVMMemFill>,
+    /// Slot 131.
+    pub clEnqueueSVMMap: Option<crate::generated::pfn::clEnqueueSVMMap>,
+    /// Slot 132.
+    pub clEnqueueSVMUnmap: Option<crate::generated::pfn::clEnqueueSVMUnmap>,
+    /// Slot 133.
+    pub clCreateSamplerWithProperties: Option<
+        crate::generated::pfn::clCreateSamplerWithProperties,
+    >,
+    /// Slot 134.
+    pub clSetKernelArgSVMPointer: Option<
+        crate::generated::pfn::clSetKernelArgSVMPointer,
+    >,
+    /// Slot 135.
+    pub clSetKernelExecInfo: Option<crate::generated::pfn::clSetKernelExecInfo>,
+    /// Slot 136.
+    pub clGetKernelSubGroupInfoKHR: Option<
+        crate::generated::pfn::clGetKernelSubGroupInfoKHR,
+    >,
+    /// Slot 137.
+    pub clCloneKernel: Option<crate::generated::pfn::clCloneKernel>,
+    /// Slot 138.
+    pub clCreateProgramWithIL: Option<crate::generated::pfn::clCreateProgramWithIL>,
+    /// Slot 139.
+    pub clEnqueueSVMMigrateMem: Option<crate::generated::pfn::clEnqueueSVMMigrateMem>,
+    /// Slot 140.
+    pub clGetDeviceAndHostTimer: Option<crate::generated::pfn::clGetDeviceAndHostTimer>,
+    /// Slot 141.
+    pub clGetHostTimer: Option<crate::generated::pfn::clGetHostTimer>,
+    /// Slot 142.
+    pub clGetKernelSubGroupInfo: Option<crate::generated::pfn::clGetKernelSubGroupInfo>,
+    /// Slot 143.
+    pub clSetDefaultDeviceCommandQueue: Option<
+        crate::generated::pfn::clSetDefaultDeviceCommandQueue,
+    >,
+    /// Slot 144.
+    pub clSetProgramReleaseCallback: Option<
+        crate::generated::pfn::clSetProgramReleaseCallback,
+    >,
+    /// Slot 145.
+    pub clSetProgramSpecializationConstant: Option<
+        crate::generated::pfn::clSetProgramSpecializationConstant,
+    >,
+    /// Slot 146.
+    pub clCreateBufferWithProperties: Option<
+        crate::generated::pfn::clCreateBufferWithProperties,
+    >,
+    /// Slot 147.
+    pub clCreateImageWithProperties: Option<
+        crate::generated::pfn::clCreateImageWithProperties,
+    >,
+    /// Slot 148.
+    pub clSetContextDestructorCallback: Option<
+        crate::generated::pfn::clSetContextDestructorCallback,
+    >,
+    /// Slot 149.
+    pub clGetKernelSuggestedLocalWorkSize: Option<
+        crate::generated::pfn::clGetKernelSuggestedLocalWorkSize,
+    >,
 }
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+impl _cl_icd_dispatch {
+    /// The number of slots, which is a layer's `num_entries`.
+    pub const ENTRIES: u32 = 150;
+
+    /// A table with no function in it.
+    pub const EMPTY: Self = Self {
+        clGetPlatformIDs: None,
+        clGetPlatformInfo: None,
+        clGetDeviceIDs: None,
+        clGetDeviceInfo: None,
+        clCreateContext: None,
+        clCreateContextFromType: None,
+        clRetainContext: None,
+        clReleaseContext: None,
+        clGetContextInfo: None,
+        clCreateCommandQueue: None,
+        clRetainCommandQueue: None,
+        clReleaseCommandQueue: None,
+        clGetCommandQueueInfo: None,
+        clSetCommandQueueProperty: None,
+        clCreateBuffer: None,
+        clCreateImage2D: None,
+        clCreateImage3D: None,
+        clRetainMemObject: None,
+        clReleaseMemObject: None,
+        clGetSupportedImageFormats: None,
+        clGetMemObjectInfo: None,
+        clGetImageInfo: None,
+        clCreateSampler: None,
+        clRetainSampler: None,
+        clReleaseSampler: None,
+        clGetSamplerInfo: None,
+        clCreateProgramWithSource: None,
+        clCreateProgramWithBinary: None,
+        clRetainProgram: None,
+        clReleaseProgram: None,
+        clBuildProgram: None,
+        clUnloadCompiler: None,
+        clGetProgramInfo: None,
+        clGetProgramBuildInfo: None,
+        clCreateKernel: None,
+        clCreateKernelsInProgram: None,
+        clRetainKernel: None,
+        clReleaseKernel: None,
+        clSetKernelArg: None,
+        clGetKernelInfo: None,
+        clGetKernelWorkGroupInfo: None,
+        clWaitForEvents: None,
+        clGetEventInfo: None,
+        clRetainEvent: None,
+        clReleaseEvent: None,
+        clGetEventProfilingInfo: None,
+        clFlush: None,
+        clFinish: None,
+        clEnqueueReadBuffer: None,
+        clEnqueueWriteBuffer: None,
+        clEnqueueCopyBuffer: None,
+        clEnqueueReadImage: None,
+        clEnqueueWriteImage: None,
+        clEnqueueCopyImage: None,
+        clEnqueueCopyImageToBuffer: None,
+        clEnqueueCopyBufferToImage: None,
+        clEnqueueMapBuffer: None,
+        clEnqueueMapImage: None,
+        clEnqueueUnmapMemObject: None,
+        clEnqueueNDRangeKernel: None,
+        clEnqueueTask: None,
+        clEnqueueNativeKernel: None,
+        clEnqueueMarker: None,
+        clEnqueueWaitForEvents: None,
+        clEnqueueBarrier: None,
+        clGetExtensionFunctionAddress: None,
+        clCreateFromGLBuffer: None,
+        clCreateFromGLTexture2D: None,
+        clCreateFromGLTexture3D: None,
+        clCreateFromGLRenderbuffer: None,
+        clGetGLObjectInfo: None,
+        clGetGLTextureInfo: None,
+        clEnqueueAcquireGLObjects: None,
+        clEnqueueReleaseGLObjects: None,
+        clGetGLContextInfoKHR: None,
+        clGetDeviceIDsFromD3D10KHR: None,
+        clCreateFromD3D10BufferKHR: None,
+        clCreateFromD3D10Texture2DKHR: None,
+        clCreateFromD3D10Texture3DKHR: None,
+        clEnqueueAcquireD3D10ObjectsKHR: None,
+        clEnqueueReleaseD3D10ObjectsKHR: None,
+        clSetEventCallback: None,
+        clCreateSubBuffer: None,
+        clSetMemObjectDestructorCallback: None,
+        clCreateUserEvent: None,
+        clSetUserEventStatus: None,
+        clEnqueueReadBufferRect: None,
+        clEnqueueWriteBufferRect: None,
+        clEnqueueCopyBufferRect: None,
+        clCreateSubDevicesEXT: None,
+        clRetainDeviceEXT: None,
+        clReleaseDeviceEXT: None,
+        clCreateEventFromGLsyncKHR: None,
+        clCreateSubDevices: None,
+        clRetainDevice: None,
+        clReleaseDevice: None,
+        clCreateImage: None,
+        clCreateProgramWithBuiltInKernels: None,
+        clCompileProgram: None,
+        clLinkProgram: None,
+        clUnloadPlatformCompiler: None,
+        clGetKernelArgInfo: None,
+        clEnqueueFillBuffer: None,
+        clEnqueueFillImage: None,
+        clEnqueueMigrateMemObjects: None,
+        clEnqueueMarkerWithWaitList: None,
+        clEnqueueBarrierWithWaitList: None,
+        clGetExtensionFunctionAddressForPlatform: None,
+        clCreateFromGLTexture: None,
+        clGetDeviceIDsFromD3D11KHR: None,
+        clCreateFromD3D11BufferKHR: None,
+        clCreateFromD3D11Texture2DKHR: None,
+        clCreateFromD3D11Texture3DKHR: None,
+        clCreateFromDX9MediaSurfaceKHR: None,
+        clEnqueueAcquireD3D11ObjectsKHR: None,
+        clEnqueueReleaseD3D11ObjectsKHR: None,
+        clGetDeviceIDsFromDX9MediaAdapterKHR: None,
+        clEnqueueAcquireDX9MediaSurfacesKHR: None,
+        clEnqueueReleaseDX9MediaSurfacesKHR: None,
+        clCreateFromEGLImageKHR: None,
+        clEnqueueAcquireEGLObjectsKHR: None,
+        clEnqueueReleaseEGLObjectsKHR: None,
+        clCreateEventFromEGLSyncKHR: None,
+        clCreateCommandQueueWithProperties: None,
+        clCreatePipe: None,
+        clGetPipeInfo: None,
+        clSVMAlloc: None,
+        clSVMFree: None,
+        clEnqueueSVMFree: None,
+        clEnqueueSVMMemcpy: None,
+        clEnqueueSVMMemFill: None,
+        clEnqueueSVMMap: None,
+        clEnqueueSVMUnmap: None,
+        clCreateSamplerWithProperties: None,
+        clSetKernelArgSVMPointer: None,
+        clSetKernelExecInfo: None,
+        clGetKernelSubGroupInfoKHR: None,
+        clCloneKernel: None,
+        clCreateProgramWithIL: None,
+        clEnqueueSVMMigrateMem: None,
+        clGetDeviceAndHostTimer: None,
+        clGetHostTimer: None,
+        clGetKernelSubGroupInfo: None,
+        clSetDefaultDeviceCommandQueue: None,
+        clSetProgramReleaseCallback: None,
+        clSetProgramSpecializationConstant: None,
+        clCreateBufferWithProperties: None,
+        clCreateImageWithProperties: None,
+        clSetContextDestructorCallback: None,
+        clGetKernelSuggestedLocalWorkSize: None,
+    };
+
+    /// Copies a table of `entries` slots. Those that it lacks are `None`.
+    ///
+    /// # Safety
+    /// `table` is readable for `entries` pointers.
+    pub unsafe fn read(table: *const Self, entries: u32) -> Self {
+        let mut copy = Self::EMPTY;
+        let slots = entries.min(Self::ENTRIES) as usize;
+        let to = (&raw mut copy).cast::<*const c_void>();
+        // SAFETY: both have that many slots, and any pointer is a valid `Option` of one.
+        unsafe { to.copy_from_nonoverlapping(table.cast(), slots) };
+        copy
+    }
+}
+
+/// No version or extension requires it.
 pub type cl_half = u16;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub type cl_half3 = cl_half4;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub type cl_icd_dispatch = _cl_icd_dispatch;
 
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 pub type cl_mem_alloc_flags_img = cl_bitfield;

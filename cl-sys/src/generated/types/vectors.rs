@@ -5,7 +5,7 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 /// A vector of 16 `cl_char`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char)
+/// From OpenCL 1.0.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_char16 {
@@ -14,7 +14,7 @@ pub struct cl_char16 {
 }
 
 /// A vector of 2 `cl_char`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char)
+/// From OpenCL 1.0.
 #[repr(C, align(2))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_char2 {
@@ -23,7 +23,7 @@ pub struct cl_char2 {
 }
 
 /// A vector of 4 `cl_char`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char)
+/// From OpenCL 1.0.
 #[repr(C, align(4))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_char4 {
@@ -32,7 +32,7 @@ pub struct cl_char4 {
 }
 
 /// A vector of 8 `cl_char`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_char)
+/// From OpenCL 1.0.
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_char8 {
@@ -41,7 +41,7 @@ pub struct cl_char8 {
 }
 
 /// A vector of 16 `cl_double`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double)
+/// From OpenCL 1.0.
 #[repr(C, align(128))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_double16 {
@@ -50,7 +50,7 @@ pub struct cl_double16 {
 }
 
 /// A vector of 2 `cl_double`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double)
+/// From OpenCL 1.0.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_double2 {
@@ -59,7 +59,7 @@ pub struct cl_double2 {
 }
 
 /// A vector of 4 `cl_double`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double)
+/// From OpenCL 1.0.
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_double4 {
@@ -68,7 +68,7 @@ pub struct cl_double4 {
 }
 
 /// A vector of 8 `cl_double`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_double)
+/// From OpenCL 1.0.
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_double8 {
@@ -77,7 +77,7 @@ pub struct cl_double8 {
 }
 
 /// A vector of 16 `cl_float`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float)
+/// From OpenCL 1.0.
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_float16 {
@@ -86,7 +86,7 @@ pub struct cl_float16 {
 }
 
 /// A vector of 2 `cl_float`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float)
+/// From OpenCL 1.0.
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_float2 {
@@ -95,7 +95,7 @@ pub struct cl_float2 {
 }
 
 /// A vector of 4 `cl_float`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float)
+/// From OpenCL 1.0.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_float4 {
@@ -104,7 +104,7 @@ pub struct cl_float4 {
 }
 
 /// A vector of 8 `cl_float`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_float)
+/// From OpenCL 1.0.
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_float8 {
@@ -113,7 +113,7 @@ pub struct cl_float8 {
 }
 
 /// A vector of 16 `cl_half`s, aligned to its size.
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_half16 {
@@ -122,7 +122,7 @@ pub struct cl_half16 {
 }
 
 /// A vector of 2 `cl_half`s, aligned to its size.
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 #[repr(C, align(4))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_half2 {
@@ -131,7 +131,7 @@ pub struct cl_half2 {
 }
 
 /// A vector of 4 `cl_half`s, aligned to its size.
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_half4 {
@@ -140,7 +140,7 @@ pub struct cl_half4 {
 }
 
 /// A vector of 8 `cl_half`s, aligned to its size.
-/// No version or extension requires it. [Reference](https://registry.khronos.org/OpenCL/)
+/// No version or extension requires it.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_half8 {
@@ -149,7 +149,7 @@ pub struct cl_half8 {
 }
 
 /// A vector of 16 `cl_int`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int)
+/// From OpenCL 1.0.
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_int16 {
@@ -158,7 +158,7 @@ pub struct cl_int16 {
 }
 
 /// A vector of 2 `cl_int`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int)
+/// From OpenCL 1.0.
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_int2 {
@@ -167,7 +167,7 @@ pub struct cl_int2 {
 }
 
 /// A vector of 4 `cl_int`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int)
+/// From OpenCL 1.0.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_int4 {
@@ -176,7 +176,7 @@ pub struct cl_int4 {
 }
 
 /// A vector of 8 `cl_int`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_int)
+/// From OpenCL 1.0.
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_int8 {
@@ -185,7 +185,7 @@ pub struct cl_int8 {
 }
 
 /// A vector of 16 `cl_long`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long)
+/// From OpenCL 1.0.
 #[repr(C, align(128))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_long16 {
@@ -194,7 +194,7 @@ pub struct cl_long16 {
 }
 
 /// A vector of 2 `cl_long`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long)
+/// From OpenCL 1.0.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_long2 {
@@ -203,7 +203,7 @@ pub struct cl_long2 {
 }
 
 /// A vector of 4 `cl_long`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long)
+/// From OpenCL 1.0.
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_long4 {
@@ -212,7 +212,7 @@ pub struct cl_long4 {
 }
 
 /// A vector of 8 `cl_long`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_long)
+/// From OpenCL 1.0.
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_long8 {
@@ -221,7 +221,7 @@ pub struct cl_long8 {
 }
 
 /// A vector of 16 `cl_short`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short)
+/// From OpenCL 1.0.
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_short16 {
@@ -230,7 +230,7 @@ pub struct cl_short16 {
 }
 
 /// A vector of 2 `cl_short`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short)
+/// From OpenCL 1.0.
 #[repr(C, align(4))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_short2 {
@@ -239,7 +239,7 @@ pub struct cl_short2 {
 }
 
 /// A vector of 4 `cl_short`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short)
+/// From OpenCL 1.0.
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_short4 {
@@ -248,7 +248,7 @@ pub struct cl_short4 {
 }
 
 /// A vector of 8 `cl_short`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_short)
+/// From OpenCL 1.0.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_short8 {
@@ -257,7 +257,7 @@ pub struct cl_short8 {
 }
 
 /// A vector of 16 `cl_uchar`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar)
+/// From OpenCL 1.0.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_uchar16 {
@@ -266,7 +266,7 @@ pub struct cl_uchar16 {
 }
 
 /// A vector of 2 `cl_uchar`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar)
+/// From OpenCL 1.0.
 #[repr(C, align(2))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_uchar2 {
@@ -275,7 +275,7 @@ pub struct cl_uchar2 {
 }
 
 /// A vector of 4 `cl_uchar`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar)
+/// From OpenCL 1.0.
 #[repr(C, align(4))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_uchar4 {
@@ -284,7 +284,7 @@ pub struct cl_uchar4 {
 }
 
 /// A vector of 8 `cl_uchar`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uchar)
+/// From OpenCL 1.0.
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_uchar8 {
@@ -293,7 +293,7 @@ pub struct cl_uchar8 {
 }
 
 /// A vector of 16 `cl_uint`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint)
+/// From OpenCL 1.0.
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_uint16 {
@@ -302,7 +302,7 @@ pub struct cl_uint16 {
 }
 
 /// A vector of 2 `cl_uint`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint)
+/// From OpenCL 1.0.
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_uint2 {
@@ -311,7 +311,7 @@ pub struct cl_uint2 {
 }
 
 /// A vector of 4 `cl_uint`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint)
+/// From OpenCL 1.0.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_uint4 {
@@ -320,7 +320,7 @@ pub struct cl_uint4 {
 }
 
 /// A vector of 8 `cl_uint`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_uint)
+/// From OpenCL 1.0.
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_uint8 {
@@ -329,7 +329,7 @@ pub struct cl_uint8 {
 }
 
 /// A vector of 16 `cl_ulong`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong)
+/// From OpenCL 1.0.
 #[repr(C, align(128))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_ulong16 {
@@ -338,7 +338,7 @@ pub struct cl_ulong16 {
 }
 
 /// A vector of 2 `cl_ulong`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong)
+/// From OpenCL 1.0.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_ulong2 {
@@ -347,7 +347,7 @@ pub struct cl_ulong2 {
 }
 
 /// A vector of 4 `cl_ulong`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong)
+/// From OpenCL 1.0.
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_ulong4 {
@@ -356,7 +356,7 @@ pub struct cl_ulong4 {
 }
 
 /// A vector of 8 `cl_ulong`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ulong)
+/// From OpenCL 1.0.
 #[repr(C, align(64))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_ulong8 {
@@ -365,7 +365,7 @@ pub struct cl_ulong8 {
 }
 
 /// A vector of 16 `cl_ushort`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort)
+/// From OpenCL 1.0.
 #[repr(C, align(32))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_ushort16 {
@@ -374,7 +374,7 @@ pub struct cl_ushort16 {
 }
 
 /// A vector of 2 `cl_ushort`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort)
+/// From OpenCL 1.0.
 #[repr(C, align(4))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_ushort2 {
@@ -383,7 +383,7 @@ pub struct cl_ushort2 {
 }
 
 /// A vector of 4 `cl_ushort`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort)
+/// From OpenCL 1.0.
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_ushort4 {
@@ -392,7 +392,7 @@ pub struct cl_ushort4 {
 }
 
 /// A vector of 8 `cl_ushort`s, aligned to its size.
-/// From OpenCL 1.0. [Reference](https://registry.khronos.org/OpenCL/specs/3.0-unified/html/OpenCL_API.html#cl_ushort)
+/// From OpenCL 1.0.
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct cl_ushort8 {

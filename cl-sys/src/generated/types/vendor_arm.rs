@@ -4,20 +4,20 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_controlled_kernel_termination`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_controlled_kernel_termination.html)
 pub type cl_device_controlled_termination_capabilities_arm = cl_bitfield;
 
-/// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_scheduling_controls.html)
 pub type cl_device_scheduling_controls_capabilities_arm = cl_bitfield;
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type cl_device_svm_capabilities_arm = cl_bitfield;
 
-/// From `cl_arm_import_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_import_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_import_memory.txt)
 pub type cl_import_properties_arm = isize;
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type cl_kernel_exec_info_arm = cl_uint;
 
-/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/)
+/// From `cl_arm_shared_virtual_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/arm/cl_arm_shared_virtual_memory.txt)
 pub type cl_svm_mem_flags_arm = cl_bitfield;

@@ -4,17 +4,20 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_float_atomics`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_float_atomics.html)
+/// `cl_ext_float_atomics` depends on OpenCL 2.0 or OpenCL 3.0.
 pub type cl_device_fp_atomic_capabilities_ext = cl_bitfield;
 
-/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_device_fission`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_device_fission.txt)
 pub type cl_device_partition_property_ext = cl_ulong;
 
-/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_image_requirements_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_image_requirements_info.html)
+/// `cl_ext_image_requirements_info` depends on OpenCL 3.0.
 pub type cl_image_requirements_info_ext = cl_uint;
 
-/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_buffer_device_address`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_buffer_device_address.html)
+/// `cl_ext_buffer_device_address` depends on OpenCL 3.0.
 pub type cl_mem_device_address_ext = cl_ulong;
 
-/// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/)
+/// From `cl_ext_migrate_memobject`. [Reference](https://registry.khronos.org/OpenCL/extensions/ext/cl_ext_migrate_memobject.txt)
 pub type cl_mem_migration_flags_ext = cl_bitfield;

@@ -4,11 +4,11 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_img_safety_mechanisms`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_safety_mechanisms`.
 pub type cl_context_safety_properties_img = cl_bitfield;
 
-/// From `cl_img_scheduling_controls`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_scheduling_controls`.
 pub type cl_device_scheduling_controls_capabilities_img = cl_bitfield;
 
-/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/)
+/// From `cl_img_generate_mipmap`. [Reference](https://registry.khronos.org/OpenCL/extensions/img/cl_img_generate_mipmap.html)
 pub type cl_mipmap_filter_mode_img = cl_uint;

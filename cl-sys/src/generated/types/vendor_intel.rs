@@ -5,41 +5,41 @@ use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
 /// A struct that is only ever pointed to.
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 #[repr(C)]
 pub struct _cl_accelerator_intel {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
     _empty: [u8; 0],
 }
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type cl_accelerator_info_intel = cl_uint;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type cl_accelerator_intel = *mut _cl_accelerator_intel;
 
-/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_accelerator`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_accelerator.txt)
 pub type cl_accelerator_type_intel = cl_uint;
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 pub type cl_command_queue_capabilities_intel = cl_bitfield;
 
-/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_device_attribute_query`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_device_attribute_query.html)
 pub type cl_device_feature_capabilities_intel = cl_bitfield;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type cl_device_unified_shared_memory_capabilities_intel = cl_bitfield;
 
-/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_driver_diagnostics`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_driver_diagnostics.txt)
 pub type cl_diagnostic_verbose_level_intel = cl_bitfield;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub type cl_dx9_device_set_intel = cl_uint;
 
-/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_dx9_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_dx9_media_sharing.txt)
 pub type cl_dx9_device_source_intel = cl_uint;
 
-/// From `cl_intel_kernel_allocations_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_kernel_allocations_info`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_kernel_allocation_info_intel {
@@ -61,19 +61,19 @@ impl Default for cl_kernel_allocation_info_intel {
     }
 }
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type cl_mem_advice_intel = cl_uint;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type cl_mem_alloc_flags_intel = cl_bitfield;
 
-/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type cl_mem_info_intel = cl_uint;
 
-/// From `cl_intel_create_buffer_with_properties` or `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_create_buffer_with_properties` or `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_create_buffer_with_properties.html)
 pub type cl_mem_properties_intel = cl_properties;
 
-/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_motion_estimation`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_motion_estimation.txt)
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_motion_estimation_desc_intel {
@@ -95,7 +95,7 @@ impl Default for cl_motion_estimation_desc_intel {
     }
 }
 
-/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_command_queue_families`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_command_queue_families.html)
 #[repr(C, align(8))]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_queue_family_properties_intel {
@@ -117,11 +117,11 @@ impl Default for cl_queue_family_properties_intel {
     }
 }
 
-/// From `cl_intel_kernel_allocations_info` or `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_kernel_allocations_info` or `cl_intel_unified_shared_memory`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_unified_shared_memory.html)
 pub type cl_unified_shared_memory_type_intel = cl_uint;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub type cl_va_api_device_set_intel = cl_uint;
 
-/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/)
+/// From `cl_intel_va_api_media_sharing`. [Reference](https://registry.khronos.org/OpenCL/extensions/intel/cl_intel_va_api_media_sharing.txt)
 pub type cl_va_api_device_source_intel = cl_uint;

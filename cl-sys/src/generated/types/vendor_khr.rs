@@ -15,6 +15,7 @@ pub type CLeglSyncKHR = *mut c_void;
 
 /// A struct that is only ever pointed to.
 /// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
+/// `cl_khr_gl_event` depends on `cl_khr_gl_sharing`.
 #[repr(C)]
 pub struct __GLsync {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -23,6 +24,7 @@ pub struct __GLsync {
 
 /// A struct that is only ever pointed to.
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 #[repr(C)]
 pub struct _cl_command_buffer_khr {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -31,6 +33,7 @@ pub struct _cl_command_buffer_khr {
 
 /// A struct that is only ever pointed to.
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 #[repr(C)]
 pub struct _cl_mutable_command_khr {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -39,6 +42,8 @@ pub struct _cl_mutable_command_khr {
 
 /// A struct that is only ever pointed to.
 /// From `cl_khr_external_semaphore` or `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 #[repr(C)]
 pub struct _cl_semaphore_khr {
     _opaque: core::marker::PhantomData<(*mut u8, core::marker::PhantomPinned)>,
@@ -52,30 +57,38 @@ pub type cl_GLenum = u32;
 pub type cl_GLint = i32;
 
 /// From `cl_khr_gl_event`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html)
+/// `cl_khr_gl_event` depends on `cl_khr_gl_sharing`.
 pub type cl_GLsync = *mut __GLsync;
 
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
 pub type cl_GLuint = u32;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type cl_command_buffer_flags_khr = cl_bitfield;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type cl_command_buffer_info_khr = cl_uint;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type cl_command_buffer_khr = *mut _cl_command_buffer_khr;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type cl_command_buffer_properties_khr = cl_properties;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type cl_command_buffer_state_khr = cl_uint;
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub type cl_command_buffer_update_type_khr = cl_uint;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type cl_command_properties_khr = cl_properties;
 
 /// From `cl_khr_initialize_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_initialize_memory.html)
@@ -94,9 +107,11 @@ pub type cl_d3d11_device_set_khr = cl_uint;
 pub type cl_d3d11_device_source_khr = cl_uint;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type cl_device_command_buffer_capabilities_khr = cl_bitfield;
 
 /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+/// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_device_integer_dot_product_acceleration_properties_khr {
@@ -123,6 +138,7 @@ impl Default for cl_device_integer_dot_product_acceleration_properties_khr {
 }
 
 /// From `cl_khr_integer_dot_product`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_integer_dot_product.html)
+/// `cl_khr_integer_dot_product` is promoted to OpenCL 3.1.
 pub type cl_device_integer_dot_product_capabilities_khr = cl_bitfield;
 
 /// From `cl_khr_kernel_clock`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_kernel_clock.html)
@@ -181,9 +197,11 @@ impl Default for cl_dx9_surface_info_khr {
 pub type cl_egl_image_properties_khr = isize;
 
 /// From `cl_khr_external_memory`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_memory.html)
+/// `cl_khr_external_memory` depends on OpenCL 3.0.
 pub type cl_external_memory_handle_type_khr = cl_uint;
 
 /// From `cl_khr_external_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
 pub type cl_external_semaphore_handle_type_khr = cl_uint;
 
 /// From `cl_khr_gl_sharing`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html)
@@ -199,12 +217,15 @@ pub type cl_gl_platform_info = cl_uint;
 pub type cl_gl_texture_info = cl_uint;
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub type cl_mutable_command_info_khr = cl_uint;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type cl_mutable_command_khr = *mut _cl_mutable_command_khr;
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_mutable_dispatch_arg_khr {
@@ -225,9 +246,11 @@ impl Default for cl_mutable_dispatch_arg_khr {
 }
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub type cl_mutable_dispatch_asserts_khr = cl_bitfield;
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_mutable_dispatch_config_khr {
@@ -264,6 +287,7 @@ impl Default for cl_mutable_dispatch_config_khr {
 }
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_mutable_dispatch_exec_info_khr {
@@ -284,9 +308,11 @@ impl Default for cl_mutable_dispatch_exec_info_khr {
 }
 
 /// From `cl_khr_command_buffer_mutable_dispatch`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html)
+/// `cl_khr_command_buffer_mutable_dispatch` depends on `cl_khr_command_buffer`.
 pub type cl_mutable_dispatch_fields_khr = cl_bitfield;
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_name_version_khr {
@@ -305,55 +331,66 @@ impl Default for cl_name_version_khr {
 }
 
 /// From `cl_khr_command_buffer_multi_device`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_multi_device.html)
+/// `cl_khr_command_buffer_multi_device` depends on `cl_khr_command_buffer`.
 pub type cl_platform_command_buffer_capabilities_khr = cl_bitfield;
 
 /// From `cl_khr_priority_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_priority_hints.html)
 pub type cl_queue_priority_khr = cl_uint;
 
 /// From `cl_khr_create_command_queue`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_create_command_queue.html)
+/// `cl_khr_create_command_queue` is promoted to OpenCL 2.0.
 pub type cl_queue_properties_khr = cl_properties;
 
 /// From `cl_khr_throttle_hints`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_throttle_hints.html)
 pub type cl_queue_throttle_khr = cl_uint;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub type cl_semaphore_info_khr = cl_uint;
 
 /// From `cl_khr_external_semaphore` or `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html)
+/// `cl_khr_external_semaphore` depends on OpenCL 1.2 and `cl_khr_semaphore`.
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub type cl_semaphore_khr = *mut _cl_semaphore_khr;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub type cl_semaphore_payload_khr = cl_ulong;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub type cl_semaphore_properties_khr = cl_properties;
 
 /// From `cl_khr_external_semaphore_sync_fd`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore_sync_fd.html)
+/// `cl_khr_external_semaphore_sync_fd` depends on OpenCL 1.2 and `cl_khr_semaphore` and `cl_khr_external_semaphore`.
 pub type cl_semaphore_reimport_properties_khr = cl_properties;
 
 /// From `cl_khr_semaphore`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html)
+/// `cl_khr_semaphore` depends on OpenCL 1.2.
 pub type cl_semaphore_type_khr = cl_uint;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub type cl_svm_alloc_access_flags_khr = cl_bitfield;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub type cl_svm_alloc_properties_khr = cl_properties;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub type cl_svm_capabilities_khr = cl_bitfield;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub type cl_svm_free_flags_khr = cl_bitfield;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub type cl_svm_free_properties_khr = cl_properties;
 
-/// From `cl_khr_unified_svm`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_unified_svm.html)
+/// From `cl_khr_unified_svm`, which is experimental and may change.
 pub type cl_svm_pointer_info_khr = cl_uint;
 
 /// From `cl_khr_command_buffer`, which is experimental and may change. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html)
+/// `cl_khr_command_buffer` depends on OpenCL 1.2.
 pub type cl_sync_point_khr = cl_uint;
 
 /// From `cl_khr_extended_versioning`. [Reference](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_extended_versioning.html)
+/// `cl_khr_extended_versioning` is promoted to OpenCL 3.0.
 pub type cl_version_khr = cl_uint;

@@ -4,14 +4,14 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_info`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/cl_loader_info.html)
 pub type cl_icdl_info = cl_uint;
 
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 pub type cl_layer_api_version = cl_uint;
 
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 pub type cl_layer_info = cl_uint;
 
-/// From `cl_loader_layers`. [Reference](https://registry.khronos.org/OpenCL/extensions/loader/)
+/// From `cl_loader_layers`.
 pub type cl_layer_properties = cl_properties;

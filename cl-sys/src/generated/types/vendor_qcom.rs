@@ -4,10 +4,10 @@
 use core::ffi::{c_char, c_void};
 use crate::generated::types::*;
 
-/// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From `cl_qcom_ext_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ext_host_ptr.txt)
 pub type cl_image_pitch_info_qcom = cl_uint;
 
-/// From `cl_qcom_android_native_buffer_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From `cl_qcom_android_native_buffer_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_android_native_buffer_host_ptr.txt)
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_mem_android_native_buffer_host_ptr {
@@ -25,7 +25,7 @@ impl Default for cl_mem_android_native_buffer_host_ptr {
     }
 }
 
-/// From `cl_qcom_android_native_buffer_host_ptr` or `cl_qcom_ext_host_ptr` or `cl_qcom_ion_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From `cl_qcom_android_native_buffer_host_ptr` or `cl_qcom_ext_host_ptr` or `cl_qcom_ion_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_android_native_buffer_host_ptr.txt)
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_mem_ext_host_ptr {
@@ -43,7 +43,7 @@ impl Default for cl_mem_ext_host_ptr {
     }
 }
 
-/// From `cl_qcom_ion_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From `cl_qcom_ion_host_ptr`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_ion_host_ptr.txt)
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct cl_mem_ion_host_ptr {
@@ -63,5 +63,5 @@ impl Default for cl_mem_ion_host_ptr {
     }
 }
 
-/// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/)
+/// From `cl_qcom_perf_hint`. [Reference](https://registry.khronos.org/OpenCL/extensions/qcom/cl_qcom_perf_hint.html)
 pub type cl_perf_hint_qcom = cl_uint;

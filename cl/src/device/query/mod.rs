@@ -14,12 +14,12 @@ mod value;
 use cl_sys::info::Query;
 
 use self::element::IntoValue;
-use self::question::Bound;
 pub(crate) use self::question::Question;
+use self::question::{Bound, Numbered};
 pub use self::results::ImageFormat;
 use self::source::Source;
 use self::value::Value;
-use crate::base::error::{Res, Result};
+use crate::base::error::{Res, Result, fault};
 
 /// The content of `cl::info`.
 pub(crate) mod public {
@@ -63,6 +63,28 @@ pub(crate) fn get_value<'a, S: Source<Q>, Q: Query>(
         },
         query,
     )?)
+}
+
+/// Asks `source` the query with this `number`, which the registry need not have.
+#[track_caller]
+pub(crate) fn get_bytes<'a, S: Source<Q>, Q: Query>(
+    source: &'a S,
+    extra: S::Extra<'a>,
+    number: u32,
+) -> Result<Vec<u8>> {
+    // The one query for which a driver follows pointers that it finds in the room for the answer.
+    if number == cl_sys::CL_PROGRAM_BINARIES {
+        let why = "CL_PROGRAM_BINARIES cannot be asked by number; use `Program::binaries`";
+        return Err(fault!(InvalidInput, "{why}").into());
+    }
+    match Q::ALL.iter().find(|query| query.raw() == number) {
+        Some(&query) => get(source, extra, query, read::bytes),
+        None => Ok(read::bytes(&Numbered::<S, Q> {
+            source,
+            extra,
+            number,
+        })?),
+    }
 }
 
 /// The answer of a getter that is written by hand, for the untyped method.

@@ -1,5 +1,7 @@
 //! One query put to one object, and the explanation when it fails.
 
+use std::borrow::Cow;
+
 use cl_sys::ErrorCode;
 use cl_sys::info::Query;
 
@@ -10,7 +12,7 @@ use crate::types::version::Version;
 
 /// What the registry says about a query.
 pub(crate) struct About {
-    pub name: &'static str,
+    pub name: Cow<'static, str>,
     pub command: &'static str,
     pub result_type: &'static str,
     since: Option<Version>,
@@ -20,7 +22,7 @@ pub(crate) struct About {
 impl About {
     fn of<Q: Query>(query: Q) -> Self {
         Self {
-            name: query.name(),
+            name: query.name().into(),
             command: Q::COMMAND,
             result_type: query.result_type().unwrap_or_default(),
             since: query
@@ -76,6 +78,38 @@ impl<S: Source<Q>, Q: Query> Question for Bound<'_, S, Q> {
             other.raw() == self.query.raw() && other.result_type() == self.query.result_type()
         };
         offered(&self.query) || Q::ALL.iter().filter(is_twin).any(offered)
+    }
+}
+
+/// A query that the registry does not have, and its object.
+pub(super) struct Numbered<'a, S: Source<Q>, Q> {
+    pub source: &'a S,
+    pub extra: S::Extra<'a>,
+    pub number: u32,
+}
+
+impl<S: Source<Q>, Q: Query> Question for Numbered<'_, S, Q> {
+    unsafe fn fetch(&self, answer: Answer) -> Res<()> {
+        // SAFETY: the caller vouches for `answer`.
+        unsafe { self.source.fetch(self.extra, self.number, answer) }
+    }
+
+    fn about(&self) -> About {
+        About {
+            name: format!("the query {:#06X}", self.number).into(),
+            command: Q::COMMAND,
+            result_type: "",
+            since: None,
+            extensions: &[],
+        }
+    }
+
+    fn support(&self) -> &Support {
+        self.source.support()
+    }
+
+    fn is_offered(&self) -> bool {
+        false
     }
 }
 
@@ -150,6 +184,7 @@ impl dyn Question + '_ {
                 "{name} needs OpenCL {since} or {extensions}, but {subject} has OpenCL {version} \
                  and no such extension"
             ),
+            None if extensions.is_empty() => format!("{subject} does not answer {name}"),
             None => format!("{name} needs {extensions}, which {subject} does not have"),
         };
         fault

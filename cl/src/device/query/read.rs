@@ -208,10 +208,31 @@ pub(crate) fn optional<T: Element>(question: &dyn Question) -> Res<Option<T>> {
 }
 
 pub(crate) fn list<T: Element>(question: &dyn Question) -> Res<Vec<T>> {
-    let mut whole = fetch_items(question, T::SIZE, T::KIND)?;
+    // SAFETY: `fetch_items` has admitted the query and fetched its answer.
+    unsafe { decode_all(question, fetch_items(question, T::SIZE, T::KIND)?) }
+}
+
+/// A list that the driver does not measure without room for it, as AMD's does its peers.
+pub(crate) fn unmeasured<T: Element>(question: &dyn Question) -> Res<Vec<T>> {
+    const MOST: usize = 1024;
+    admit(question, T::KIND)?;
+    let mut whole = Whole::zeroed(MOST * T::SIZE)?;
+    let size = question
+        .fetch_into(whole.bytes())
+        .map_err(|fault| question.explain(fault))?;
+    if size > whole.size || size % T::SIZE != 0 {
+        return Err(question.nonsense(format_args!("with {size} bytes for items of {}", T::SIZE)));
+    }
+    // SAFETY: the query was admitted, and this is its answer.
+    unsafe { decode_all(question, Whole { size, ..whole }) }
+}
+
+/// # Safety
+/// As for [`decode`], of each item.
+unsafe fn decode_all<T: Element>(question: &dyn Question, mut whole: Whole) -> Res<Vec<T>> {
     let mut items = Vec::with_capacity(whole.size / T::SIZE);
     for bytes in whole.bytes().chunks_exact(T::SIZE) {
-        // SAFETY: `fetch_items` has admitted the query and fetched its answer.
+        // SAFETY: the caller vouches for the answer.
         items.push(unsafe { decode(question, bytes)? });
     }
     Ok(items)

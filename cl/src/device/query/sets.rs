@@ -4,7 +4,10 @@
 macro_rules! flags {
     (
         $(#[$attribute:meta])*
-        $name:ident: $raw:ident { $($(#[doc = $doc:literal])* $member:ident = $constant:ident,)* }
+        $name:ident: $raw:ident {$(
+            $(#[doc = $doc:literal])* $(#[deprecated(note = $note:literal)])? $(#[cfg($cfg:meta)])?
+            $member:ident = $constant:ident,
+        )*}
     ) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -14,7 +17,10 @@ macro_rules! flags {
         // This form of the macro makes no hidden twin of the type, which halves its compile time.
         bitflags::bitflags! {
             impl $name: cl_sys::$raw {
-                $($(#[doc = $doc])* const $member = cl_sys::$constant;)*
+                $(
+                    $(#[doc = $doc])* $(#[deprecated(note = $note)])? $(#[cfg($cfg)])?
+                    const $member = cl_sys::$constant;
+                )*
             }
         }
 
@@ -30,7 +36,8 @@ macro_rules! flags {
         impl $crate::device::query::element::IntoValue for $name {
             #[inline]
             fn into_value(self) -> $crate::info::Value {
-                $crate::info::Value::flags(self.bits(), &[$((stringify!($constant), cl_sys::$constant)),*])
+                let names = &[$($(#[cfg($cfg)])? (stringify!($constant), cl_sys::$constant)),*];
+                $crate::info::Value::flags(self.bits(), names)
             }
         }
 
@@ -47,7 +54,10 @@ macro_rules! flags {
 macro_rules! open_enum {
     (
         $(#[$attribute:meta])*
-        $name:ident: $raw:ident { $($(#[doc = $doc:literal])* $member:ident = $constant:ident,)* }
+        $name:ident: $raw:ident {$(
+            $(#[doc = $doc:literal])* $(#[deprecated(note = $note:literal)])? $(#[cfg($cfg:meta)])?
+            $member:ident = $constant:ident,
+        )*}
     ) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,7 +65,10 @@ macro_rules! open_enum {
         pub struct $name(cl_sys::$raw);
 
         impl $name {
-            $($(#[doc = $doc])* pub const $member: Self = Self(cl_sys::$constant);)*
+            $(
+                $(#[doc = $doc])* $(#[deprecated(note = $note)])? $(#[cfg($cfg)])?
+                pub const $member: Self = Self(cl_sys::$constant);
+            )*
 
             /// Wraps any value, known or not.
             #[inline]
@@ -74,7 +87,7 @@ macro_rules! open_enum {
             #[allow(unreachable_patterns, reason = "a value can have two names")]
             pub const fn name(self) -> Option<&'static str> {
                 match self.0 {
-                    $(cl_sys::$constant => Some(stringify!($constant)),)*
+                    $($(#[cfg($cfg)])? cl_sys::$constant => Some(stringify!($constant)),)*
                     _ => None,
                 }
             }

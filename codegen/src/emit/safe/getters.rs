@@ -13,12 +13,15 @@ use crate::model::{Family, Getter, Getters, Query, Takes};
 pub fn emit(family: &Family, getters: &Getters) -> Module {
     let mut module = Module::new(format!("The getters for `{}`.", family.command));
     let name = ident(&family.name);
+    if family.origin.beta {
+        module.attributes(quote!(#![cfg(feature = "beta")]));
+    }
     module.push(quote! {
         use core::borrow::Borrow;
         use cl_sys::info::#name;
         use crate::error::{Res, Result};
         use crate::info::Value;
-        use crate::query::{Question, get, get_value, read};
+        use crate::query::{Question, get, get_bytes, get_value, read};
     });
     let pairs = || family.queries.iter().zip(&getters.methods);
     let mut methods = untyped(family, getters);
@@ -35,14 +38,14 @@ pub fn emit(family: &Family, getters: &Getters) -> Module {
             .filter(|reading| reading.lossless != "bytes")
         {
             readers
-                .entry(&reading.lossless)
+                .entry((&reading.lossless, query.variant.origin.beta))
                 .or_default()
                 .push(ident(&query.variant.name));
         }
     }
-    let arms = readers.iter().map(|(reader, variants)| {
-        let reader = code(reader);
-        quote!(#(#name::#variants)|* => read::untyped(question, read::#reader),)
+    let arms = readers.iter().map(|((reader, beta), variants)| {
+        let (reader, gate) = (code(reader), beta.then(|| quote!(#[cfg(feature = "beta")])));
+        quote!(#gate #(#name::#variants)|* => read::untyped(question, read::#reader),)
     });
     module.push(quote! {
         #[inline]
@@ -79,6 +82,11 @@ fn untyped(family: &Family, getters: &Getters) -> TokenStream {
     if has_input {
         about += "\n\n`input` is empty unless the query's own getter takes one.";
     }
+    let by_number = ident(&getters.by_number);
+    let number_docs = docs(&format!(
+        "Asks `{command}` for any `param_name`, also one that [`{name}`] lacks, and gives the bytes\n\
+         of the answer in the host's byte order. A handle among them is only an address."
+    ));
     let docs = docs(&about);
     let pairs = family.queries.iter().zip(&getters.methods);
     let by_hand = pairs
@@ -95,6 +103,11 @@ fn untyped(family: &Family, getters: &Getters) -> TokenStream {
             let query = *query.borrow();
             #(#by_hand)*
             get_value(self, #extra, query, read_any)
+        }
+        #number_docs
+        #[track_caller]
+        pub fn #by_number(&self #params, query: u32 #input) -> Result<Vec<u8>> {
+            get_bytes::<_, #name>(self, #extra, query)
         }
     }
 }
@@ -134,7 +147,7 @@ fn typed(family: &Family, takes: Takes, query: &Query, getter: &Getter) -> Token
     };
     let (current, former) = (
         define(ident(&getter.name)),
-        aliases(&getter.former, &getter.name, define),
+        aliases(&getter.former, &getter.name, &query.variant.origin, define),
     );
     quote!(#docs #[doc(alias = #constant)] #current #former)
 }

@@ -12,7 +12,7 @@ use crate::model::Model;
 
 pub fn emit(model: &Model) -> Module {
     let mut root = Module::new("Everything that comes from the registry.");
-    root.attributes(quote!(#![cfg_attr(rustfmt, rustfmt::skip)]));
+    root.attributes(quote!(#![cfg_attr(rustfmt, rustfmt::skip)] #![allow(deprecated)]));
     root.child("enums", Visibility::Public, || sets::enums(model));
     root.child("flags", Visibility::Public, || sets::flags(model));
     root.child("records", Visibility::Crate, || records::emit(model));

@@ -4,7 +4,7 @@ use quote::quote;
 
 use super::code;
 use crate::emit::source::Module;
-use crate::emit::tokens::{aliases, docs, field_name, ident, item_docs};
+use crate::emit::tokens::{aliases, docs, field_name, gate, ident, item_docs};
 use crate::model::{Model, Record};
 
 pub fn emit(model: &Model) -> Module {
@@ -25,6 +25,7 @@ pub fn emit(model: &Model) -> Module {
     {
         let (name, raw) = (ident(rust_name), ident(c_name));
         let about = item_docs(&format!("The content of a `{c_name}`."), origin);
+        let gate = gate(origin);
         let keys = fields.iter().map(|(field, _)| &field.name);
         let names: Vec<_> = keys.clone().map(|name| ident(&field_name(name))).collect();
         let field_docs = fields.iter().map(|(field, _)| docs(&format!("`{field}`")));
@@ -32,6 +33,7 @@ pub fn emit(model: &Model) -> Module {
         module.push(aliases(
             former,
             rust_name,
+            origin,
             |old| quote!(pub type #old = #name;),
         ));
         module.push(quote! {
@@ -40,6 +42,7 @@ pub fn emit(model: &Model) -> Module {
             #[derive(Clone, Debug, PartialEq)]
             #[non_exhaustive]
             pub struct #name { #(#field_docs pub #names: #types),* }
+            #gate
             impl Element for #name {
                 const SIZE: usize = size_of::<cl_sys::#raw>();
                 const KIND: Kind = Kind::of_struct(#c_name, &[#(<#types>::KIND),*]);
@@ -50,6 +53,7 @@ pub fn emit(model: &Model) -> Module {
                     unsafe { Ok(Self { #(#names: field!(bytes, Raw, #names)?),* }) }
                 }
             }
+            #gate
             impl IntoValue for #name {
                 #[inline]
                 fn into_value(self) -> Value {

@@ -3,8 +3,8 @@
 use quote::quote;
 
 use crate::emit::source::Module;
-use crate::emit::tokens::{aliases, ident, origin_text};
-use crate::model::{Model, Set};
+use crate::emit::tokens::{aliases, gate, ident, item_text};
+use crate::model::{Model, Origin, Set};
 
 pub fn flags(model: &Model) -> Module {
     let summary = "A set of flags for each bitfield. Bits that the registry lacks are kept.";
@@ -24,6 +24,7 @@ fn module(model: &Model, flags: bool, macro_name: &str, summary: &str) -> Module
         module.push(aliases(
             &set.former,
             &set.name,
+            &set.origin,
             |old| quote!(pub type #old = #name;),
         ));
         for member in set
@@ -35,32 +36,47 @@ fn module(model: &Model, flags: bool, macro_name: &str, summary: &str) -> Module
             let former = aliases(
                 &member.former,
                 &member.name,
+                &member.origin,
                 |old| quote!(pub const #old: Self = Self::#new;),
             );
-            module.push(quote!(impl #name { #former }));
+            let gate = gate(&set.origin);
+            module.push(quote!(#gate impl #name { #former }));
         }
     }
     module
+}
+
+const GATE: &str = "#[cfg(feature = \"beta\")]\n";
+
+/// The doc comment and the warning of an item, with `indent` before each line.
+fn attributes(indent: &str, summary: &str, origin: &Origin) -> String {
+    let text = item_text(summary, origin);
+    let docs = text.lines().map(|line| format!("/// {line}"));
+    let warning = (origin.warning.iter()).map(|note| format!("#[deprecated(note = {note:?})]"));
+    let lines = docs.chain(warning);
+    lines
+        .map(|line| format!("{indent}{}\n", line.trim_end()))
+        .collect()
 }
 
 fn definition(set: &Set, macro_name: &str) -> String {
     let Set {
         name, c_name, raw, ..
     } = set;
-    let mut lines = vec![
-        format!("crate::query::sets::{macro_name}! {{"),
-        format!("    /// The values of `{c_name}`."),
-        format!("    /// {}", origin_text(&set.origin)),
-        format!("    #[doc(alias = \"{c_name}\")]"),
-        format!("    {name}: {raw} {{"),
-    ];
+    let mut text = String::from(if set.origin.beta { GATE } else { "" });
+    text += &format!("crate::query::sets::{macro_name}! {{\n");
+    text += &attributes("    ", &format!("The values of `{c_name}`."), &set.origin);
+    text += &format!("    #[doc(alias = \"{c_name}\")]\n    {name}: {raw} {{\n");
     for member in &set.members {
-        lines.push(format!(
-            "        /// `{}`. {}",
-            member.constant,
-            origin_text(&member.origin)
-        ));
-        lines.push(format!("        {} = {},", member.name, member.constant));
+        text += &attributes(
+            "        ",
+            &format!("`{}`.", member.constant),
+            &member.origin,
+        );
+        if member.origin.beta {
+            text += &format!("        {GATE}");
+        }
+        text += &format!("        {} = {},\n", member.name, member.constant);
     }
-    lines.join("\n") + "\n    }\n}\n"
+    text + "    }\n}\n"
 }

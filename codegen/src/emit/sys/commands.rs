@@ -7,7 +7,9 @@ use quote::quote;
 
 use super::topic;
 use crate::emit::source::{Module, Visibility};
-use crate::emit::tokens::{aliases, docs, function_type, ident, item_docs, parameters, rust_type};
+use crate::emit::tokens::{
+    aliases, docs, function_type, gate, ident, item_docs, parameters, rust_type,
+};
 use crate::model::{Command, Model, Origin};
 
 pub fn pointers(model: &Model) -> Module {
@@ -26,6 +28,7 @@ pub fn pointers(model: &Model) -> Module {
         module.push(aliases(
             &command.former,
             &command.name,
+            &command.origin,
             |old| quote!(pub type #old = #name;),
         ));
     }
@@ -64,18 +67,19 @@ fn table(root: &mut Module, name: &str, about: &str, commands: &[&Command]) {
         .map(|command| ident(&command.name))
         .collect();
     let symbols = commands.iter().map(|command| {
-        Literal::c_string(&CString::new(command.name.as_str()).expect("an identifier has no NUL"))
+        Literal::c_string(&CString::new(command.symbol.as_str()).expect("an identifier has no NUL"))
     });
+    let gates: Vec<_> = commands.iter().map(|it| gate(&it.origin)).collect();
     root.push(quote! {
         #about
         #[derive(Clone)]
-        pub struct #table { #(#names: Option<pfn::#names>),* }
+        pub struct #table { #(#gates #names: Option<pfn::#names>),* }
         impl #table {
             /// `find` must give null, or the function of that name, which must stay loaded.
             #[allow(unused_unsafe, unused_variables)]
             pub(crate) unsafe fn resolve(find: &dyn Fn(&CStr) -> *mut c_void) -> Self {
                 /// SAFETY: the caller vouches for each address, and null becomes `None`.
-                unsafe { Self { #(#names: transmute(find(#symbols))),* } }
+                unsafe { Self { #(#gates #names: transmute(find(#symbols))),* } }
             }
         }
     });
@@ -95,13 +99,14 @@ fn table(root: &mut Module, name: &str, about: &str, commands: &[&Command]) {
 
 fn method(command: &Command) -> TokenStream {
     let Command {
-        name: c_name,
+        name: rust_name,
+        symbol,
         former,
         origin,
         signature,
         ..
     } = command;
-    let (name, docs) = (ident(c_name), item_docs("", origin));
+    let (name, docs) = (ident(rust_name), item_docs("", origin));
     let (params, types) = parameters(signature);
     let result = match signature.result.is_void() {
         true => quote!(()),
@@ -111,7 +116,7 @@ fn method(command: &Command) -> TokenStream {
     let provider = origin.provider().unwrap_or_else(|| "an extension".into());
     // Parameters never start with a capital, so none can hide this.
     let function = ident("Function");
-    let former = aliases(former, c_name, |old| {
+    let former = aliases(former, rust_name, origin, |old| {
         quote! {
             pub unsafe fn #old #head {
                 /// SAFETY: the caller upholds the function's requirements.
@@ -128,7 +133,7 @@ fn method(command: &Command) -> TokenStream {
         #[inline]
         pub unsafe fn #name #head {
             let Some(#function) = self.#name else {
-                return Err(crate::MissingSymbol(&(#c_name, #provider)));
+                return Err(crate::MissingSymbol(&(#symbol, #provider)));
             };
             /// SAFETY: the caller upholds the function's requirements.
             #call

@@ -7,7 +7,7 @@ use super::topic;
 use crate::c::{BinaryOp, UnaryOp};
 use crate::emit::source::{Module, Visibility};
 use crate::emit::tokens::{aliases, ident, integer, item_docs, named_type};
-use crate::model::{Formula, Model, Value};
+use crate::model::{Extension, Formula, Model, Value};
 use crate::resolve::names::parameter_name;
 
 pub fn emit(model: &Model) -> Module {
@@ -37,6 +37,7 @@ pub fn emit(model: &Model) -> Module {
         module.push(aliases(
             &constant.former,
             &constant.name,
+            &constant.origin,
             |old| quote!(pub const #old: #ty = #name;),
         ));
     }
@@ -55,10 +56,42 @@ pub fn emit(model: &Model) -> Module {
         module.push(aliases(
             &function.former,
             &function.name,
+            &function.origin,
             |old| quote!(pub const fn #old(#(#params: #ty),*) -> #ty { #name(#(#params),*) }),
         ));
     }
+    for extension in &model.extensions {
+        let module = topic(
+            &mut root,
+            "Constants",
+            &extension.origin,
+            Visibility::Flattened,
+        );
+        module.push(extension_constants(extension));
+    }
     root
+}
+
+fn extension_constants(extension: &Extension) -> TokenStream {
+    let Some([name, version]) = extension
+        .constants
+        .as_ref()
+        .map(|it| it.each_ref().map(|it| ident(it)))
+    else {
+        return TokenStream::new();
+    };
+    let [major, minor, patch] = extension.revision.unwrap_or_default();
+    let packed = integer((major << 22 | minor << 12 | patch).into());
+    let about = |summary: &str| item_docs(summary, &extension.origin);
+    let name_docs = about("The name under which a platform or device lists the extension.");
+    let version_docs = about(&format!(
+        "The revision that these bindings describe, {major}.{minor}.{patch}, as a `cl_version`."
+    ));
+    let text = &extension.name;
+    quote! {
+        #name_docs pub const #name: &str = #text;
+        #version_docs pub const #version: u32 = #packed;
+    }
 }
 
 fn parameter(name: &str) -> Ident {

@@ -4,7 +4,7 @@ use proc_macro2::Literal;
 use quote::quote;
 
 use crate::emit::source::Module;
-use crate::emit::tokens::{aliases, ident, item_docs, prose};
+use crate::emit::tokens::{aliases, gate, ident, item_docs, prose};
 use crate::model::{ErrorCode, Model};
 
 pub fn emit(model: &Model) -> Module {
@@ -24,6 +24,7 @@ pub fn emit(model: &Model) -> Module {
         let former = aliases(
             &variant.former,
             &variant.name,
+            &variant.origin,
             |old| quote!(pub const #old: Self = Self::#name;),
         );
         quote!(#docs pub const #name: Self = Self(#value); #former)
@@ -31,7 +32,8 @@ pub fn emit(model: &Model) -> Module {
     let codes = model.errors.iter().map(|error| {
         let (value, name) = (value(error), &error.variant.constant);
         let text = error.explanation.as_deref().unwrap_or("");
-        quote!((#value, #name, #text))
+        let gate = gate(&error.variant.origin);
+        quote!(#gate (#value, #name, #text))
     });
     let by_command = model.errors.iter().flat_map(|error| {
         let value = value(error);

@@ -4,7 +4,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use crate::emit::source::{Module, Visibility};
-use crate::emit::tokens::{aliases, ident, integer, item_docs};
+use crate::emit::tokens::{aliases, gate, ident, integer, item_docs};
 use crate::model::{Family, Model, Query};
 
 pub fn emit(model: &Model) -> Module {
@@ -48,15 +48,19 @@ fn definition(family: &Family) -> TokenStream {
             aliases(
                 &variant.former,
                 &variant.name,
+                &variant.origin,
                 |old| quote!(pub const #old: Self = Self::#name;),
             )
         });
     let former = aliases(
         &family.former,
         &family.name,
+        &family.origin,
         |old| quote!(pub type #old = #name;),
     );
     let rows = queries.iter().map(row);
+    let gates: Vec<_> = queries.iter().map(|it| gate(&it.variant.origin)).collect();
+    let gate = gate(&family.origin);
     quote! {
         use crate::info::{Row, family, row};
         #docs
@@ -65,13 +69,16 @@ fn definition(family: &Family) -> TokenStream {
         #[non_exhaustive]
         pub enum #name { #(#variant_docs #names),* }
         #former
+        #gate
         impl #name {
             /// Every query, in order of value. Some have two names, and both are here.
-            pub const ALL: &'static [Self] = &[#(Self::#names),*];
+            pub const ALL: &'static [Self] = &[#(#gates Self::#names),*];
             #(#former_variants)*
         }
+        #gate
         family!(#name, #command, ROWS);
-        static ROWS: &[Row] = &[#(#rows),*];
+        #gate
+        static ROWS: &[Row] = &[#(#gates #rows),*];
     }
 }
 

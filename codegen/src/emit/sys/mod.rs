@@ -2,6 +2,7 @@
 
 mod commands;
 mod constants;
+mod dispatch;
 mod errors;
 mod info;
 mod types;
@@ -10,15 +11,16 @@ use proc_macro2::Literal;
 use quote::quote;
 
 use super::source::{Module, Visibility};
+use super::tokens::gate;
 use crate::model::{Model, Origin};
-use crate::resolve::names::VENDOR_MODULE;
-use crate::resolve::origins::vendor;
+use crate::resolve::names::{VENDOR_MODULE, vendor};
 
 pub fn emit(model: &Model) -> Module {
     let mut root = Module::new("Everything that comes from the registry.");
     root.attributes(quote! {
         #![cfg_attr(rustfmt, rustfmt::skip)]
         #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals, unused_imports)]
+        #![allow(deprecated)]
         #![allow(clippy::approx_constant, clippy::excessive_precision, clippy::missing_safety_doc)]
         #![allow(clippy::missing_transmute_annotations, clippy::too_many_arguments)]
         #![allow(clippy::type_complexity, clippy::upper_case_acronyms)]
@@ -72,7 +74,8 @@ fn extensions(model: &Model) -> Module {
     let rows = model.extensions.iter().filter_map(|extension| {
         let name = &extension.name;
         let revision = extension.revision?.map(Literal::u32_unsuffixed);
-        Some(quote!((#name, (#(#revision),*))))
+        let gate = gate(&extension.origin);
+        Some(quote!(#gate (#name, (#(#revision),*))))
     });
     module.push(quote! {
         /// Sorted by name.

@@ -3,13 +3,13 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use super::{topic, with_types};
+use super::{dispatch, topic, with_types};
 use crate::c::{Member, Param};
 use crate::emit::source::{Module, Visibility};
 use crate::emit::tokens::{
-    aliases, docs, field_name, ident, item_docs, named_type, rust_type, union_field_name,
+    aliases, docs, field_name, gate, ident, item_docs, named_type, rust_type, union_field_name,
 };
-use crate::model::{Model, TypeItem, TypeKind};
+use crate::model::{Model, Origin, TypeItem, TypeKind};
 
 pub fn emit(model: &Model) -> Module {
     let mut root = Module::new("Every type.");
@@ -27,6 +27,7 @@ pub fn emit(model: &Model) -> Module {
         module.push(aliases(
             &item.former,
             &item.name,
+            &item.origin,
             |old| quote!(pub type #old = #name;),
         ));
     }
@@ -46,13 +47,24 @@ fn definition(item: &TypeItem) -> TokenStream {
         }
     };
     let describe = |summary: &str| item_docs(summary, &item.origin);
+    let foreign = |summary: &str| {
+        let (docs, gate, warning) = (
+            docs(summary),
+            gate(&item.origin),
+            item.origin.warning.iter(),
+        );
+        quote!(#docs #(#[deprecated(note = #warning)])* #gate)
+    };
     match &item.kind {
         TypeKind::Opaque => opaque(describe("A struct that is only ever pointed to.")),
-        TypeKind::Foreign(None) => {
-            opaque(docs("Another API's type. Cast a pointer to the real one."))
+        TypeKind::Dispatch(slots) => {
+            dispatch::definition(&name, describe(dispatch::SUMMARY), slots)
         }
+        TypeKind::Foreign(None) => opaque(foreign(
+            "Another API's type. Cast a pointer to the real one.",
+        )),
         TypeKind::Foreign(Some(ty)) => {
-            let (docs, ty) = (docs("Another API's type."), rust_type(ty));
+            let (docs, ty) = (foreign("Another API's type."), rust_type(ty));
             quote!(#docs pub type #name = #ty;)
         }
         TypeKind::Alias { ty, .. } => {
@@ -86,7 +98,14 @@ fn definition(item: &TypeItem) -> TokenStream {
             union,
             members,
             align,
-        } => record(&item.name, describe(""), *union, members, *align),
+        } => record(
+            &item.name,
+            &item.origin,
+            describe(""),
+            *union,
+            members,
+            *align,
+        ),
     }
 }
 
@@ -98,11 +117,13 @@ fn field(field: &Param) -> TokenStream {
 
 fn record(
     c_name: &str,
+    origin: &Origin,
     about: TokenStream,
     union: bool,
     members: &[Member],
     align: Option<u64>,
 ) -> TokenStream {
+    let gate = gate(origin);
     let mut inner = Vec::new();
     let mut fields = Vec::new();
     for member in members {
@@ -113,7 +134,14 @@ fn record(
                 let ty = format!("{c_name}_{name}");
                 let about = docs(&format!("An anonymous union in [`{c_name}`]."));
                 let choices: Vec<_> = choices.iter().cloned().map(Member::Field).collect();
-                inner.push(record(&ty, about, true, &choices, None));
+                inner.push(record(
+                    &ty,
+                    origin,
+                    quote!(#about #gate),
+                    true,
+                    &choices,
+                    None,
+                ));
                 let (docs, name, ty) = (docs(&format!("`{member}`")), ident(&name), ident(&ty));
                 quote!(#docs pub #name: #ty)
             }
@@ -129,6 +157,7 @@ fn record(
         true => quote! {
             #[derive(Clone, Copy)]
             pub union #name { #(#fields),* }
+            #gate
             impl core::fmt::Debug for #name {
                 fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
                     f.debug_struct(#c_name).finish_non_exhaustive()
@@ -140,6 +169,7 @@ fn record(
         #about
         #[repr(C #(, align(#align))*)]
         #definition
+        #gate
         impl Default for #name {
             #[inline]
             fn default() -> Self {

@@ -7,7 +7,7 @@ use std::process::Command;
 use crate::translate::Check;
 
 const PRELUDE: &str = "
-#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
 #define CL_ENABLE_BETA_EXTENSIONS
 #include <stddef.h>
 #include <stdint.h>
@@ -23,6 +23,8 @@ FOREIGN(IDirect3DSurface9) FOREIGN(VAImageFormat)
 #include <CL/cl_dx9_media_sharing.h>
 #include <CL/cl_egl.h>
 #include <CL/cl_va_api_media_sharing_intel.h>
+#include <CL/cl_icd.h>
+#include <CL/cl_layer.h>
 #define T __typeof__
 #define SAME(a, b) __builtin_types_compatible_p(T(a), T(b))
 ";
@@ -38,6 +40,7 @@ pub struct Headers {
     /// Every word of the declarations.
     pub words: BTreeSet<String>,
     tags: BTreeSet<String>,
+    functions: BTreeSet<String>,
 }
 
 impl Headers {
@@ -53,6 +56,7 @@ impl Headers {
             macros: BTreeSet::new(),
             words: BTreeSet::new(),
             tags: BTreeSet::new(),
+            functions: BTreeSet::new(),
         };
         let macros = crate::output(headers.cc("").args(["-E", "-dM"]));
         let valued = macros
@@ -70,7 +74,14 @@ impl Headers {
         headers.tags = after_struct
             .filter_map(|rest| Some(words(rest).next()?.into()))
             .collect();
+        let before_parameters = text.split('(').filter_map(|part| words(part).last());
+        headers.functions = before_parameters.map(String::from).collect();
         headers
+    }
+
+    /// Whether it is declared as a function, and is more than a slot of the dispatch table.
+    pub fn has_function(&self, name: &str) -> bool {
+        self.functions.contains(name)
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -1,7 +1,8 @@
-//! `cl-sys` against the world of C: the Khronos headers, and libraries that lack things.
+//! `cl-sys` against the world of C: the Khronos headers, the loader, and libraries that lack things.
 #![cfg(target_os = "linux")]
 
 mod headers;
+mod layer;
 mod loader;
 mod proof;
 mod rust_side;

@@ -70,10 +70,15 @@ fn missing(facts: &[Fact], headers: &Headers) -> Vec<String> {
 /// Whether `subject` is on a list, in which `*` stands for any text.
 fn matches(list: &str, subject: &str) -> bool {
     let mut patterns = list.lines().filter(|line| !line.starts_with('#'));
-    patterns.any(|pattern| match pattern.split_once('*') {
-        Some((start, end)) => subject.starts_with(start) && subject.ends_with(end),
-        None => subject == pattern,
-    })
+    patterns.any(|pattern| fits(pattern, subject))
+}
+
+fn fits(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else {
+        return pattern == text;
+    };
+    let tail = text.strip_prefix(start);
+    tail.is_some_and(|tail| (0..=tail.len()).any(|skipped| fits(rest, &tail[skipped..])))
 }
 
 fn agrees_with(include: &Path, excused: &str) {
@@ -160,6 +165,8 @@ fn the_proof_notices_each_kind_of_change() {
             "pub type cl_channel_type = cl_int",
         ),
         ("align(64)", "align(32)"),
+        ("    pub clFlush:", "    pub extra: usize, pub clFlush:"),
+        (" clFlush: None,", " extra: 0, clFlush: None,"),
         (
             "    pub pci_bus: cl_uint,",
             "    pub extra: cl_uint, pub pci_bus: cl_uint,",
@@ -178,6 +185,7 @@ fn the_proof_notices_each_kind_of_change() {
         "cl_buffer_region.origin type",
         "cl_channel_type type",
         "cl_double8 alignment",
+        "_cl_icd_dispatch.clFlush offset",
         "cl_device_pci_bus_info_khr size",
         "cl_device_pci_bus_info_khr.pci_bus offset",
     ] {

@@ -91,7 +91,7 @@ pub fn facts(model: &Model, folder: &Path, edit: impl Fn(String) -> String) -> V
     std::fs::write(folder.join("probe.rs"), program).unwrap();
     crate::output(
         Command::new("rustc")
-            .args(["--edition=2024", "probe.rs"])
+            .args(["--edition=2024", "--cfg=feature=\"beta\"", "probe.rs"])
             .current_dir(folder),
     );
     crate::output(&mut Command::new(folder.join("probe")))
@@ -102,7 +102,9 @@ pub fn facts(model: &Model, folder: &Path, edit: impl Fn(String) -> String) -> V
 
 fn statements(model: &Model) -> Vec<String> {
     let mut lines = Vec::new();
-    for name in model.constants.iter().map(|constant| &constant.name) {
+    let of_extensions = model.extensions.iter().flat_map(|it| &it.constants);
+    let constants = model.constants.iter().map(|constant| &constant.name);
+    for name in constants.chain(of_extensions.flatten()) {
         lines.push(format!("constant({name:?}, {name});"));
     }
     for function in &model.macros {
@@ -120,6 +122,7 @@ fn statements(model: &Model) -> Vec<String> {
         let fields = match &item.kind {
             TypeKind::Opaque | TypeKind::Foreign(_) => continue,
             TypeKind::Alias { .. } => Vec::new(),
+            TypeKind::Dispatch(slots) => slots.iter().map(|it| (it.clone(), it.clone())).collect(),
             TypeKind::Vector { .. } => vec![("s".into(), "s".into())],
             TypeKind::Record { members, .. } => fields(members),
         };

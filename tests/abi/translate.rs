@@ -37,7 +37,14 @@ impl Fact {
     pub fn checks(&self, headers: &Headers) -> Vec<Check> {
         let name = self.name();
         let pointer = format!("{name}_fn");
-        let declared = headers.has(name);
+        let declared = match self {
+            Self::Function { .. } => headers.has_function(name),
+            _ => headers.has(name),
+        };
+        let c = match headers.is_tag(name) {
+            true => format!("struct {name}"),
+            false => name.into(),
+        };
         let check = |aspect: &str, condition, on_any_target| Check {
             subject: format!("{name}{aspect}"),
             condition,
@@ -69,21 +76,21 @@ impl Fact {
             Self::Type {
                 ty, size, align, ..
             } => vec![
-                check(" size", format!("sizeof({name}) == {size}"), false),
-                check(" alignment", format!("_Alignof({name}) == {align}"), false),
-                same(" type", name, ty),
+                check(" size", format!("sizeof({c}) == {size}"), false),
+                check(" alignment", format!("_Alignof({c}) == {align}"), false),
+                same(" type", &c, ty),
             ],
             Self::Field {
                 field, ty, offset, ..
             } => vec![
                 check(
                     &format!(".{field} offset"),
-                    format!("offsetof({name}, {field}) == {offset}"),
+                    format!("offsetof({c}, {field}) == {offset}"),
                     false,
                 ),
                 same(
                     &format!(".{field} type"),
-                    &format!("(({name} *)0)->{field}"),
+                    &format!("(({c} *)0)->{field}"),
                     ty,
                 ),
             ],
@@ -92,6 +99,9 @@ impl Fact {
 }
 
 fn same_value(name: &str, ty: &str, value: &str) -> String {
+    if ty == "&str" {
+        return format!("__builtin_strcmp({name}, {value}) == 0");
+    }
     let c_type = primitive(ty).unwrap_or_else(|| panic!("{name} has the type {ty}"));
     match (ty, value) {
         (_, "NaN") => format!("__builtin_isnan({name})"),

@@ -149,10 +149,44 @@ fn versions_as_numbers_agree_with_versions_as_text() {
 }
 
 #[test]
+fn any_query_can_be_asked_by_number() {
+    let device = device();
+    let units = device.max_compute_units().unwrap().to_ne_bytes();
+    let asked = device.info_bytes(cl::sys::CL_DEVICE_MAX_COMPUTE_UNITS);
+    assert_eq!(asked.unwrap(), units);
+    let error = device.info_bytes(0x7ABC).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
+    assert!(error.message().contains("the query 0x7ABC"), "{error}");
+
+    // Khronos's numbers and the vendors', among which drivers keep queries that nobody lists.
+    let (kernel, queue) = (kernel(), cl_tests::queue());
+    let (program, event) = (kernel.program().unwrap(), finished_write(&queue));
+    let buffer = Buffer::<u8>::zeros(&queue, 4).unwrap();
+    let objects: [&dyn Fn(u32) -> cl::Result<Vec<u8>>; 7] = [
+        &|number| device.info_bytes(number),
+        &|number| queue.info_bytes(number),
+        &|number| buffer.info_bytes(number),
+        &|number| event.info_bytes(number),
+        &|number| program.info_bytes(number),
+        &|number| kernel.info_bytes(number),
+        &|number| kernel.work_group_info_bytes(&device, number),
+    ];
+    for ask in objects {
+        let numbers = (0x1000..0x1300).chain(0x2000..0x2080).chain(0x4000..0x4300);
+        assert!(numbers.filter(|&number| ask(number).is_ok()).count() > 2);
+    }
+    let binaries = program.info_bytes(cl::sys::CL_PROGRAM_BINARIES);
+    assert_eq!(binaries.unwrap_err().kind(), ErrorKind::InvalidInput);
+}
+
+#[test]
 fn a_vendors_query_is_answered_or_names_its_extension() {
     let (device, extension) = (device(), "cl_nv_device_attribute_query");
     if device.has_extension(extension) {
         assert_eq!(device.warp_size_nv().unwrap(), 32);
+        let pci = device.pci_bus_info_khr().unwrap();
+        assert_eq!(device.pci_bus_id_nv().unwrap(), pci.pci_bus);
+        assert_eq!(device.pci_domain_id_nv().unwrap(), pci.pci_domain);
     } else {
         assert!(
             device

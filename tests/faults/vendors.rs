@@ -113,6 +113,27 @@ fn amd_gives_both_figures_of_its_free_memory() {
 }
 
 #[test]
+fn amd_gives_its_peers_and_its_place_on_the_bus() {
+    const TOPOLOGY: [u8; 24] = {
+        let mut bytes = [0; 24];
+        (bytes[0], bytes[21], bytes[22], bytes[23]) = (1, 0xC3, 2, 1);
+        bytes
+    };
+    const ANSWERS: &[(cl_uint, Answer)] = &[
+        (CL_DEVICE_TOPOLOGY_AMD, Bytes(&TOPOLOGY)),
+        (CL_DEVICE_EXTENSIONS, Text("cl_amd_copy_buffer_p2p")),
+    ];
+    like(Vendor::Amd, ANSWERS, || {
+        let device = Device::auto().unwrap();
+        let place = device.topology_pcie_amd().unwrap();
+        assert_eq!((place.bus, place.device, place.function), (0xC3, 2, 1));
+        assert_eq!(place.type_, CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD);
+        assert_eq!(device.topology_amd().unwrap(), TOPOLOGY);
+        assert_eq!(device.p2p_devices_amd().unwrap(), [device]);
+    });
+}
+
+#[test]
 fn amds_failed_link_says_what_to_look_for() {
     like(Vendor::Amd, &[], || {
         let context = cl_tests::context();

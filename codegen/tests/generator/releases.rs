@@ -9,7 +9,7 @@ pub fn root() -> &'static Path {
 }
 
 /// Says that the running test is skipped, past the capture of its output.
-fn skip(reason: &str) {
+pub fn skip(reason: &str) {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
     let line = format!("SKIPPED {test}: {reason}\n");
     std::io::stderr().write_all(line.as_bytes()).unwrap();

@@ -59,6 +59,15 @@ impl Vendor {
                 call.write("param_value_size_ret", &[size_of_val(answer)]);
                 0
             }
+            // Its one peer is itself. It gives no size unless it is given room.
+            (Self::Amd, "clGetDeviceInfo") if query == CL_DEVICE_P2P_DEVICES_AMD => {
+                if call.arg("param_value") == Some(0) {
+                    return call.fail(CL_INVALID_VALUE);
+                }
+                call.write("param_value", &[call.arg("device").unwrap_or(0) as usize]);
+                call.write("param_value_size_ret", &[size_of::<usize>()]);
+                0
+            }
             (Self::Amd, "clLinkProgram") => match (real(), call.read::<cl_int>("errcode_ret")) {
                 (failed @ 1.., Some(..0)) => {
                     // SAFETY: the link has given us this reference.

@@ -10,6 +10,12 @@ use crate::releases::root;
 /// The generator's own small registry, which stands for another release.
 pub const SMALL: &str = include_str!("../../../codegen/tests/generator/small.xml");
 
+/// Keeps git from the repository around the copies, and from the user's settings.
+const ALONE: [(&str, &str); 2] = [
+    ("GIT_CEILING_DIRECTORIES", env!("CARGO_TARGET_TMPDIR")),
+    ("GIT_CONFIG_GLOBAL", "/dev/null"),
+];
+
 pub struct Copy(PathBuf);
 
 /// The content of every file under `folder`, by its path from `base`.
@@ -55,6 +61,39 @@ impl Copy {
         Self::with(&[])
     }
 
+    /// A copy for [`SMALL`], on which the private extensions cannot stand.
+    pub fn small() -> Self {
+        let copy = Self::new();
+        fs::remove_dir_all(copy.path("registry/extensions")).unwrap();
+        copy
+    }
+
+    /// Releases what is there, in a repository of the copy's own.
+    pub fn commit(&self) {
+        for args in ["init -q", "add -A", "commit -q --allow-empty -m release"] {
+            let mut git = Command::new("git");
+            git.current_dir(&self.0).envs(ALONE);
+            git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
+            outcome(git.args(args.split(' ')), true);
+        }
+    }
+
+    /// Regenerates from `xml`, pasting the rows that `regen` asks for. Gives how many there were.
+    #[track_caller]
+    pub fn update(&self, xml: &Path) -> usize {
+        let args = ["regen", "--xml", xml.to_str().unwrap()];
+        let output = self.command(&args).output().unwrap();
+        if output.status.success() {
+            return 0;
+        }
+        let printed = String::from_utf8(output.stderr).unwrap();
+        let (_, rows) = printed.split_once("again:\n\n").expect(&printed);
+        let names = "registry/names.toml";
+        self.write(names, self.read(names) + rows);
+        self.succeeds(&args);
+        rows.trim().lines().count()
+    }
+
     pub fn path(&self, file: impl AsRef<Path>) -> PathBuf {
         self.0.join(file)
     }
@@ -94,6 +133,7 @@ impl Copy {
         let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
         command
             .current_dir(&self.0)
+            .envs(ALONE)
             .args(args)
             .args(["--root", "."]);
         command

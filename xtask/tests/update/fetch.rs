@@ -60,7 +60,7 @@ impl Setting {
                 .for_each(|stream| drop(answer(stream)))
         });
         let setting = Self {
-            copy: Copy::new(),
+            copy: Copy::small(),
             base,
         };
         setting.pin("v1", SMALL);
@@ -169,4 +169,17 @@ fn another_release_moves_the_pin_only_when_it_is_regenerated_from() {
             .contains("tag = \"v2\"")
     );
     assert!(outcome(&mut setting.fetch(&[]), true).contains("matches the pin"));
+}
+
+#[test]
+fn a_download_from_before_a_colleagues_update_does_not_undo_it() {
+    let setting = Setting::new();
+    let copy = &setting.copy;
+    setting.pin("v1", "another file");
+    outcome(&mut setting.fetch(&["v2"]), true);
+    copy.succeeds(&["regen", "--allow-breaking"]);
+    copy.write("cl-v3.xml", SMALL.replace("0.9.1", "0.9.2"));
+    copy.succeeds(&["regen", "--xml", "cl-v3.xml"]);
+    let cause = "registry/cl.xml is older than the pin, which is at v3";
+    copy.refuses(&mut copy.command(&["regen"]), cause);
 }

@@ -64,7 +64,7 @@ fn check_lists_edited_missing_and_stray_files_and_regen_mends_them() {
 
 #[test]
 fn a_registry_that_cannot_be_used_changes_no_file() {
-    let copy = Copy::new();
+    let copy = Copy::small();
     copy.write("cut.xml", &SMALL[..SMALL.find("<enums").unwrap()]);
     copy.write(
         "unknown.xml",
@@ -94,11 +94,13 @@ fn a_registry_that_cannot_be_used_changes_no_file() {
         "a value is required for '--xml",
     );
     copy.refuses(&mut copy.command(&["regen", "."]), "--xml .");
+    let twice = ["regen", "--xml", "cut.xml", "--xml", "unknown.xml"];
+    copy.refuses(&mut copy.command(&twice), "more than once");
 }
 
 #[test]
 fn a_file_that_cannot_be_written_leaves_the_others_as_they_were() {
-    let copy = Copy::new();
+    let copy = Copy::small();
     copy.write("cl-v9.xml", SMALL);
     fs::remove_file(copy.path("docs/coverage.md")).unwrap();
     fs::create_dir(copy.path("docs/coverage.md")).unwrap();
@@ -107,38 +109,78 @@ fn a_file_that_cannot_be_written_leaves_the_others_as_they_were() {
 }
 
 #[test]
-fn a_break_stops_regen_until_it_is_allowed_and_then_the_pin_moves() {
-    let copy = Copy::new();
+fn a_dropped_name_stays_until_a_break_is_allowed() {
+    let copy = Copy::small();
     copy.write("cl-v9.0.1.xml", SMALL);
     let args = ["regen", "--xml", "cl-v9.0.1.xml", "--allow-breaking"];
-    copy.refuses(
-        &mut copy.command(&args[..3]),
-        "`cl_sys::Api::clFinish` vanishes",
-    );
     let diff = copy.unchanged_by(|| copy.succeeds(&["diff", "cl-v9.0.1.xml"]));
-    assert!(
-        diff.contains("- **Breaking:** removed command `clFinish`"),
-        "{diff}"
-    );
-
-    assert!(copy.succeeds(&args).contains("the pin moves to v9.0.1"));
-    assert!(
-        copy.read("registry/pin.toml")
-            .contains("/v9.0.1/xml/cl.xml")
-    );
-    assert!(copy.read("registry/api.lock").contains("clGetLampInfo"));
+    assert!(diff.contains("removed command `clFinish`"), "{diff}");
+    assert!(!diff.contains("**Breaking:**"), "{diff}");
+    copy.succeeds(&args[..3]);
+    let has_finish = || copy.read("registry/public.lock").contains("::clFinish ");
+    assert!(has_finish());
+    copy.succeeds(&args);
+    assert!(!has_finish());
     copy.succeeds(&["regen", "--check"]);
+}
 
+#[test]
+fn the_pin_names_what_the_lock_was_made_from() {
+    let copy = Copy::small();
+    let pin_after = |file: &str, xml: &str| {
+        copy.write(file, xml);
+        let printed = copy.succeeds(&["regen", "--allow-breaking", "--xml", file]);
+        (printed, copy.read("registry/pin.toml"))
+    };
+    let (printed, pin) = pin_after("cl-v9.0.1.xml", SMALL);
+    assert!(printed.contains("the pin moves to v9.0.1"), "{printed}");
+    assert!(pin.contains("/v9.0.1/xml/cl.xml"), "{pin}");
     // Saved another way it is the same release, and the pin keeps the checksum of the original.
-    copy.write("other.xml", SMALL.replace('\n', "\r\n"));
-    copy.unchanged_by(|| copy.succeeds(&["regen", "--xml", "other.xml"]));
+    assert_eq!(pin_after("other.xml", &SMALL.replace('\n', "\r\n")).1, pin);
 
-    copy.write("other.xml", SMALL.replace("0.9.1", "0.9.2"));
-    assert!(
-        copy.succeeds(&["regen", "--xml", "other.xml"])
-            .contains("add its `tag`")
-    );
-    assert!(!copy.read("registry/pin.toml").contains("v9.0.1"));
+    let same_api = SMALL.replace("Café", "Tea");
+    assert!(pin_after("cl-v9.0.2.xml", &same_api).1.contains("v9.0.2"));
+    let (_, pin) = pin_after("cl-0a1b2c3d.xml", &SMALL.replace("0.9.1", "0.9.2"));
+    assert!(pin.contains("commit = \"0a1b2c3d\"") && !pin.contains("tag ="));
+    let (printed, pin) = pin_after("cl-v9.0.2-acme.xml", &SMALL.replace("0.9.1", "0.9.3"));
+    assert!(printed.contains("add its `tag`"), "{printed}");
+    assert!(!pin.contains("url") && !pin.contains("v9"), "{pin}");
+}
+
+#[test]
+fn a_mistake_can_be_corrected_until_it_is_committed() {
+    let copy = Copy::new();
+    copy.commit();
+    let file = "registry/extensions/nv.xml";
+    let end = "</require>";
+    copy.edit(file, end, &format!("<enum value='0x7001' name='CL_OOPS_NV'/>{end}"));
+    copy.succeeds(&["regen"]);
+    copy.edit(file, "CL_OOPS_NV", "CL_MEANT_NV");
+    copy.succeeds(&["regen"]);
+    assert!(!copy.read("registry/public.lock").contains("CL_OOPS_NV"));
+    copy.commit();
+    copy.edit(file, "CL_MEANT_NV", "CL_LATER_NV");
+    copy.succeeds(&["regen"]);
+    assert!(copy.read("registry/public.lock").contains("CL_MEANT_NV"));
+}
+
+#[test]
+fn a_typing_mistake_names_its_line_and_changes_nothing() {
+    for (file, from, to, cause) in [
+        ("queries.toml", "_UNITS = \"cl_uint", "_UNITS = \"cl_unit", "mean `cl_uint`?"),
+        ("errors.toml", "s.clBuildProgram]", "s.clBuildProgam]", "mean `clBuildProgram`?"),
+        ("names.toml", "#{name}", "#{nmae}", "`{nmae}` does not belong"),
+    ] {
+        let (copy, file) = (Copy::new(), format!("registry/{file}"));
+        let text = copy.read(&file).replacen(from, to, 1);
+        let line = 1 + text.lines().position(|it| it.contains(to)).unwrap();
+        copy.write(&file, text);
+        let printed = copy.refuses(&mut copy.command(&["regen"]), cause);
+        assert!(printed.contains(&format!("{file}:{line}: ")), "{printed}");
+    }
+    let (copy, file) = (Copy::new(), "registry/errors.toml");
+    copy.write(file, copy.read(file) + "CL_FAN_STUCK = 'It is stuck.'\n");
+    copy.refuses(&mut copy.command(&["regen"]), "no row under [codes]");
 }
 
 #[test]

@@ -8,7 +8,8 @@ use crate::generated::types::*;
 ///
 /// New versions of OpenCL add slots at its end, so start from [`EMPTY`](Self::EMPTY). Another
 /// library's table may be shorter than this one: take it with [`read`](Self::read), and make no
-/// reference to it.
+/// reference to it. A driver for version 2 of `cl_khr_icd` writes `CL_ICD2_TAG_KHR` over the slots
+/// `clGetPlatformIDs` and `clUnloadCompiler`, which must then not be called.
 ///
 /// No version or extension requires it.
 #[repr(C)]

@@ -8,7 +8,8 @@ use crate::emit::tokens::{docs, ident};
 pub const SUMMARY: &str = "The table of functions that a driver or a layer gives the loader.\n\n\
     New versions of OpenCL add slots at its end, so start from [`EMPTY`](Self::EMPTY). Another\n\
     library's table may be shorter than this one: take it with [`read`](Self::read), and make no\n\
-    reference to it.\n";
+    reference to it. A driver for version 2 of `cl_khr_icd` writes `CL_ICD2_TAG_KHR` over the slots\n\
+    `clGetPlatformIDs` and `clUnloadCompiler`, which must then not be called.\n";
 
 pub fn definition(name: &Ident, about: TokenStream, slots: &[String]) -> TokenStream {
     let entries = Literal::usize_unsuffixed(slots.len());

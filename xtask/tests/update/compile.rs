@@ -55,15 +55,18 @@ fn each_release_gives_a_cl_sys_that_compiles() {
 /// Uses every name of `cl-sys` that a `public.lock` lists.
 fn user_of(public: &str) -> String {
     let paths = public.lines().filter_map(|line| line.split(' ').next());
-    let uses = paths.filter(|path| path.starts_with("cl_sys::")).map(|path| {
-        match path.split("::").collect::<Vec<_>>()[1..] {
+    let uses = paths
+        .filter(|path| path.starts_with("cl_sys::"))
+        .map(|path| match path.split("::").collect::<Vec<_>>()[1..] {
             [_] | ["pfn" | "info", _] => format!("{{ use {path}; }}\n"),
             ["Api" | "Extensions" | "ErrorCode", _] | ["info", ..] => format!("let _ = {path};\n"),
             [ty, field] => format!("let _ = std::mem::offset_of!(cl_sys::{ty}, {field});\n"),
             _ => panic!("no use for {path}"),
-        }
-    });
-    format!("#![allow(warnings)]\nfn main() {{\n{}}}", uses.collect::<String>())
+        });
+    format!(
+        "#![allow(warnings)]\nfn main() {{\n{}}}",
+        uses.collect::<String>()
+    )
 }
 
 #[test]
@@ -73,7 +76,12 @@ fn a_program_and_a_private_extension_outlast_every_update_from_v3_0_14_on() {
     };
     let copy = workspace(&["cl-sys", "cl"]);
     copy.write(PRIVATE, NEW_EXTENSION);
-    copy.succeeds(&["regen", "--allow-breaking", "--xml", first.to_str().unwrap()]);
+    copy.succeeds(&[
+        "regen",
+        "--allow-breaking",
+        "--xml",
+        first.to_str().unwrap(),
+    ]);
     let user = user_of(&copy.read("registry/public.lock"));
     assert!(user.lines().count() > 2000 && user.contains("clSpinACME"));
     copy.write("cl-sys/examples/user.rs", user);
@@ -96,7 +104,10 @@ fn the_wrappers_compile_when_a_command_that_they_call_changes_or_goes() {
     };
     let xml = std::fs::read_to_string(xml).unwrap();
     let proto = "<name>clFlush</name></proto>";
-    let changed = xml.replace(proto, &format!("{proto}<param>int <name>how</name></param>"));
+    let changed = xml.replace(
+        proto,
+        &format!("{proto}<param>int <name>how</name></param>"),
+    );
     copy.write("cl-v9.xml", changed.replace("clFinish", "clComplete"));
     assert_eq!(copy.update(&copy.path("cl-v9.xml")), 1);
     check(&copy, &["-p", "cl"]);
@@ -106,8 +117,15 @@ fn the_wrappers_compile_when_a_command_that_they_call_changes_or_goes() {
 fn the_registry_folder_of_the_first_release_still_regenerates() {
     let copy = workspace(&["cl-sys", "cl"]);
     let mut git = Command::new("git");
-    git.current_dir(root()).args(["archive", "0daa4a0", "registry", "-o"]);
-    if !git.arg(copy.path("old.tar")).output().unwrap().status.success() {
+    git.current_dir(root())
+        .args(["archive", "0daa4a0", "registry", "-o"]);
+    if !git
+        .arg(copy.path("old.tar"))
+        .output()
+        .unwrap()
+        .status
+        .success()
+    {
         return crate::releases::skip("the history of this repository");
     }
     std::fs::remove_dir_all(copy.path("registry")).unwrap();
@@ -117,7 +135,10 @@ fn the_registry_folder_of_the_first_release_still_regenerates() {
     copy.write("cl-sys/examples/user.rs", user);
     copy.succeeds(&["regen"]);
     copy.succeeds(&["regen", "--check"]);
-    check(&copy, &["-p", "cl", "-p", "cl-sys", "--lib", "--example", "user"]);
+    check(
+        &copy,
+        &["-p", "cl", "-p", "cl-sys", "--lib", "--example", "user"],
+    );
 }
 
 const NEW_EXTENSION: &str = "<registry>
@@ -209,7 +230,10 @@ fn a_new_extension_and_renamed_items_reach_a_user_of_cl_with_no_edit_to_rust() {
 #[test]
 fn a_new_experimental_extension_is_there_only_with_the_feature_beta() {
     let copy = workspace(&["cl-sys", "cl"]);
-    copy.write(PRIVATE, NEW_EXTENSION.replace("revision=", "experimental='true' revision="));
+    copy.write(
+        PRIVATE,
+        NEW_EXTENSION.replace("revision=", "experimental='true' revision="),
+    );
     let row = "[results]\nCL_DEVICE_FANS_ACME = 'cl_fan_acme[]'";
     copy.edit("registry/queries.toml", "[results]", row);
     copy.succeeds(&["regen"]);

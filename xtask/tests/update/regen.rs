@@ -153,7 +153,11 @@ fn a_mistake_can_be_corrected_until_it_is_committed() {
     copy.commit();
     let file = "registry/extensions/nv.xml";
     let end = "</require>";
-    copy.edit(file, end, &format!("<enum value='0x7001' name='CL_OOPS_NV'/>{end}"));
+    copy.edit(
+        file,
+        end,
+        &format!("<enum value='0x7001' name='CL_OOPS_NV'/>{end}"),
+    );
     copy.succeeds(&["regen"]);
     copy.edit(file, "CL_OOPS_NV", "CL_MEANT_NV");
     copy.succeeds(&["regen"]);
@@ -167,9 +171,24 @@ fn a_mistake_can_be_corrected_until_it_is_committed() {
 #[test]
 fn a_typing_mistake_names_its_line_and_changes_nothing() {
     for (file, from, to, cause) in [
-        ("queries.toml", "_UNITS = \"cl_uint", "_UNITS = \"cl_unit", "mean `cl_uint`?"),
-        ("errors.toml", "s.clBuildProgram]", "s.clBuildProgam]", "mean `clBuildProgram`?"),
-        ("names.toml", "#{name}", "#{nmae}", "`{nmae}` does not belong"),
+        (
+            "queries.toml",
+            "_UNITS = \"cl_uint",
+            "_UNITS = \"cl_unit",
+            "mean `cl_uint`?",
+        ),
+        (
+            "errors.toml",
+            "s.clBuildProgram]",
+            "s.clBuildProgam]",
+            "mean `clBuildProgram`?",
+        ),
+        (
+            "names.toml",
+            "#{name}",
+            "#{nmae}",
+            "`{nmae}` does not belong",
+        ),
     ] {
         let (copy, file) = (Copy::new(), format!("registry/{file}"));
         let text = copy.read(&file).replacen(from, to, 1);

@@ -39,6 +39,7 @@
 //! | `half` | `half::f16` for OpenCL C's `half` |
 //! | `num-complex` | `Complex<f32>` and `Complex<f64>` for `float2` and `double2` |
 //! | `ndarray` | `Buffer::from_array` and `to_array` |
+//! | `beta` | experimental extensions, whose names may change or go in any release |
 //!
 //! | Variable | Effect |
 //! |---|---|

@@ -11,7 +11,17 @@ const PRIVATE: &str = "registry/extensions/acme.xml";
 fn workspace(members: &[&str]) -> Copy {
     let copy = Copy::with(members);
     let manifest = std::fs::read_to_string(root().join("Cargo.toml")).unwrap();
-    let shared = &manifest[manifest.find("[workspace.package]").unwrap()..];
+    // With one version, cargo would take another copy's build for this one's.
+    let version = env!("CARGO_PKG_VERSION");
+    let test = std::thread::current()
+        .name()
+        .unwrap()
+        .replace([':', '_'], "-");
+    let shared = manifest[manifest.find("[workspace.package]").unwrap()..].replacen(
+        version,
+        &format!("{version}+{test}"),
+        1,
+    );
     copy.write(
         "Cargo.toml",
         format!("[workspace]\nresolver = \"3\"\nmembers = {members:?}\n{shared}"),

@@ -333,7 +333,8 @@ impl<'a> Keeper<'a> {
         let is_own = |Break { path, source, .. }: &Break| {
             path.starts_with("cl_sys") && path.rsplit("::").next() == Some(source)
         };
-        let steps: [&dyn Fn(&mut Self, &Break) -> bool; 4] = [
+        type Step<'a, K> = &'a dyn Fn(&mut K, &Break) -> bool;
+        let steps: [Step<'_, Self>; 4] = [
             &|keeper, Break { source, .. }| !made.contains(&**source) && keeper.keep(source, None),
             &|keeper, Break { source, .. }| {
                 let now = constants.get(&**source);

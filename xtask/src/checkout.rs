@@ -103,26 +103,34 @@ impl Checkout {
         output.status.success().then_some(output.stdout)
     }
 
+    /// Whether any commit has had `text` in a file.
+    pub fn ever_had(&self, relative: &str, text: &str) -> bool {
+        let mut git = Command::new("git");
+        git.current_dir(self.path("")).args([
+            "log",
+            "-1",
+            "--format=%h",
+            "-S",
+            text,
+            "--",
+            relative,
+        ]);
+        git.output().is_ok_and(|output| !output.stdout.is_empty())
+    }
+
     /// The locks of the last commit, or outside git those on disk.
     pub fn released(&self, rules: &Rules) -> Result<Option<Released>> {
-        let Some(bytes) = self
-            .committed(LOCK)
-            .map(Ok)
-            .or_else(|| self.read(LOCK).transpose())
-        else {
+        let last = |file| {
+            self.committed(file)
+                .map_or_else(|| self.read(file), |it| Ok(Some(it)))
+        };
+        let Some(bytes) = last(LOCK)? else {
             return Ok(None);
         };
-        let layers = lock::read(LOCK, &bytes?)?;
-        let surface =
-            |bytes: Option<Vec<u8>>| bytes.map(|it| Surface::read(PUBLIC, &it)).transpose();
-        let surface = match (
-            surface(self.committed(PUBLIC))?,
-            surface(self.read(PUBLIC)?)?,
-        ) {
-            // What `--allow-breaking` has taken from the one on disk was given up on purpose.
-            (Some(committed), Some(on_disk)) => committed.shared_with(&on_disk),
-            (Some(surface), None) | (None, Some(surface)) => surface,
-            (None, None) => Surface::of(&resolve::resolve(&layers, rules, &mut Todos::new())?),
+        let layers = lock::read(LOCK, &bytes)?;
+        let surface = match last(PUBLIC)? {
+            Some(bytes) => Surface::read(PUBLIC, &bytes)?,
+            None => Surface::of(&resolve::resolve(&layers, rules, &mut Todos::new())?),
         };
         Ok(Some(Released { layers, surface }))
     }

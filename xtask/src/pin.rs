@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use codegen::facts::Facts;
-use codegen::{Todos, rules, text};
+use codegen::{LOCK, Todos, rules, text};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
@@ -17,6 +17,8 @@ pub const FETCHED: &str = "registry/fetched.toml";
 
 /// Where Khronos's releases are, each under its tag.
 pub const UPSTREAM: &str = "https://raw.githubusercontent.com/KhronosGroup/OpenCL-Docs";
+
+const STAMP: &str = "# Made from the cl.xml with SHA-256 ";
 
 #[derive(Clone, PartialEq, Deserialize)]
 pub struct Pin {
@@ -52,7 +54,24 @@ fn release_in(file: &str) -> Option<&str> {
     (is_tag || is_commit(release)).then_some(release)
 }
 
+/// Ends a lock with the checksum of the registry that it was made from.
+pub fn stamp(lock: String, pin: Option<&Pin>) -> String {
+    lock + &pin.map_or(String::new(), |pin| format!("{STAMP}{}\n", pin.sha256))
+}
+
 impl Pin {
+    /// Refuses a lock that was made from another registry, as a merge can leave it.
+    pub fn check_lock(&self, checkout: &Checkout) -> Result<()> {
+        let lock = text::decode(LOCK, &checkout.read(LOCK)?.unwrap_or_default())?.to_string();
+        let stamp = lock.lines().find_map(|line| line.strip_prefix(STAMP));
+        ensure!(
+            stamp.is_none_or(|stamp| stamp.trim().eq_ignore_ascii_case(&self.sha256)),
+            "nothing was written, because {LOCK} was not made from the release in {PIN}.\n\
+             After a merge, take both from one side. Or run `cargo xtask fetch`, and then this again."
+        );
+        Ok(())
+    }
+
     /// `release` is a tag or a commit.
     pub fn new(release: Option<&str>, xml: &[u8]) -> Self {
         Self {
@@ -149,6 +168,7 @@ pub fn check_not_stale(checkout: &Checkout, registry: &Registry, moved: &Pin) ->
     let fetched = Pin::read(checkout, FETCHED)?.filter(|it| it.sha256 == moved.sha256);
     let is_stale = match fetched.and_then(|fetched| fetched.over) {
         Some(over) => over != current.sha256,
+        None if checkout.ever_had(PIN, &moved.sha256) => true,
         // Nothing tells when it came, but an update adds more than it drops.
         None => {
             let only_in = |a: &Facts, b: &Facts| {

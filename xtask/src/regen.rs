@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use codegen::emit::{self, Files};
 use codegen::surface::Surface;
-use codegen::update::{Update, update};
+use codegen::update::{Released, Update, update};
 use codegen::{LOCK, Rules, Todos, lock};
 
 use crate::checkout::{Checkout, PUBLIC, Registry, XML, print};
@@ -57,17 +57,28 @@ pub fn run(options: Options) -> Result<()> {
         pin::check_not_stale(&checkout, &registry, moved)?;
     }
     let pin = moved.clone().or(Pin::read(&checkout, PIN)?);
+    if let Some(pin) = pin.as_ref().filter(|_| xml.is_none()) {
+        pin.check_lock(&checkout)?;
+    }
     let rules = checkout.rules()?;
     let mut released = checkout.released(&rules)?;
-    if let Some(released) = released.as_mut().filter(|_| options.allow_breaking) {
-        released.surface = Surface::default();
+    if let Some(Released { surface, .. }) = &mut released {
+        if options.allow_breaking {
+            *surface = Surface::default();
+        } else if let Some(on_disk) = checkout.read(PUBLIC)?.filter(|_| options.check) {
+            // So that the tests pass between `--allow-breaking` and its commit.
+            *surface = std::mem::take(surface).shared_with(&Surface::read(PUBLIC, &on_disk)?);
+        }
     }
     let layers = checkout.layers(&registry, &mut todos)?;
     let release = pin.as_ref().and_then(Pin::release);
     let update = update(layers, release, released.as_ref(), &rules, &mut todos)?;
     refuse_breaks(&update, &rules, &todos)?;
     let mut files = emit::emit(&update.model)?;
-    files.insert(LOCK.into(), lock::write(&update.layers));
+    files.insert(
+        LOCK.into(),
+        pin::stamp(lock::write(&update.layers), pin.as_ref()),
+    );
     files.insert(PUBLIC.into(), update.surface.write());
     files.extend(moved.as_ref().map(|pin| (PIN.into(), pin.write())));
     let plan = Plan::new(&checkout, &files)?;

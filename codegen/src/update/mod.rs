@@ -58,6 +58,7 @@ pub fn update(
             Ok(update) => {
                 todos.append(&mut found);
                 typos::report_shared_values(&update.layers, &update.model, rules, todos);
+                typos::report_unknown_commands(&update.layers, rules, todos);
                 return Ok(update);
             }
             Err(error) => leave_out(&mut next, error, past, todos)?,

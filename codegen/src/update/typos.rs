@@ -20,6 +20,9 @@ const WORDS: &str = "as char const error int log long names optional short signe
 /// What may stand between braces in a link.
 const PLACEHOLDERS: [&str; 3] = ["name", "extension", "vendor"];
 
+/// What has a row under `[links]`, besides extensions.
+const LINKED: [&str; 4] = ["core", "core_command", "core_type", "unrequired"];
+
 /// The one of `names` that is a slip from `word`, or two if it is long. Another number is no slip.
 fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
@@ -27,9 +30,14 @@ fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&
     let close = names
         .into_iter()
         .filter(|name| name.len().abs_diff(word.len()) <= most);
-    let slips = close.map(|name| (strsim::osa_distance(word, name), name));
+    let distance = |name: &str| strsim::osa_distance(&word.to_lowercase(), &name.to_lowercase());
+    let slips = close.map(|name| (distance(name), name));
     let near = slips.filter(|&(slips, name)| slips <= most && letters(name) != letters(word));
     near.min().map(|(_, name)| name)
+}
+
+fn is_number(word: &str) -> bool {
+    word.parse::<u64>().is_ok()
 }
 
 /// Every name that a row may use.
@@ -45,7 +53,9 @@ impl Names<'_> {
         if self.0.contains(word) || word.ends_with('*') || Primitive::named(word).is_some() {
             return None;
         }
-        let near = nearest(word, self.0.iter().copied().filter(|name| is_likely(name)))?;
+        let likely = || self.0.iter().copied().filter(|name| is_likely(name));
+        let near = (likely().find(|name| name.strip_prefix("cl_") == Some(word)))
+            .or_else(|| nearest(word, likely().filter(|name| !is_number(name))))?;
         Some(format!("there is no `{word}`; did you mean `{near}`?"))
     }
 
@@ -69,7 +79,7 @@ impl Names<'_> {
     fn check_values<T>(&self, file: &File<T>, tables: &[&Table]) -> Result<()> {
         let rows = tables.iter().flat_map(|table| table.rows());
         for (_, row) in rows.filter(|(key, _)| self.0.contains(key) || key.contains(['*', '.'])) {
-            let mut names = words(row.get_ref()).filter(|word| word.parse::<u64>().is_err());
+            let mut names = words(row.get_ref()).filter(|word| !is_number(word));
             names.try_for_each(|word| self.check(file, row, word))?;
         }
         Ok(())
@@ -114,7 +124,7 @@ pub(super) fn check(next: &Layers, released: Option<&Released>, rules: &Rules) -
     let known = defined.chain(&vectors).map(String::as_str).chain(used);
     let known = Names(known.chain(made_up).chain(WORDS.split(' ')).collect());
 
-    check_aliases(&live, &old, &known, rules)?;
+    check_aliases(&live, &old, released, &known, rules)?;
     for (form, row) in changed {
         let place = crate::facts::Place::default();
         check_name(&place, form).map_err(|error| names.error(row, error.cause))?;
@@ -139,12 +149,22 @@ pub(super) fn check(next: &Layers, released: Option<&Released>, rules: &Rules) -
         &[&queries.not_queries, &queries.inputs, &queries.results],
     )?;
     known.check_values(queries, &[&queries.inputs, &queries.results])?;
+    check_new_results(&live, &old, &known, rules)?;
     known.check_keys(getters, &[&getters.types, &getters.by_hand])?;
     (getters.families.iter())
         .try_for_each(|it| known.check(getters, &it.queries, it.queries.get_ref()))?;
     known.check_keys(wrappers, &[&wrappers.wrapped, &wrappers.unwrapped])?;
     known.check_keys(reference, &[&reference.pages, &reference.meanings])?;
     (dispatch.slots.iter()).try_for_each(|row| known.check(dispatch, row, row.get_ref()))?;
+    for (key, row) in names.links.rows() {
+        let start = key.trim_end_matches('*');
+        let mut subjects = known.0.iter().chain(&LINKED);
+        if !subjects.any(|name| name == &key || (start != key && name.starts_with(start))) {
+            let kinds = LINKED.join("`, `");
+            let cause = format!("`{key}` matches no extension, and is none of `{kinds}`");
+            return Err(names.error(row, cause));
+        }
+    }
     check_links(names, &names.links)?;
     check_links(reference, &reference.pages)?;
     known.check_keys(errors, &[&errors.codes])?;
@@ -165,8 +185,35 @@ pub(super) fn check(next: &Layers, released: Option<&Released>, rules: &Rules) -
     Ok(())
 }
 
-fn check_aliases(live: &[&Facts], old: &[&Facts], known: &Names, rules: &Rules) -> Result<()> {
-    let has = |all: &[&Facts], name: &str| all.iter().any(|facts| facts.items.contains_key(name));
+fn has(all: &[&Facts], name: &str) -> bool {
+    all.iter().any(|facts| facts.items.contains_key(name))
+}
+
+/// A query that is released as bytes stays so, so the type of a new one has to exist.
+fn check_new_results(live: &[&Facts], old: &[&Facts], known: &Names, rules: &Rules) -> Result<()> {
+    let is_new = |query: &str| !old.is_empty() && has(live, query) && !has(old, query);
+    let is_known = |word: &str| known.0.contains(word) || Primitive::named(word).is_some();
+    for (_, row) in (rules.queries.results.rows()).filter(|(query, _)| is_new(query)) {
+        if let Some(word) = words(row.get_ref()).find(|word| !is_number(word) && !is_known(word)) {
+            let cause = format!("there is no `{word}`; use a type of cl.xml, such as `cl_uint`");
+            return Err(rules.queries.error(row, cause));
+        }
+    }
+    Ok(())
+}
+
+fn check_aliases(
+    live: &[&Facts],
+    old: &[&Facts],
+    last: Option<&Released>,
+    known: &Names,
+    rules: &Rules,
+) -> Result<()> {
+    let is_unreleased = |name: &str| {
+        let path = format!("cl_sys::{name}");
+        let is_it = |(own, source): (&str, &str)| own == path || source == name;
+        last.is_some_and(|last| !last.surface.sources().any(is_it))
+    };
     let released = || old.iter().flat_map(|facts| facts.items.keys());
     let rows = &rules.names.aliases;
     for (from, row) in rows.rows() {
@@ -182,6 +229,7 @@ fn check_aliases(live: &[&Facts], old: &[&Facts], known: &Names, rules: &Rules) 
             _ if has(old, from) => continue,
             _ => match nearest(from, gone.map(String::as_str)) {
                 Some(near) => format!("there was no `{from}`; did you mean `{near}`?"),
+                None if is_unreleased(from) => format!("`{from}` was never released"),
                 None => continue,
             },
         };
@@ -228,6 +276,18 @@ fn check_private(next: &Layers, known: &Names, rules: &Rules) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Its rows are reported as needless too, which alone would invite their deletion.
+pub(super) fn report_unknown_commands(layers: &Layers, rules: &Rules, todos: &mut Todos) {
+    let all = [&layers.registry, &layers.private, &layers.kept];
+    for command in (rules.errors.commands.keys()).filter(|it| !has(&all, it.get_ref())) {
+        let names = all.iter().flat_map(|facts| facts.items.keys());
+        let near = names.min_by_key(|name| strsim::osa_distance(command.get_ref(), name));
+        let near = near.map_or("", String::as_str);
+        let cause = format!("there is no command `{command}`; the nearest name is `{near}`");
+        todos.insert(rules.errors.error(command, cause).to_string());
+    }
 }
 
 /// Warns of each private constant that takes the value of another in its set or its group.

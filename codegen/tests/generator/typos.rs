@@ -69,6 +69,20 @@ fn a_near_miss_is_told_the_name_that_was_meant() {
             "`{nmae}` does not belong in a link",
         ),
         (
+            "queries.toml",
+            "cl_bulb",
+            "uint",
+            4,
+            "did you mean `cl_uint`?",
+        ),
+        (
+            "names.toml",
+            "core",
+            "kore",
+            4,
+            "`kore` matches no extension",
+        ),
+        (
             "names.toml",
             "[changed]",
             "[changed]\n'A B' = 'CL_DIM'",
@@ -82,11 +96,24 @@ fn a_near_miss_is_told_the_name_that_was_meant() {
 }
 
 #[test]
+fn a_new_query_needs_a_type_that_exists() {
+    let old = Case::small().output();
+    let new = Case::small().edit("CL_LAMP_NAME", "CL_LAMP_LABEL");
+    let new = new.row("queries.toml", "results", "CL_LAMP_LABEL = 'string'");
+    assert_fails(
+        new.try_after(&old),
+        "registry/queries.toml:3: ",
+        "there is no `string`",
+    );
+}
+
+#[test]
 fn a_misspelt_or_reversed_alias_is_refused() {
     let old = Case::small().output();
     for (row, cause) in [
         ("CL_DIM = 'CL_DRAK'", "did you mean `CL_DARK`?"),
         ("CL_DIN = 'CL_DARK'", "did you mean `CL_DIM`?"),
+        ("CL_GLOOMY = 'CL_DARK'", "`CL_GLOOMY` was never released"),
         ("CL_DIM = 'CL_ELSEWHERE'", "there is no `CL_ELSEWHERE`"),
         (
             "CL_DARK = 'CL_DIM'",

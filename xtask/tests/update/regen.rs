@@ -215,3 +215,28 @@ fn an_edit_to_the_rules_that_renames_a_getter_is_a_break_too() {
         "`cl::Device::vendor` vanishes",
     );
 }
+
+#[test]
+fn neither_a_merge_nor_an_old_file_nor_an_edited_lock_undoes_a_release() {
+    let Some(xml) = crate::releases::pinned() else {
+        return;
+    };
+    let (copy, xml) = (Copy::new(), std::fs::read_to_string(xml).unwrap());
+    copy.commit();
+    let old_lock = copy.read("registry/api.lock");
+    copy.write("cl-v9.xml", xml.replace("_SLOTS_ARM", "_PLACES_ARM"));
+    copy.succeeds(&["regen", "--xml", "cl-v9.xml"]);
+    copy.commit();
+
+    copy.succeeds(&["regen", "--allow-breaking"]);
+    assert!(!copy.read("registry/public.lock").contains("_SLOTS_ARM"));
+    copy.succeeds(&["regen", "--check"]);
+    copy.succeeds(&["regen"]);
+    assert!(copy.read("registry/public.lock").contains("_SLOTS_ARM"));
+
+    copy.write("registry/api.lock", old_lock);
+    copy.refuses(&mut copy.command(&["regen"]), "take both from one side");
+    copy.succeeds(&["regen", "--xml", "cl-v9.xml"]);
+    copy.write("registry/cl.xml", xml);
+    copy.refuses(&mut copy.command(&["regen"]), "older than the pin");
+}

@@ -30,8 +30,7 @@ fn nearest<'a>(word: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&
     let close = names
         .into_iter()
         .filter(|name| name.len().abs_diff(word.len()) <= most);
-    let distance = |name: &str| strsim::osa_distance(&word.to_lowercase(), &name.to_lowercase());
-    let slips = close.map(|name| (distance(name), name));
+    let slips = close.map(|name| (strsim::osa_distance(word, name), name));
     let near = slips.filter(|&(slips, name)| slips <= most && letters(name) != letters(word));
     near.min().map(|(_, name)| name)
 }
@@ -156,12 +155,15 @@ pub(super) fn check(next: &Layers, released: Option<&Released>, rules: &Rules) -
     known.check_keys(wrappers, &[&wrappers.wrapped, &wrappers.unwrapped])?;
     known.check_keys(reference, &[&reference.pages, &reference.meanings])?;
     (dispatch.slots.iter()).try_for_each(|row| known.check(dispatch, row, row.get_ref()))?;
+    let providers = || all().flat_map(|it| it.providers.keys()).map(String::as_str);
     for (key, row) in names.links.rows() {
         let start = key.trim_end_matches('*');
-        let mut subjects = known.0.iter().chain(&LINKED);
-        if !subjects.any(|name| name == &key || (start != key && name.starts_with(start))) {
-            let kinds = LINKED.join("`, `");
-            let cause = format!("`{key}` matches no extension, and is none of `{kinds}`");
+        let vendors = providers().filter_map(|name| name.get(..name.get(3..)?.find('_')? + 4));
+        if !LINKED.contains(&key)
+            && !providers().any(|name| name.starts_with(start))
+            && let Some(near) = nearest(start, vendors.chain(LINKED))
+        {
+            let cause = format!("`{key}` matches nothing; did you mean `{near}`?");
             return Err(names.error(row, cause));
         }
     }
@@ -210,8 +212,7 @@ fn check_aliases(
     rules: &Rules,
 ) -> Result<()> {
     let is_unreleased = |name: &str| {
-        let path = format!("cl_sys::{name}");
-        let is_it = |(own, source): (&str, &str)| own == path || source == name;
+        let is_it = |(path, _): (&str, &str)| path.rsplit("::").next() == Some(name);
         last.is_some_and(|last| !last.surface.sources().any(is_it))
     };
     let released = || old.iter().flat_map(|facts| facts.items.keys());

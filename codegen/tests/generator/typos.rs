@@ -15,7 +15,7 @@ fn a_near_miss_is_told_the_name_that_was_meant() {
         (
             "queries.toml",
             "char[]",
-            "char[] as wordz",
+            "char[] as wordss",
             3,
             "did you mean `words`?",
         ),
@@ -77,10 +77,10 @@ fn a_near_miss_is_told_the_name_that_was_meant() {
         ),
         (
             "names.toml",
-            "core",
-            "kore",
+            "[links]",
+            "[links]\nkore = ''",
             4,
-            "`kore` matches no extension",
+            "`kore` matches nothing; did you mean `core`?",
         ),
         (
             "names.toml",

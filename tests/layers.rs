@@ -8,7 +8,7 @@ const LAYERS: [&str; 9] = [
     "base", "types", "ffi", "device", "sched", "runtime", "memory", "program", "kernel",
 ];
 /// These are built on all the rest, and nothing imports them.
-const TOP: [&str; 2] = ["ext", "generated"];
+const TOP: [&str; 3] = ["algorithms", "ext", "generated"];
 
 /// The modules at the root that are no folders, and the generated ones that belong lower down. The other
 /// generated files only add getters to types.

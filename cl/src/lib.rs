@@ -35,6 +35,7 @@
 //! | Cargo feature | Adds |
 //! |---|---|
 //! | `checked`, on by default | [`Kernel::run`], which needs no `unsafe` |
+//! | `algorithms` | sums, scans, filters, sorts and more, in `cl::algorithms` |
 //! | `macros` | `#[kernels]`, which types a file's kernels at compile time, and `#[derive(DeviceStruct)]` |
 //! | `half` | `half::f16` for OpenCL C's `half` |
 //! | `num-complex` | `Complex<f32>` and `Complex<f64>` for `float2` and `double2` |
@@ -48,6 +49,7 @@
 //! | `CL_LIBRARY` | a library to load in place of the system's |
 //! | `CL_QUIRKS` | `+name,-name` switches work-arounds for a driver's defects on and off |
 //! | `CL_TIMELINE` | a file to record a [`Timeline`] to |
+//! | `CL_TUNING` | which kernels the algorithms use, and their sizes |
 
 // The layers, each of which imports only from those before it: see `docs/architecture.md`.
 mod base;
@@ -72,6 +74,9 @@ mod program;
 mod kernel;
 
 mod ext;
+
+#[cfg(feature = "algorithms")]
+pub mod algorithms;
 
 mod generated;
 // What generated code imports, so that the generator need not know the layers.

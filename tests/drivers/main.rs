@@ -8,6 +8,7 @@ macro_rules! launch {
     }};
 }
 
+mod algorithms;
 mod buffers;
 mod checked;
 mod clinfo;

@@ -52,6 +52,11 @@ impl Identity<'_> {
         self.intel_cpu() || self.nvidia()
     }
 
+    /// OpenCL promises nothing. A CPU has a thread for each running group, and NVIDIA's own libraries rely on it.
+    fn not_known_to_be_fair(&self) -> bool {
+        !(self.intel_cpu_or_nvidia() || (self.pocl() && self.is_cpu))
+    }
+
     fn apple(&self) -> bool {
         self.platform == "Apple"
     }
@@ -165,6 +170,8 @@ quirks! {
     discovery_forbids_fork: pocl_or_nvidia,
     /// A report quotes the line of the whole text that has the number of the line in the file.
     reports_quote_whole_text: oclgrind,
+    /// A work-group that has started may not go on while another one waits for it.
+    work_groups_may_starve: not_known_to_be_fair,
     /// A fill that is asked for no event may not happen.
     fill_needs_event: apple,
     /// Profiling counts ticks of 125/3 ns.
@@ -272,7 +279,7 @@ mod tests {
             "",
         );
         let rusticl = quirks("rusticl", "Apple M1 (G13G B1)", "26.1", "");
-        assert_eq!(names(amd.union(rusticl)), [""; 0]);
+        assert_eq!(names(amd.union(rusticl)), ["work_groups_may_starve"]);
     }
 
     #[test]
@@ -284,12 +291,13 @@ mod tests {
             [
                 "not_thread_safe",
                 "optimised_code_fails",
-                "reports_quote_whole_text"
+                "reports_quote_whole_text",
+                "work_groups_may_starve"
             ]
         );
         assert_eq!(
             amended("+svm_fill_leaks, -not_thread_safe,-optimised_code_fails,"),
-            ["svm_fill_leaks", "reports_quote_whole_text"]
+            ["svm_fill_leaks", "reports_quote_whole_text", "work_groups_may_starve"]
         );
         assert_eq!(amended("+all,-all,+svm_fill_leaks"), ["svm_fill_leaks"]);
     }

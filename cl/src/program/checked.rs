@@ -24,6 +24,34 @@ pub(crate) struct Reading {
 struct Readings(Mutex<Vec<(Device, Arc<Reading>)>>);
 
 impl Reading {
+    pub(super) fn new(recipes: Vec<Arc<Recipe>>, device: &Device) -> Res<Self> {
+        let address_bits = device.address_bits()?;
+        // An answer may lead into a branch that has further questions.
+        loop {
+            let answers = Vec::from_iter(recipes.iter().map(|recipe| recipe.answers(device)));
+            let units = recipes.iter().zip(&answers).map(|(recipe, answers)| Unit {
+                map: &recipe.map,
+                dialect: Dialect {
+                    address_bits,
+                    has_double_literals: ["cl_khr_fp64", "cl_amd_fp64"]
+                        .iter()
+                        .any(|name| device.has_extension(name))
+                        && !recipe.given.has(BuildFlag::SinglePrecisionConstant),
+                    has_late_types: false,
+                },
+                macros: &[],
+                answers: Some(answers),
+            });
+            let questions = match Module::read(&Vec::from_iter(units)) {
+                Ok(module) => return Ok(Self { module, recipes }),
+                Err(questions) => questions,
+            };
+            for (recipe, questions) in recipes.iter().zip(questions) {
+                recipe.ask(questions, device)?;
+            }
+        }
+    }
+
     /// The user's line at a position.
     pub(crate) fn line(&self, at: Position) -> Line<'_> {
         self.recipes[at.unit as usize].map.line(at.line as usize)
@@ -132,32 +160,7 @@ impl Program {
         if let Some((_, known)) = lock(&readings.0).iter().find(|(own, _)| own == device) {
             return Ok(Arc::clone(known));
         }
-        let (recipes, address_bits) = (self.0.recipes.clone(), device.address_bits()?);
-        // An answer may lead into a branch that has further questions.
-        let module = loop {
-            let answers = Vec::from_iter(recipes.iter().map(|recipe| recipe.answers(device)));
-            let units = recipes.iter().zip(&answers).map(|(recipe, answers)| Unit {
-                map: &recipe.map,
-                dialect: Dialect {
-                    address_bits,
-                    has_double_literals: ["cl_khr_fp64", "cl_amd_fp64"]
-                        .iter()
-                        .any(|name| device.has_extension(name))
-                        && !recipe.given.has(BuildFlag::SinglePrecisionConstant),
-                    has_late_types: false,
-                },
-                macros: &[],
-                answers: Some(answers),
-            });
-            let questions = match Module::read(&Vec::from_iter(units)) {
-                Ok(module) => break module,
-                Err(questions) => questions,
-            };
-            for (recipe, questions) in recipes.iter().zip(questions) {
-                recipe.ask(questions, device)?;
-            }
-        };
-        let reading = Arc::new(Reading { module, recipes });
+        let reading = Arc::new(Reading::new(self.0.recipes.clone(), device)?);
         lock(&readings.0).push((device.clone(), Arc::clone(&reading)));
         Ok(reading)
     }

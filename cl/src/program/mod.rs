@@ -8,6 +8,8 @@ mod checked;
 mod driver;
 mod kernels;
 mod learned;
+#[cfg(feature = "algorithms")]
+mod library;
 mod link;
 mod log;
 mod macro_value;
@@ -43,9 +45,11 @@ use cl_sys::info::ProgramBuildInfo;
 use cl_sys::*;
 
 #[cfg(feature = "checked")]
-pub(crate) use self::checked::Planned;
+pub(crate) use self::checked::{Planned, Reading};
 pub(crate) use self::kernels::BareKernel;
 use self::learned::Learned;
+#[cfg(feature = "algorithms")]
+pub(crate) use self::library::{Library, Part};
 pub(crate) use self::public::*;
 use self::recipe::Recipe;
 use crate::base::error::{Res, Result, fault};

@@ -8,6 +8,7 @@
 //!
 //! The driver compiles only what is printed from the tree, so nothing that was not understood reaches it.
 
+mod library;
 mod parse;
 mod passes;
 mod print;
@@ -18,6 +19,7 @@ mod tree;
 
 use std::collections::BTreeSet;
 
+pub use self::library::{Export, Library, Passed, require_enclosed};
 pub use self::prove::{Claims, Duties, Given, Launch, Proof, Reason};
 pub use self::report::{Kind, Record, Report};
 use self::tree::{FunctionId, Statement, Tree, Type};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cl_lang::checked::{Kind, Record, Report};
 
 use crate::base::error::{Error, ErrorKind, Fault};
-use crate::program::Planned;
+use crate::program::Reading;
 use crate::sched::Witness;
 
 /// What a kernel was kept from doing in [`Kernel::run`](crate::Kernel::run).
@@ -68,22 +68,22 @@ pub(super) struct Caller {
 }
 
 pub(super) struct Reporter {
-    pub planned: Arc<Planned>,
+    pub kernel: String,
+    pub reading: Arc<Reading>,
     pub caller: Caller,
 }
 
 impl Witness for Reporter {
     fn kernel(&self) -> &str {
-        &self.planned.kernel
+        &self.kernel
     }
 
     fn describe(&self, record: &Record) -> Option<Fault> {
-        let (
-            Planned {
-                kernel, reading, ..
-            },
+        let Self {
+            kernel,
+            reading,
             caller,
-        ) = (&*self.planned, &self.caller);
+        } = self;
         let report =
             (reading.module).report(kernel, record, |index| caller.nulls.contains(&index))?;
         let (line, excerpt) = reading.locate(report.at);
@@ -156,7 +156,7 @@ impl KernelFault {
         self.report.at.column as usize
     }
 
-    /// The work-item's global id, in as many dimensions as the launch had.
+    /// The work-item's global id, in as many dimensions as the launch had. Empty for an algorithm.
     pub fn work_item(&self) -> &[usize] {
         &self.work_item
     }
@@ -171,14 +171,11 @@ impl fmt::Display for KernelFault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ids = Vec::from_iter(self.work_item.iter().map(usize::to_string)).join(", ");
         writeln!(f, "kernel `{}` {}", self.kernel, self.report.message)?;
-        writeln!(
-            f,
-            "{}:{}:{}, in work-item ({ids})",
-            self.file,
-            self.line,
-            self.column()
-        )?;
-        write!(f, "{}\n  launched at {}", self.excerpt, self.launched_at)
+        write!(f, "{}:{}:{}", self.file, self.line, self.column())?;
+        if !ids.is_empty() {
+            write!(f, ", in work-item ({ids})")?;
+        }
+        write!(f, "\n{}\n  launched at {}", self.excerpt, self.launched_at)
     }
 }
 

@@ -210,7 +210,8 @@ impl Forms {
             .position(|known| known.caller == caller)
             .unwrap_or_else(|| {
                 all.push(Arc::new(Reporter {
-                    planned: Arc::clone(&self.planned),
+                    kernel: self.planned.kernel.clone(),
+reading: Arc::clone(&self.planned.reading),
                     caller,
                 }));
                 all.len() - 1

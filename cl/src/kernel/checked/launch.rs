@@ -11,7 +11,7 @@ use super::fault::Caller;
 use super::forms::{Form, Forms, extent};
 use crate::base::error::{Fault, Res};
 use crate::ffi::ask;
-use crate::kernel::NdRange;
+use crate::kernel::{Kernel, NdRange};
 use crate::kernel::arg::{ArgRef, KeptArg, Kind};
 use crate::kernel::launch::fetch_views;
 use crate::sched::{EnqueueArgs, KeptOp, Op, QueueState, Ticket, Touch, Witness};
@@ -112,14 +112,7 @@ impl Prepared {
             for (extent, index) in self.extents.iter().zip(first..) {
                 bindings.set_one(raw, index, &value(bytemuck::bytes_of(extent)))?;
             }
-            let Some(witness) = &self.witness else {
-                return kernel.enqueue_bound(at, &self.range);
-            };
-            at.state.ledger.add(at.state, witness, |ticket: Ticket| {
-                bindings.set_buffer(raw, last, ticket.records, ticket.id)?;
-                bindings.set_one(raw, last + 1, &value(bytemuck::bytes_of(&ticket.numbers)))?;
-                kernel.enqueue_bound(at, &self.range)
-            })
+            kernel.enqueue_with_record(at, &self.range, self.witness.as_ref(), last)
         }
     }
 
@@ -129,8 +122,35 @@ impl Prepared {
     }
 }
 
+impl Kernel {
+    /// # Safety
+    /// As for [`Kernel::enqueue_bound`], but with a `witness` the parameters from `last` on are those of a fault
+    /// record, and are not set yet.
+    #[inline(always)]
+    pub(super) unsafe fn enqueue_with_record(
+        &self,
+        at: &EnqueueArgs<'_>,
+        range: &NdRange,
+        witness: Option<&Arc<dyn Witness>>,
+        last: usize,
+    ) -> Res<()> {
+        let (raw, bindings) = (self.handle(), &self.0.bindings);
+        // SAFETY: the caller vouches for the parameters, and the ledger keeps the records live.
+        unsafe {
+            let Some(witness) = witness else {
+                return self.enqueue_bound(at, range);
+            };
+            at.state.ledger.add(at.state, witness, |ticket: Ticket| {
+                bindings.set_buffer(raw, last, ticket.records, ticket.id)?;
+                bindings.set_one(raw, last + 1, &value(bytemuck::bytes_of(&ticket.numbers)))?;
+                self.enqueue_bound(at, range)
+            })
+        }
+    }
+}
+
 #[inline(always)]
-fn value(bytes: &[u8]) -> ArgRef<'_> {
+pub(super) fn value(bytes: &[u8]) -> ArgRef<'_> {
     ArgRef::new(Kind::Value(bytes, RustType::of::<u8>()), false)
 }
 

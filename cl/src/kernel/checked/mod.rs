@@ -3,6 +3,8 @@
 mod admit;
 mod fault;
 mod forms;
+#[cfg(feature = "algorithms")]
+pub(crate) mod host;
 mod launch;
 mod proof;
 mod recent;

@@ -42,15 +42,20 @@ pub(super) struct Options {
     pool: Option<BufferPool>,
 }
 
-impl<T> Default for BufferBuilder<T> {
+impl Default for Options {
     fn default() -> Self {
-        let options = Options {
+        Self {
             flags: MemFlags::READ_WRITE,
             properties: Vec::new(),
             pool: None,
-        };
+        }
+    }
+}
+
+impl<T> Default for BufferBuilder<T> {
+    fn default() -> Self {
         Self {
-            options,
+            options: Options::default(),
             element: PhantomData,
         }
     }

@@ -173,6 +173,17 @@ impl<T> Buffer<T> {
         self.allocation.home = None;
     }
 
+    /// Drops the elements from `len` on and keeps their room, unless something shares the memory.
+    #[cfg(feature = "algorithms")]
+    pub(crate) fn try_truncate(&mut self, len: usize) -> bool {
+        let size = len.min(self.len()) * size_of::<T>();
+        let Window { memory, bytes } = &mut self.allocation.window;
+        Arc::get_mut(memory).is_some_and(|memory| {
+            (memory.size, bytes.end) = (size, size);
+            true
+        })
+    }
+
     fn wrap(allocation: Allocation) -> Self {
         Self {
             allocation,

@@ -112,20 +112,45 @@ impl BufferPool {
         size: usize,
     ) -> Res<Allocation> {
         context.require_same(&self.0.context, "the pool")?;
-        let largest = usize::try_from(max_allocation(context)).unwrap_or(usize::MAX);
-        let capacity = size_class(size).min(largest);
+        let capacity = self.capacity_for(size);
         let memory = match self.reuse(options, size, capacity) {
             Some(memory) => memory,
             None => options.create_empty(context, size, capacity)?,
         };
-        let home = Some(Home {
-            pool: Arc::downgrade(&self.0),
-            capacity,
-        });
-        Ok(Allocation {
+        Ok(self.own(memory, capacity))
+    }
+
+    /// A buffer that holds zeros, or what an earlier one did. The pool must give out no other kind.
+    #[cfg(feature = "algorithms")]
+    pub(crate) fn written<T>(&self, queue: &crate::runtime::Queue, len: usize) -> Res<super::Buffer<T>> {
+        let (context, options) = (&self.0.context, Options::default());
+        let size = crate::memory::allocation_size::<T>(context, len)?;
+        let capacity = self.capacity_for(size);
+        let create = || {
+            let memory = options.create_empty(context, size, capacity)?;
+            let all = Window { memory, bytes: 0..capacity };
+            super::fill_bytes(queue, &all, &[0], crate::sched::Role::Upkeep).map(|()| all.memory)
+        };
+        let memory = match self.reuse(&options, size, capacity).map_or_else(create, Ok) {
+            Err(fault) if fault.kind() == crate::base::error::ErrorKind::OutOfMemory => {
+                self.clear();
+                create()?
+            }
+            memory => memory?,
+        };
+        Ok(super::Buffer::wrap(self.own(memory, capacity)))
+    }
+
+    fn capacity_for(&self, size: usize) -> usize {
+        size_class(size).min(usize::try_from(max_allocation(&self.0.context)).unwrap_or(usize::MAX))
+    }
+
+    fn own(&self, memory: Arc<Memory>, capacity: usize) -> Allocation {
+        let pool = Arc::downgrade(&self.0);
+        Allocation {
             window: Window::whole(memory),
-            home,
-        })
+            home: Some(Home { pool, capacity }),
+        }
     }
 
     /// The memory keeps its history, which orders the new owner's commands after the old one's.

@@ -11,7 +11,7 @@ mod memory;
 mod statement;
 mod types;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt::Write;
 
 use super::passes::Findings;
@@ -19,7 +19,7 @@ use super::prove::Claim;
 use super::tree::{
     Argument, Body, Expr, FunctionId, SiteId, Statement, Tree, Type, VariableId, walk,
 };
-use super::{Form, sampler};
+use super::{Export, Form, Library, Passed, sampler};
 use crate::Address;
 
 /// Those that add a type or a function which the parser knows.
@@ -74,53 +74,86 @@ struct Jumps {
 }
 
 pub(super) fn kernel(tree: &Tree, findings: &Findings<'_>, claims: HashSet<Claim>) -> Form {
-    let mut printer = Printer {
-        tree,
-        findings,
-        is_in_lockstep: claims.is_empty() || !lockstep::is_needless(findings),
-        claims,
-        has_checks: false,
-        measured: Vec::new(),
-        text: String::new(),
-        indent: 0,
-        declarations: BTreeSet::new(),
-        has_votes: false,
-        is_folded: false,
-        places: 0,
-        labels: BTreeSet::new(),
-        fallback: String::new(),
-    };
-    let addressed = BTreeSet::from_iter(findings.origins.addressed.iter().copied());
-    for variable in addressed
-        .into_iter()
-        .filter(|id| tree.variables[*id].object.space == Address::Constant)
-    {
-        printer.fixed_variable(variable);
-    }
+    let mut printer = Printer::new(tree, findings, claims);
     for &(id, body) in &findings.calls.functions {
         printer.function(id, body);
     }
     let kernel = findings.calls.functions.last();
     let extents = kernel.map(|&(id, body)| printer.entry(id, body));
-
-    let mut head = String::new();
-    for name in EXTENSIONS.split(' ') {
-        let _ = writeln!(
-            head,
-            "#ifdef cl_khr_{name}\n#pragma OPENCL EXTENSION cl_khr_{name} : enable\n#endif"
-        );
-    }
-    head += include_str!("prelude.cl");
-    head.extend(printer.has_votes.then_some(include_str!("votes.cl")));
-    head.extend(printer.declarations);
     Form {
-        source: head + &printer.text,
         extents: extents.unwrap_or_default(),
         has_record: printer.has_checks,
+        source: printer.finish(),
     }
 }
 
-impl Printer<'_> {
+pub(super) fn library(tree: &Tree, findings: &Findings<'_>, kernel: FunctionId) -> Library {
+    let mut printer = Printer::new(tree, findings, HashSet::new());
+    let mut functions = BTreeMap::new();
+    for &(id, body) in (findings.calls.functions.iter()).filter(|(id, _)| *id != kernel) {
+        printer.function(id, body);
+        let function = &tree.functions[id];
+        let mut passed = |ty: &Type| Passed::of(ty, printer.type_name(ty));
+        let export = Export {
+            symbol: format!("__cl_f{id}"),
+            parameters: function.parameters.iter().map(&mut passed).collect(),
+            result: passed(&function.result),
+        };
+        functions.insert(function.name.clone(), export);
+    }
+    Library {
+        has_checks: printer.has_checks,
+        source: printer.finish(),
+        private_bytes: findings.calls.private_bytes,
+        functions,
+        first_origin: tree.parameters(kernel).start + 1,
+    }
+}
+
+impl<'a> Printer<'a> {
+    /// It starts with the `constant` variables.
+    fn new(tree: &'a Tree, findings: &'a Findings<'a>, claims: HashSet<Claim>) -> Self {
+        let mut printer = Printer {
+            tree,
+            findings,
+            is_in_lockstep: claims.is_empty() || !lockstep::is_needless(findings),
+            claims,
+            has_checks: false,
+            measured: Vec::new(),
+            text: String::new(),
+            indent: 0,
+            declarations: BTreeSet::new(),
+            has_votes: false,
+            is_folded: false,
+            places: 0,
+            labels: BTreeSet::new(),
+            fallback: String::new(),
+        };
+        let addressed = BTreeSet::from_iter(findings.origins.addressed.iter().copied());
+        for variable in addressed
+            .into_iter()
+            .filter(|id| tree.variables[*id].object.space == Address::Constant)
+        {
+            printer.fixed_variable(variable);
+        }
+        printer
+    }
+
+    /// The text, after all that it needs.
+    fn finish(self) -> String {
+        let mut head = String::new();
+        for name in EXTENSIONS.split(' ') {
+            let _ = writeln!(
+                head,
+                "#ifdef cl_khr_{name}\n#pragma OPENCL EXTENSION cl_khr_{name} : enable\n#endif"
+            );
+        }
+        head += include_str!("prelude.cl");
+        head.extend(self.has_votes.then_some(include_str!("votes.cl")));
+        head.extend(self.declarations);
+        head + &self.text
+    }
+
     fn line(&mut self, text: &str) {
         self.indent -= usize::from(text.starts_with('}'));
         // Deeper indentation would make the text grow faster than the source.

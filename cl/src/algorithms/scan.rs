@@ -64,16 +64,16 @@ impl<'a> ByKey<'a> {
         let rows = values.clone().zip(keys);
         let fields = format!("{} value; {} runs;", value.ty().name, counter(job, &rows)?.name);
         let sum = Type {
-            preamble: format!("typedef struct {{ {fields} }} cl_runs;\n"),
-            ..Type::named("cl_runs")
+            preamble: format!("typedef struct {{ {fields} }} cl_keyed;\n"),
+            ..Type::named("cl_keyed")
         };
         let pair = move |value: &Expression, runs: &Expression| {
-            Expression::of(sum.clone(), "(cl_runs){value, runs}", &[("value", value), ("runs", runs)])
+            Expression::of(sum.clone(), "(cl_keyed){value, runs}", &[("value", value), ("runs", runs)])
         };
         let (lift, identity) = (pair(value, &starts_run(&key)), pair(&inner.identity, &Expression::zero(&Type::bits(4))));
         let join = move |[a, b]: &[Expression; 2]| {
             let joined = (inner.join)(&[a, b].map(|sum| sum.map(inner.identity.ty(), "x.value")));
-            let code = "(cl_runs){b.runs != 0 ? b.value : joined, a.runs + b.runs}";
+            let code = "(cl_keyed){b.runs != 0 ? b.value : joined, a.runs + b.runs}";
             Expression::of(a.ty(), code, &[("a", a), ("b", b), ("joined", &joined)])
         };
         let operator = Operator {

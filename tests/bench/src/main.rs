@@ -2,6 +2,7 @@
 //!
 //! `cl-bench [GROUP]...` measures the device that `CL_DEVICE` names. It needs only an OpenCL loader.
 
+mod algorithms;
 mod checked;
 mod contenders;
 mod growth;
@@ -21,11 +22,11 @@ const MIB: usize = 1 << 20;
 type Group = fn(&mut Field) -> cl::Result<()>;
 
 /// These take long, so they run only when they are named.
-const ON_REQUEST: [&str; 2] = ["sweep", "growth"];
+const ON_REQUEST: [&str; 3] = ["algorithms", "sweep", "growth"];
 
 /// After the stubs, kernels no longer have the arguments that their bindings think they have, so those
 /// come last.
-const GROUPS: [(&str, Group); 11] = [
+const GROUPS: [(&str, Group); 12] = [
     ("launch", launch),
     ("small", small),
     ("transfer", transfer),
@@ -34,6 +35,7 @@ const GROUPS: [(&str, Group); 11] = [
     ("pool", pool),
     ("cache", cache),
     ("checked", checked),
+    ("algorithms", |field| algorithms::run(&field.device)),
     ("sweep", sweep),
     ("growth", |field| growth::run(&field.device)),
     ("stub", stub),

@@ -20,7 +20,7 @@ fn a_mistake_is_shown_in_the_users_own_text() {
         ("#include \"secret\"", "no preprocessor", 1),
         ("*(global int *)(size_t)x", "pointer", 2),
         ("{ barrier(CLK_LOCAL_MEM_FENCE); return x; }", "one element at a time", 1),
-        ("x.mass", "mass", 3),
+        ("x.mass", "has no part `mass`", 1),
     ] {
         let error = indices::<u32>(1).map::<u32>(text).sum(&queue).unwrap_err();
         let (message, place) = (error.message(), format!("<expression>:1:{column}\n 1 | {text}\n"));

@@ -4,11 +4,11 @@
 
 #![forbid(unsafe_code)]
 
+#[path = "support/picture.rs"]
+mod picture;
 mod support;
 
-use std::path::{Path, PathBuf};
-
-use cl::vector::{Float2, Uchar4};
+use cl::vector::Float2;
 use cl::{Buffer, Context, DeviceStruct, Queue};
 use support::{Outcome, check};
 
@@ -62,17 +62,8 @@ fn render(width: usize) -> Outcome {
         }
     }
 
-    let path = std::env::args_os()
-        .nth(2)
-        .map_or(std::env::temp_dir().join("mandelbrot.png"), PathBuf::from);
-    save(&path, width, height, &pixels.to_vec(&queue)?)
-        .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
-    println!(
-        "{width} x {height} pixels from {} are in {}",
-        queue.device()?.name()?,
-        path.display()
-    );
-    Ok(())
+    println!("rendered on {}", queue.device()?.name()?);
+    picture::save("mandelbrot.png", width, &pixels.to_vec(&queue)?)
 }
 
 fn quick_escape(cx: f32, cy: f32) -> Option<i32> {
@@ -81,13 +72,4 @@ fn quick_escape(cx: f32, cy: f32) -> Option<i32> {
         (x, y) = (x * x - y * y + cx, 2.0 * x * y + cy);
         x * x + y * y >= 256.0
     })
-}
-
-fn save(path: &Path, width: usize, height: usize, pixels: &[Uchar4]) -> Outcome {
-    let mut encoder = png::Encoder::new(std::fs::File::create(path)?, width as u32, height as u32);
-    encoder.set_color(png::ColorType::Rgba);
-    encoder.set_compression(png::Compression::Fastest);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(cl::bytemuck::cast_slice(pixels))?;
-    Ok(writer.finish()?)
 }

@@ -3,6 +3,7 @@
 //! The shim's state and the crate's memory of devices are process-wide, so each test has a process.
 #![cfg(target_os = "linux")]
 
+mod algorithms;
 mod cost;
 mod coverage;
 mod pool;

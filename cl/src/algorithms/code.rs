@@ -31,8 +31,15 @@ impl Function {
         Self { name, takes, body }
     }
 
-    pub(super) fn new<const N: usize>(name: &'static str, ty: &Type, body: impl FnOnce([Expression; N]) -> Expression) -> Self {
-        let (takes, body) = (Takes::Operands(N, ty.clone()), body(Expression::operands(ty)));
+    pub(super) fn new<const N: usize>(
+        name: &'static str,
+        ty: &Type,
+        body: impl FnOnce([Expression; N]) -> Expression,
+    ) -> Self {
+        let (takes, body) = (
+            Takes::Operands(N, ty.clone()),
+            body(Expression::operands(ty)),
+        );
         Self { name, takes, body }
     }
 }
@@ -129,7 +136,8 @@ impl<'a> Splitter<'a> {
 
 /// The name of a type as kernels have it.
 fn kept(ty: &Type) -> String {
-    ty.widened().map_or_else(|| ty.name.to_string(), |wide| wide.to_string())
+    ty.widened()
+        .map_or_else(|| ty.name.to_string(), |wide| wide.to_string())
 }
 
 impl Code {
@@ -154,7 +162,10 @@ impl Code {
         let calls = self.calls.iter().flat_map(|(text, arguments)| {
             (arguments.iter().map(|argument| &argument.2)).chain([&text.result])
         });
-        for ty in leaves.chain(calls).chain(self.exports.iter().map(|export| &export.result)) {
+        for ty in leaves
+            .chain(calls)
+            .chain(self.exports.iter().map(|export| &export.result))
+        {
             types.extend((!types.contains(&ty)).then_some(ty));
         }
         // Our own structs hold the user's.
@@ -167,10 +178,15 @@ impl Code {
         let mut list = Vec::new();
         match takes {
             Takes::Row => {
-                list.extend((self.sources.iter().zip(0..)).map(|((ty, _), n)| (format!("s{n}"), ty.clone())));
+                list.extend(
+                    (self.sources.iter().zip(0..))
+                        .map(|((ty, _), n)| (format!("s{n}"), ty.clone())),
+                );
                 list.push(("i".into(), Type::bits(8)));
             }
-            Takes::Operands(count, ty) => list.extend((0..*count).map(|n| (format!("p{n}"), ty.clone()))),
+            Takes::Operands(count, ty) => {
+                list.extend((0..*count).map(|n| (format!("p{n}"), ty.clone())))
+            }
         }
         list.extend((self.values.iter().zip(0..)).map(|(ty, n)| (format!("v{n}"), ty.clone())));
         list
@@ -186,7 +202,9 @@ impl Code {
         let mut preambles = Vec::from_iter(self.types().into_iter().map(|ty| &*ty.preamble));
         preambles.dedup();
         // Two passes over the same rows have to agree, and so do two devices.
-        let mut parts = vec![Part::Ours(preambles.join("\n") + "\n#pragma OPENCL FP_CONTRACT OFF\n")];
+        let mut parts = vec![Part::Ours(
+            preambles.join("\n") + "\n#pragma OPENCL FP_CONTRACT OFF\n",
+        )];
         for (n, (text, arguments)) in self.calls.iter().enumerate() {
             let list = Vec::from_iter(arguments.iter().map(|(name, place, ty)| match place {
                 Place::Array(array) => format!("{}{name}", self.pointer(*array)),
@@ -196,14 +214,19 @@ impl Code {
                 true => ("", ""),
                 false => ("{ return (", "); }"),
             };
-            parts.push(Part::Ours(format!("{} cl_call{n}({}) {open}\n", text.result.name, list.join(", "))));
+            parts.push(Part::Ours(format!(
+                "{} cl_call{n}({}) {open}\n",
+                text.result.name,
+                list.join(", ")
+            )));
             parts.push(match text.is_users {
                 true => Part::Users(&text.code),
                 false => Part::Ours(text.code.to_string()),
             });
             parts.push(Part::Ours(format!("{close}\n")));
         }
-        let exports = String::from_iter(self.exports.iter().map(|export| self.write_export(export)));
+        let exports =
+            String::from_iter(self.exports.iter().map(|export| self.write_export(export)));
         parts.push(Part::Ours(exports + &self.write_entry()));
         parts
     }
@@ -226,7 +249,11 @@ impl Code {
             if needed.contains(&Place::Call(n)) {
                 needed.extend(arguments.iter().map(|argument| argument.1));
                 let list = Vec::from_iter(arguments.iter().map(|(_, place, ty)| spell(*place, ty)));
-                lines.push(format!("{} t{n} = cl_call{n}({});\n", text.result.name, list.join(", ")));
+                lines.push(format!(
+                    "{} t{n} = cl_call{n}({});\n",
+                    text.result.name,
+                    list.join(", ")
+                ));
             }
         }
         let mut result = spell(export.body, &export.result);
@@ -255,7 +282,12 @@ impl Code {
             }
             names.push(name);
         }
-        let list = Vec::from_iter(names.iter().zip(0..).map(|(name, n)| self.pointer(n) + name));
+        let list = Vec::from_iter(
+            names
+                .iter()
+                .zip(0..)
+                .map(|(name, n)| self.pointer(n) + name),
+        );
         let mut text = format!("kernel void {ENTRY}({}) {{\n", list.join(", "));
         for Export { name, takes, .. } in &self.exports {
             let mut arguments = Vec::new();
@@ -263,7 +295,11 @@ impl Code {
                 let _ = writeln!(text, "{} cl_{name}_{parameter};", kept(&ty));
                 arguments.push(format!("cl_{name}_{parameter}"));
             }
-            let _ = writeln!(text, "cl_{name}({});", [&arguments[..], &names].concat().join(", "));
+            let _ = writeln!(
+                text,
+                "cl_{name}({});",
+                [&arguments[..], &names].concat().join(", ")
+            );
         }
         text + "}\n"
     }

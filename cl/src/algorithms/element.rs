@@ -27,7 +27,9 @@ pub(super) use self::sealed::Kind;
 pub trait Arithmetic: CType {}
 
 /// An integer or a float. Floats are ordered as by [`f32::total_cmp`].
-#[diagnostic::on_unimplemented(note = "use `map`, `sort_by` or `sort_by_key` to say what is compared")]
+#[diagnostic::on_unimplemented(
+    note = "use `map`, `sort_by` or `sort_by_key` to say what is compared"
+)]
 pub trait Number: Arithmetic + sealed::Number {}
 
 /// `f32` or `f64`.
@@ -135,7 +137,9 @@ impl Scalar {
         match self.kind {
             Kind::Unsigned => "x".into(),
             Kind::Signed => format!("as_{bits}(x) ^ {sign:#x}"),
-            Kind::Float => format!("({bits})(as_{bits}(x) & {sign:#x} ? ~as_{bits}(x) : as_{bits}(x) | {sign:#x})"),
+            Kind::Float => format!(
+                "({bits})(as_{bits}(x) & {sign:#x} ? ~as_{bits}(x) : as_{bits}(x) | {sign:#x})"
+            ),
         }
     }
 

@@ -58,10 +58,24 @@ impl Expression {
     }
 
     /// Our own `code`, over the named `arguments`.
-    pub(super) fn of(result: Type, code: impl Into<Cow<'static, str>>, arguments: &[(&'static str, &Self)]) -> Self {
-        let arguments = arguments.iter().map(|&(name, value)| (name.into(), value.clone()));
+    pub(super) fn of(
+        result: Type,
+        code: impl Into<Cow<'static, str>>,
+        arguments: &[(&'static str, &Self)],
+    ) -> Self {
+        let arguments = arguments
+            .iter()
+            .map(|&(name, value)| (name.into(), value.clone()));
         let (code, is_users) = (code.into(), false);
-        Node::Call(Text { code, result, is_users }, arguments.collect()).into()
+        Node::Call(
+            Text {
+                code,
+                result,
+                is_users,
+            },
+            arguments.collect(),
+        )
+        .into()
     }
 
     /// Our own `code`, in which this is `x`.
@@ -79,7 +93,10 @@ impl Expression {
 
     pub(super) fn ty(&self) -> Type {
         match &*self.0 {
-            Node::Element(_, ty) | Node::Value(_, ty) | Node::Array(_, ty, _) | Node::Operand(_, ty) => ty.clone(),
+            Node::Element(_, ty)
+            | Node::Value(_, ty)
+            | Node::Array(_, ty, _)
+            | Node::Operand(_, ty) => ty.clone(),
             Node::Index => Type::named("ulong"),
             Node::Previous(inner) => inner.ty(),
             Node::Call(text, _) => text.result.clone(),
@@ -99,7 +116,10 @@ impl Expression {
             Kind::Signed => format!("x ^ {sign:#x}"),
             Kind::Float => format!("x & {sign:#x} ? x ^ {sign:#x} : ~x"),
         };
-        self.map(number.ty.clone(), format!("as_{}(({bits})({flipped}))", number.ty.name))
+        self.map(
+            number.ty.clone(),
+            format!("as_{}(({bits})({flipped}))", number.ty.name),
+        )
     }
 }
 
@@ -109,14 +129,30 @@ pub(super) struct Scope(pub Vec<(Name, Expression)>);
 
 impl Scope {
     /// The user's `code`, over these and its `own` variables, which hide them.
-    pub(super) fn call(&self, result: Type, code: &str, own: &[(&'static str, &Expression)]) -> Expression {
-        let mut arguments: Vec<(Name, _)> = Vec::from_iter(own.iter().map(|&(name, value)| (name.into(), value.clone())));
+    pub(super) fn call(
+        &self,
+        result: Type,
+        code: &str,
+        own: &[(&'static str, &Expression)],
+    ) -> Expression {
+        let mut arguments: Vec<(Name, _)> = Vec::from_iter(
+            own.iter()
+                .map(|&(name, value)| (name.into(), value.clone())),
+        );
         for (name, value) in self.0.iter().rev() {
             if arguments.iter().all(|(taken, _)| taken != name) {
                 arguments.push((name.clone(), value.clone()));
             }
         }
         let (code, is_users) = (code.to_owned().into(), true);
-        Node::Call(Text { code, result, is_users }, arguments).into()
+        Node::Call(
+            Text {
+                code,
+                result,
+                is_users,
+            },
+            arguments,
+        )
+        .into()
     }
 }

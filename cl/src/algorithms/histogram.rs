@@ -17,30 +17,60 @@ const LOCAL_BINS: [usize; 2] = [512, 4096];
 const MOST_BINS: usize = 1 << 31;
 
 /// Counts the rows by `bin`, a `uint`. One that is no bin is not counted.
-fn count<C: IndexType>(job: &Job<'_>, rows: &Rows, bins: usize, bin: impl FnOnce() -> Res<Expression>) -> Res<Buffer<C>> {
+fn count<C: IndexType>(
+    job: &Job<'_>,
+    rows: &Rows,
+    bins: usize,
+    bin: impl FnOnce() -> Res<Expression>,
+) -> Res<Buffer<C>> {
     Scalar::of::<C>().require_holds(rows.len()?)?;
     if !(1..=MOST_BINS).contains(&bins) {
-        return Err(fault!(InvalidInput, "a histogram has from 1 to 2^31 bins, not {bins}"));
+        return Err(fault!(
+            InvalidInput,
+            "a histogram has from 1 to 2^31 bins, not {bins}"
+        ));
     }
     let bin = &bin()?;
-    let local = LOCAL_BINS.into_iter().find(|room| bins <= *room).unwrap_or(0);
+    let local = LOCAL_BINS
+        .into_iter()
+        .find(|room| bins <= *room)
+        .unwrap_or(0);
     let macros = [("LOCAL_BINS", local), ("COUNTER", size_of::<C>())];
-    let stage = job.prepare(Family::Histogram, &macros, &rows.functions([Function::of_row("bin", bin)]), rows.len()?)?;
+    let stage = job.prepare(
+        Family::Histogram,
+        &macros,
+        &rows.functions([Function::of_row("bin", bin)]),
+        rows.len()?,
+    )?;
     let counters = job.buffer::<C>(bins)?;
     stage.clear(counters.window())?;
-    let args = HostArgs::default().writes(counters.window()).value(bins as u32);
+    let args = HostArgs::default()
+        .writes(counters.window())
+        .value(bins as u32);
     // SAFETY: there are so many counters of that size, in global memory and in local.
     unsafe { stage.launch("histogram", stage.shape.chunks(stage.len), args)? };
     Ok(counters)
 }
 
-pub(super) fn even<T: Number, C: IndexType>(job: &Job<'_>, rows: &Rows, bins: usize, range: impl RangeBounds<T>) -> Res<Buffer<C>> {
+pub(super) fn even<T: Number, C: IndexType>(
+    job: &Job<'_>,
+    rows: &Rows,
+    bins: usize,
+    range: impl RangeBounds<T>,
+) -> Res<Buffer<C>> {
     let range = [range.start_bound(), range.end_bound()].map(|end| end.cloned().map(bits_of));
-    count(job, rows, bins, || even_bin(rows.item(), &Scalar::of::<T>(), bins, range))
+    count(job, rows, bins, || {
+        even_bin(rows.item(), &Scalar::of::<T>(), bins, range)
+    })
 }
 
 /// The bin of `item`, among `bins` of one width. The ends of the range are the bits of numbers.
-fn even_bin(item: &Expression, number: &Scalar, bins: usize, range: [Bound<u64>; 2]) -> Res<Expression> {
+fn even_bin(
+    item: &Expression,
+    number: &Scalar,
+    bins: usize,
+    range: [Bound<u64>; 2],
+) -> Res<Expression> {
     let bin = match number.kind {
         Kind::Float => float_bin(item, number, bins, range),
         Kind::Signed | Kind::Unsigned => integer_bin(item, number, bins, range),
@@ -49,10 +79,22 @@ fn even_bin(item: &Expression, number: &Scalar, bins: usize, range: [Bound<u64>;
 }
 
 /// Exactly `(item - low) * bins / width`, by a multiplication.
-fn integer_bin(item: &Expression, number: &Scalar, bins: usize, range: [Bound<u64>; 2]) -> Option<Expression> {
+fn integer_bin(
+    item: &Expression,
+    number: &Scalar,
+    bins: usize,
+    range: [Bound<u64>; 2],
+) -> Option<Expression> {
     let (least, most) = number.bounds();
     let end = |bound: Bound<u64>, open: i128, inwards: i128| {
-        let value = |bits: u64| i128::from(bits) + if i128::from(bits) > most { 2 * least } else { 0 };
+        let value = |bits: u64| {
+            i128::from(bits)
+                + if i128::from(bits) > most {
+                    2 * least
+                } else {
+                    0
+                }
+        };
         match bound {
             Bound::Included(bits) => value(bits),
             Bound::Excluded(bits) => value(bits) + inwards,
@@ -61,19 +103,41 @@ fn integer_bin(item: &Expression, number: &Scalar, bins: usize, range: [Bound<u6
     };
     let low = end(range[0], least, 1);
     let last = u64::try_from(end(range[1], most, -1) - low).ok()?;
-    // `bins / width`, rounded up, as a whole part and two words of fraction. The error stays under `1 / width`.
     let (width, bins) = (u128::from(last) + 1, bins as u128);
+    if width == bins && number.size <= 4 {
+        let low = Expression::value(low as u32);
+        return Some(Expression::of(
+            Type::bits(4),
+            "(uint)x - low",
+            &[("x", item), ("low", &low)],
+        ));
+    }
+    // `bins / width`, rounded up, as a whole part and two words of fraction. The error stays under `1 / width`.
     let (whole, upper) = (bins / width, (bins % width) << 64);
     let lower = ((upper % width) << 64).div_ceil(width);
     let (bits, upper, code) = match number.size {
-        8 => ("ulong", upper / width, "mul_hi(d, upper) + (d * upper + mul_hi(d, lower) < d * upper)"),
+        8 => (
+            "ulong",
+            upper / width,
+            "mul_hi(d, upper) + (d * upper + mul_hi(d, lower) < d * upper)",
+        ),
         _ => ("uint", upper.div_ceil(width), "mul_hi((ulong)d, upper)"),
     };
-    let [low, last, whole, upper, lower] = [low as u64, last, whole as u64, upper as u64, lower as u64].map(Expression::value);
+    let [low, last, whole, upper, lower] =
+        [low as u64, last, whole as u64, upper as u64, lower as u64].map(Expression::value);
     Some(Expression::of(
         Type::bits(4),
-        format!("{{ {bits} d = ({bits})x - ({bits})low; return d <= ({bits})last ? (uint)(d * whole + {code}) : ~0u; }}"),
-        &[("x", item), ("low", &low), ("last", &last), ("whole", &whole), ("upper", &upper), ("lower", &lower)],
+        format!(
+            "{{ {bits} d = ({bits})x - ({bits})low; return d <= ({bits})last ? (uint)(d * whole + {code}) : ~0u; }}"
+        ),
+        &[
+            ("x", item),
+            ("low", &low),
+            ("last", &last),
+            ("whole", &whole),
+            ("upper", &upper),
+            ("lower", &lower),
+        ],
     ))
 }
 
@@ -83,34 +147,62 @@ fn float_value(bits: u64, size: usize) -> f64 {
         4 => f32::from_bits(bits as u32).into(),
         _ if bits & 0x7c00 == 0x7c00 => f64::NAN,
         // The exponent of a half is 112 below that of a float with the same bits.
-        _ => f64::from(f32::from_bits(((bits & 0x8000) << 16 | (bits & 0x7fff) << 13) as u32)) * 2f64.powi(112),
+        _ => {
+            f64::from(f32::from_bits(
+                ((bits & 0x8000) << 16 | (bits & 0x7fff) << 13) as u32,
+            )) * 2f64.powi(112)
+        }
     }
 }
 
 /// Bin `k` starts at `low + k * width`. The product is a guess, which can be one off.
-fn float_bin(item: &Expression, number: &Scalar, bins: usize, range: [Bound<u64>; 2]) -> Option<Expression> {
-    let (Bound::Included(low), Bound::Included(high) | Bound::Excluded(high)) = (range[0], range[1]) else {
+fn float_bin(
+    item: &Expression,
+    number: &Scalar,
+    bins: usize,
+    range: [Bound<u64>; 2],
+) -> Option<Expression> {
+    let (Bound::Included(low), Bound::Included(high) | Bound::Excluded(high)) =
+        (range[0], range[1])
+    else {
         return None;
     };
     let [low, high] = [low, high].map(|bits| float_value(bits, number.size));
-    let width = Some((high - low) / bins as f64).filter(|width| width.is_normal() && *width > 0.0)?;
-    let [low, high, width, scale] = [low, high, width, 1.0 / width].map(|value| match number.size {
-        8 => Expression::value(value),
-        _ => Expression::value(value as f32),
-    });
-    let comparison = if matches!(range[1], Bound::Included(_)) { "<=" } else { "<" };
+    let width =
+        Some((high - low) / bins as f64).filter(|width| width.is_normal() && *width > 0.0)?;
+    let [low, high, width, scale] =
+        [low, high, width, 1.0 / width].map(|value| match number.size {
+            8 => Expression::value(value),
+            _ => Expression::value(value as f32),
+        });
+    let comparison = if matches!(range[1], Bound::Included(_)) {
+        "<="
+    } else {
+        "<"
+    };
     let code = format!(
         "{{ uint k = min((uint)((x - low) * scale), last);
         k = k - (x < low + k * width) + (x >= low + (k + 1) * width);
         return (x >= low) & (x {comparison} high) ? min(k, last) : ~0u; }}"
     );
     let last = Expression::value((bins as u32).wrapping_sub(1));
-    let arguments = [("x", item), ("low", &low), ("high", &high), ("width", &width), ("scale", &scale), ("last", &last)];
+    let arguments = [
+        ("x", item),
+        ("low", &low),
+        ("high", &high),
+        ("width", &width),
+        ("scale", &scale),
+        ("last", &last),
+    ];
     Some(Expression::of(Type::bits(4), code, &arguments))
 }
 
 /// Floats compare as with `<` here, so both zeros are in one bin.
-pub(super) fn between<T: Number, C: IndexType>(job: &Job<'_>, rows: &Rows, edges: &BufferSlice<T>) -> Res<Buffer<C>> {
+pub(super) fn between<T: Number, C: IndexType>(
+    job: &Job<'_>,
+    rows: &Rows,
+    edges: &BufferSlice<T>,
+) -> Res<Buffer<C>> {
     const CODE: &str = "{ uint low = 0, len = bins + 1;
         while (len != 0) {
             uint rest = len / 2;
@@ -119,6 +211,12 @@ pub(super) fn between<T: Number, C: IndexType>(job: &Job<'_>, rows: &Rows, edges
         }
         return low - 1; }";
     let bins = edges.len().saturating_sub(1);
-    let arguments = [("x", rows.item()), ("edges", &array(edges)), ("bins", &Expression::value(bins as u32))];
-    count(job, rows, bins, || Ok(Expression::of(Type::bits(4), CODE, &arguments)))
+    let arguments = [
+        ("x", rows.item()),
+        ("edges", &array(edges)),
+        ("bins", &Expression::value(bins as u32)),
+    ];
+    count(job, rows, bins, || {
+        Ok(Expression::of(Type::bits(4), CODE, &arguments))
+    })
 }

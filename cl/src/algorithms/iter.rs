@@ -75,14 +75,21 @@ impl Rows {
     /// The same rows with another item.
     pub(super) fn replace(mut self, item: Expression) -> Self {
         self.steps += 1;
-        self.columns = vec![if self.has_room() { item } else { Expression::zero(&item.ty()) }];
+        self.columns = vec![if self.has_room() {
+            item
+        } else {
+            Expression::zero(&item.ty())
+        }];
         self
     }
 
     /// Past the limit the expressions stop growing, as they are walked and dropped by recursion.
     fn has_room(&mut self) -> bool {
         if self.steps > MOST_STEPS {
-            self.refuse(Err(fault!(InvalidInput, "more than {MOST_STEPS} expressions are fused; `collect` a part first")));
+            self.refuse(Err(fault!(
+                InvalidInput,
+                "more than {MOST_STEPS} expressions are fused; `collect` a part first"
+            )));
         }
         self.steps <= MOST_STEPS
     }
@@ -94,7 +101,10 @@ impl Rows {
     /// The user's `code` for each row.
     pub(super) fn call(&self, result: Type, code: &str) -> Expression {
         let index = Expression::index();
-        let own = COLUMNS.into_iter().zip(&self.columns).chain([("i", &index)]);
+        let own = COLUMNS
+            .into_iter()
+            .zip(&self.columns)
+            .chain([("i", &index)]);
         self.scope.call(result, code, &Vec::from_iter(own))
     }
 
@@ -108,10 +118,13 @@ impl Rows {
         self.columns.extend(other.columns);
         self.scope.0.extend(other.scope.0);
         self.refuse(match (self.len, other.len) {
-            (Some(a), Some(b)) if a != b => Err(fault!(InvalidInput, "{a} items cannot be paired with {b}")),
-            _ if self.columns.len() > COLUMNS.len() => {
-                Err(fault!(InvalidInput, "an item has at most 4 parts; pass further buffers by `with`, and index them by `i`"))
+            (Some(a), Some(b)) if a != b => {
+                Err(fault!(InvalidInput, "{a} items cannot be paired with {b}"))
             }
+            _ if self.columns.len() > COLUMNS.len() => Err(fault!(
+                InvalidInput,
+                "an item has at most 4 parts; pass further buffers by `with`, and index them by `i`"
+            )),
             _ => Ok(()),
         });
         self.len = self.len.or(other.len);
@@ -130,7 +143,8 @@ impl Rows {
 
     /// `functions`, and the one by which a kernel learns how many rows there are.
     pub(super) fn functions(&self, functions: impl IntoIterator<Item = Function>) -> Vec<Function> {
-        let limit = (self.limit.clone()).map(|limit| Function::new("limit", &limit.ty(), |[]| limit));
+        let limit =
+            (self.limit.clone()).map(|limit| Function::new("limit", &limit.ty(), |[]| limit));
         functions.into_iter().chain(limit).collect()
     }
 }
@@ -156,12 +170,24 @@ impl<'a, T> Iter<'a, T> {
     pub fn with(mut self, name: &str, value: impl Capture<'a>) -> Self {
         let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let is_taken = ["x", "i"].contains(&name) || name.starts_with("cl_") || cl_lang::signatures::is_reserved(name);
+        let is_taken = ["x", "i"].contains(&name)
+            || name.starts_with("cl_")
+            || cl_lang::signatures::is_reserved(name);
         if !is_name || is_taken {
-            let why = if is_name { "is taken" } else { "is no name in OpenCL C" };
-            self.rows.refuse(Err(fault!(InvalidInput, "`with` got {name:?}, which {why}")));
+            let why = if is_name {
+                "is taken"
+            } else {
+                "is no name in OpenCL C"
+            };
+            self.rows.refuse(Err(fault!(
+                InvalidInput,
+                "`with` got {name:?}, which {why}"
+            )));
         }
-        self.rows.scope.0.push((name.to_owned().into(), value.capture().0));
+        self.rows
+            .scope
+            .0
+            .push((name.to_owned().into(), value.capture().0));
         self
     }
 
@@ -193,7 +219,7 @@ impl<T> fmt::Debug for Iter<'_, T> {
 pub fn indices<I: IndexType>(len: usize) -> Iter<'static, I> {
     let mut rows = Rows::new(Expression::index().map(Type::of::<I>(), "x"), len);
     rows.refuse(Scalar::of::<I>().require_holds(len.saturating_sub(1)));
-Iter::new(rows)
+    Iter::new(rows)
 }
 
 /// No items, but a name for [`SliceExt::update`](super::SliceExt::update) to use: see [`Iter::with`].
@@ -233,4 +259,10 @@ macro_rules! captures {
         }
     )*};
 }
-captures!(BufferSlice<T>, Buffer<T>, Svm<T>, View<'_, T>, ViewMut<'_, T>);
+captures!(
+    BufferSlice<T>,
+    Buffer<T>,
+    Svm<T>,
+    View<'_, T>,
+    ViewMut<'_, T>
+);

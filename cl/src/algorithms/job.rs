@@ -44,7 +44,11 @@ struct Programs {
 impl Shared {
     fn of(context: &Context) -> Res<Arc<Self>> {
         Ok(context.cached(|context| {
-            let sizes: Result<Vec<u64>> = context.members().iter().map(Device::global_mem_size).collect();
+            let sizes: Result<Vec<u64>> = context
+                .members()
+                .iter()
+                .map(Device::global_mem_size)
+                .collect();
             let idle = sizes?.into_iter().min().unwrap_or(0) / IDLE_SHARE;
             Ok(Self {
                 context: context.clone(),
@@ -55,15 +59,22 @@ impl Shared {
     }
 
     fn programs(&self, device: &Device) -> Res<Arc<Programs>> {
-        let index = self.context.members().iter().position(|member| member == device);
+        let index = self
+            .context
+            .members()
+            .iter()
+            .position(|member| member == device);
         let slot = index.map(|index| &self.devices[index]);
-        let slot = slot.ok_or_else(|| fault!(InvalidInput, "the queue's device is not in its context"))?;
+        let slot =
+            slot.ok_or_else(|| fault!(InvalidInput, "the queue's device is not in its context"))?;
         if let Some(known) = slot.get() {
             return Ok(Arc::clone(known));
         }
         device.support().require("an algorithm", Version::V1_2)?;
         let (tuning, built) = (Tuning::of(device)?, Mutex::default());
-        Ok(Arc::clone(slot.get_or_init(|| Arc::new(Programs { tuning, built }))))
+        Ok(Arc::clone(
+            slot.get_or_init(|| Arc::new(Programs { tuning, built })),
+        ))
     }
 }
 
@@ -92,15 +103,29 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     /// Does `work` for the public function `name`.
     #[track_caller]
-    pub(super) fn run<R>(queue: &'a Queue, name: &'static str, work: impl FnOnce(&Self) -> Res<R>) -> Result<R> {
+    pub(super) fn run<R>(
+        queue: &'a Queue,
+        name: &'static str,
+        work: impl FnOnce(&Self) -> Res<R>,
+    ) -> Result<R> {
         let job = Self::new(queue, name, Location::caller())?;
         Ok(work(&job)?)
     }
 
-    fn new(queue: &'a Queue, name: &'static str, called_at: &'static Location<'static>) -> Res<Self> {
+    fn new(
+        queue: &'a Queue,
+        name: &'static str,
+        called_at: &'static Location<'static>,
+    ) -> Res<Self> {
         let shared = Shared::of(queue.owner())?;
         let programs = shared.programs(&queue.state().device)?;
-        Ok(Self { queue, name, called_at, shared, programs })
+        Ok(Self {
+            queue,
+            name,
+            called_at,
+            shared,
+            programs,
+        })
     }
 
     pub(super) fn tuning(&self) -> &Tuning {
@@ -109,7 +134,8 @@ impl<'a> Job<'a> {
 
     /// Memory with any contents.
     pub(super) fn buffer<T>(&self, len: usize) -> Res<Buffer<T>> {
-        (self.shared.pool.written(self.queue, len)).map_err(|fault| fault.about(format_args!("`{}`", self.name)))
+        (self.shared.pool.written(self.queue, len))
+            .map_err(|fault| fault.about(format_args!("`{}`", self.name)))
     }
 
     /// The same for `count` things of `size` bytes.
@@ -143,28 +169,54 @@ impl<'a> Job<'a> {
             true => ("write", MemFlags::READ_ONLY),
             false => ("read", MemFlags::WRITE_ONLY),
         };
-        self.shared.context.require_same(&window.memory.context, "the memory")?;
+        self.shared
+            .context
+            .require_same(&window.memory.context, "the memory")?;
         if window.memory.flags.contains(forbidding) {
-            return Err(fault!(InvalidInput, "`{name}` cannot {verb} memory created with {forbidding:?}"));
+            return Err(fault!(
+                InvalidInput,
+                "`{name}` cannot {verb} memory created with {forbidding:?}"
+            ));
         }
         if window.size() > 0 && window.align_as_argument(usual as u64)? < align as u64 {
-            return Err(fault!(InvalidInput, "`{name}` needs memory at a multiple of {align} bytes, as its elements have on the device"));
+            return Err(fault!(
+                InvalidInput,
+                "`{name}` needs memory at a multiple of {align} bytes, as its elements have on the device"
+            ));
         }
         Ok(())
     }
 
     /// The kernels of `family` around `functions`, for `len` rows. Every source has that many.
-    pub(super) fn prepare(&self, family: Family, macros: &[(&'static str, usize)], functions: &[Function], len: usize) -> Res<Stage<'_>> {
+    pub(super) fn prepare(
+        &self,
+        family: Family,
+        macros: &[(&'static str, usize)],
+        functions: &[Function],
+        len: usize,
+    ) -> Res<Stage<'_>> {
         if len as u64 > MOST_ROWS {
-            return Err(fault!(InvalidInput, "`{}` got {len} items, and the limit is 2^48", self.name));
+            return Err(fault!(
+                InvalidInput,
+                "`{}` got {len} items, and the limit is 2^48",
+                self.name
+            ));
         }
         let (code, bindings) = Code::split(functions);
         let (is_wide, macros) = (self.tuning().is_wide(len), macros.into());
-        let key = Key { family, is_wide, macros, code };
+        let key = Key {
+            family,
+            is_wide,
+            macros,
+            code,
+        };
         let built = self.built(&key)?;
         let mut input = HostArgs::default().size(len);
         for (window, layout) in bindings.sources.into_iter().zip(&built.sources) {
-            assert!(window.size() / layout.size >= len, "a source is shorter than its rows");
+            assert!(
+                window.size() / layout.size >= len,
+                "a source is shorter than its rows"
+            );
             self.admit(window, false, layout.align)?;
             input = input.reads(window);
         }
@@ -187,10 +239,16 @@ impl<'a> Job<'a> {
         if let Some(known) = lock(&self.programs.built).get(key) {
             return Ok(Arc::clone(known));
         }
-        let new = build(&self.shared.context, &self.queue.state().device, self.tuning(), key)
-            .map_err(|fault| fault.about(format_args!("`{}`", self.name)))?;
+        let new = build(
+            &self.shared.context,
+            &self.queue.state().device,
+            self.tuning(),
+            key,
+        )
+        .map_err(|fault| fault.about(format_args!("`{}`", self.name)))?;
         let mut built = lock(&self.programs.built);
-        let _dropped_after_the_lock = (built.len() >= MOST_PROGRAMS).then(|| std::mem::take(&mut *built));
+        let _dropped_after_the_lock =
+            (built.len() >= MOST_PROGRAMS).then(|| std::mem::take(&mut *built));
         let new = Arc::clone(built.entry(key.clone()).or_insert(Arc::new(new)));
         drop(built);
         Ok(new)
@@ -218,7 +276,10 @@ impl Stage<'_> {
         let layout = self.built.result(function);
         if out.size() / layout.size != len {
             let (name, has) = (self.job.name, out.size() / layout.size);
-            return Err(fault!(InvalidInput, "`{name}` needs an output of length {len}, and got one of {has}"));
+            return Err(fault!(
+                InvalidInput,
+                "`{name}` needs an output of length {len}, and got one of {has}"
+            ));
         }
         self.job.admit(out, true, layout.align)
     }
@@ -234,10 +295,16 @@ impl Stage<'_> {
     /// # Safety
     /// They are what its file asks for, and its memory is as large as that says for these rows and groups.
     pub(super) unsafe fn launch(&self, name: &str, groups: usize, own: HostArgs) -> Res<()> {
-        let kernel = self.built.kernels.iter().find(|kernel| kernel.name() == name);
+        let kernel = self
+            .built
+            .kernels
+            .iter()
+            .find(|kernel| kernel.name() == name);
         let launch = HostLaunch {
             name: self.job.name,
-            kernel: kernel.ok_or_else(|| fault!(Driver, "the driver has lost the kernel `{name}`"))?.clone(),
+            kernel: kernel
+                .ok_or_else(|| fault!(Driver, "the driver has lost the kernel `{name}`"))?
+                .clone(),
             range: NdRange::new(groups * self.shape.group).local(self.shape.group),
             args: own.then(&self.input),
             witness: self.witness.clone(),
@@ -252,6 +319,12 @@ impl Stage<'_> {
         let words = memory.size() / 4;
         let groups = self.shape.chunks(words * self.shape.runs);
         // SAFETY: the kernel writes so many words.
-        unsafe { self.launch("clear", groups, HostArgs::default().writes(memory).size(words)) }
+        unsafe {
+            self.launch(
+                "clear",
+                groups,
+                HostArgs::default().writes(memory).size(words),
+            )
+        }
     }
 }

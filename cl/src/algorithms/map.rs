@@ -13,12 +13,27 @@ use crate::memory::buffer::Buffer;
 use crate::sched::Role;
 
 /// Gives what stores the items in `out`, which may be one of their sources. All that can be refused has been by then.
-pub(super) fn prepare<'a>(job: &'a Job<'a>, rows: &Rows, out: &'a Window) -> Res<impl FnOnce() -> Res<()> + use<'a>> {
+pub(super) fn prepare<'a>(
+    job: &'a Job<'a>,
+    rows: &Rows,
+    out: &'a Window,
+) -> Res<impl FnOnce() -> Res<()> + use<'a>> {
     let len = rows.len()?;
-    let stage = job.prepare(Family::Map, &[], &rows.functions([Function::of_row("item", rows.item())]), len)?;
+    let stage = job.prepare(
+        Family::Map,
+        &[],
+        &rows.functions([Function::of_row("item", rows.item())]),
+        len,
+    )?;
     stage.require_output(out, "item", len)?;
     // SAFETY: `out` has an element for each row.
-    Ok(move || unsafe { stage.launch("map", stage.shape.chunks(len), HostArgs::default().writes(out)) })
+    Ok(move || unsafe {
+        stage.launch(
+            "map",
+            stage.shape.chunks(len),
+            HostArgs::default().writes(out),
+        )
+    })
 }
 
 pub(super) fn store(job: &Job<'_>, rows: &Rows, out: &Window) -> Res<()> {
@@ -42,17 +57,30 @@ pub(super) fn collect<T>(job: &Job<'_>, rows: &Rows) -> Res<Buffer<T>> {
 
 /// The elements of `source`, an array, at the items of `indices`.
 pub(super) fn gather(source: &Expression, indices: Rows) -> Rows {
-    let item = Expression::of(source.ty(), "source[index]", &[("source", source), ("index", indices.item())]);
+    let item = Expression::of(
+        source.ty(),
+        "source[index]",
+        &[("source", source), ("index", indices.item())],
+    );
     indices.replace(item)
 }
 
 pub(super) fn scatter(job: &Job<'_>, out: &Window, indices: Rows, values: Rows) -> Res<()> {
     let target = Node::Array(out.clone(), values.item().ty(), true).into();
-    let arguments = [("target", &target), ("index", indices.item()), ("value", values.item())];
+    let arguments = [
+        ("target", &target),
+        ("index", indices.item()),
+        ("value", values.item()),
+    ];
     let effect = Expression::of(Type::named("int"), "target[index] = value, 0", &arguments);
     let rows = indices.zip(values);
     let len = rows.len()?;
-    let stage = job.prepare(Family::Map, &[], &rows.functions([Function::of_row("effect", &effect)]), len)?;
+    let stage = job.prepare(
+        Family::Map,
+        &[],
+        &rows.functions([Function::of_row("effect", &effect)]),
+        len,
+    )?;
     // SAFETY: it has no arguments of its own.
     unsafe { stage.launch("visit", stage.shape.chunks(len), HostArgs::default()) }
 }

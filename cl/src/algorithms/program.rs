@@ -73,43 +73,84 @@ fn files(family: Family) -> Vec<&'static str> {
 
 /// What the kernels of a family hold. The local memory is at least what their files declare.
 fn load(key: &Key, tuning: &Tuning, sources: &[Layout], results: &[(&str, Layout)]) -> Load {
-    let [sum, item, finish, value] = ["identity", "item", "finish", "value"].map(|name| result(results, name).size);
+    let [sum, item, finish, value] =
+        ["identity", "item", "finish", "value"].map(|name| result(results, name).size);
     let row = sources.iter().map(|source| source.size);
     let streamed = row.clone().max().unwrap_or(0).max(1);
     let digits = 1 << tuning.digit_bits();
     let (streamed, kept, local) = match key.family {
         Family::Map => (streamed.max(item), streamed.max(item), [0; 3]),
         Family::Reduce => (streamed, row.sum(), [0, sum, 0]),
-        Family::Scan => (streamed.max(finish), sum.max(row.sum()), [0, sum, 2 * sum + 16]),
+        Family::Scan => (
+            streamed.max(finish),
+            sum.max(row.sum()),
+            [0, sum, 2 * sum + 16],
+        ),
         Family::Select => (streamed, item.max(row.sum()), [item, sum, item + 32]),
         Family::Histogram => (streamed, row.sum(), [0; 3]),
         Family::Sort | Family::SortPairs => {
             let moved = streamed.max(value);
-            (streamed, moved, [moved, if tuning.knob == 2 { 8 } else { 4 } * (digits + 1), 8 * digits + 64])
+            (
+                streamed,
+                moved,
+                [
+                    if tuning.knob & 4 != 0 {
+                        streamed + value
+                    } else {
+                        moved
+                    },
+                    4 * (digits + 1),
+                    8 * digits + 64,
+                ],
+            )
         }
         Family::Merge => (1, 1, [0; 3]),
     };
-    Load { streamed, kept, local }
+    Load {
+        streamed,
+        kept,
+        local,
+    }
 }
 
 /// The name and the layout that the checker has given `ty`, which has to be plain data of the Rust type's size.
 fn verify<'a>(ty: &Type, passed: Option<&'a Passed>) -> Res<(&'a str, Layout)> {
     let Some(Passed::Data { name, size, align }) = passed else {
-        return Err(fault!(InvalidInput, "`{}` is no plain data in OpenCL C", ty.name));
+        return Err(fault!(
+            InvalidInput,
+            "`{}` is no plain data in OpenCL C",
+            ty.name
+        ));
     };
     let (size, align) = (*size as usize, *align as usize);
     match ty.size {
-        Some(own) if own != size => Err(fault!(InvalidInput, "`{}` has {size} bytes in OpenCL C, and {own} in Rust", ty.name)),
-        Some(own) if own > LARGEST_ELEMENT => Err(fault!(InvalidInput, "`{}` has {own} bytes, and the limit is {LARGEST_ELEMENT}", ty.name)),
+        Some(own) if own != size => Err(fault!(
+            InvalidInput,
+            "`{}` has {size} bytes in OpenCL C, and {own} in Rust",
+            ty.name
+        )),
+        Some(own) if own > LARGEST_ELEMENT => Err(fault!(
+            InvalidInput,
+            "`{}` has {own} bytes, and the limit is {LARGEST_ELEMENT}",
+            ty.name
+        )),
         _ => Ok((name, Layout { size, align })),
     }
 }
 
 fn require_types(code: &Code, device: &Device) -> Res<()> {
-    for (ty, extension) in code.types().into_iter().flat_map(|ty| [(ty, "cl_khr_fp16"), (ty, "cl_khr_fp64")]) {
+    for (ty, extension) in code
+        .types()
+        .into_iter()
+        .flat_map(|ty| [(ty, "cl_khr_fp16"), (ty, "cl_khr_fp64")])
+    {
         if ty.preamble.contains(extension) && !device.has_extension(extension) {
             let name = &device.facts().name;
-            return Err(fault!(Unsupported, "`{}` needs {extension}, which device `{name}` lacks", ty.name));
+            return Err(fault!(
+                Unsupported,
+                "`{}` needs {extension}, which device `{name}` lacks",
+                ty.name
+            ));
         }
     }
     Ok(())
@@ -117,7 +158,8 @@ fn require_types(code: &Code, device: &Device) -> Res<()> {
 
 /// The widest type that a run of `run` elements is made of.
 fn word(element: Layout, run: usize) -> &'static str {
-    ["uchar", "ushort", "uint", "uint2", "uint4"][(element.size * run).trailing_zeros().min(4) as usize]
+    ["uchar", "ushort", "uint", "uint2", "uint4"]
+        [(element.size * run).trailing_zeros().min(4) as usize]
 }
 
 /// The types of the functions, as the kernels have to pass them.
@@ -133,18 +175,33 @@ impl<'a> Interface<'a> {
     fn of(code: &Code, library: &'a Library) -> Res<Self> {
         let mut interface = Self::default();
         for export in &code.exports {
-            let lost = || fault!(InvalidInput, "the declaration of a type changes the code that follows it");
-            let function = (library.printed.functions.get(&format!("cl_{}", export.name))).ok_or_else(lost)?;
+            let lost = || {
+                fault!(
+                    InvalidInput,
+                    "the declaration of a type changes the code that follows it"
+                )
+            };
+            let function = (library
+                .printed
+                .functions
+                .get(&format!("cl_{}", export.name)))
+            .ok_or_else(lost)?;
             let mut passed = function.parameters.iter();
             let parameters = code.parameters(&export.takes).into_iter();
-            let data: Vec<_> = parameters.map(|(_, ty)| verify(&ty, passed.next())).collect::<Res<_>>()?;
+            let data: Vec<_> = parameters
+                .map(|(_, ty)| verify(&ty, passed.next()))
+                .collect::<Res<_>>()?;
             if !passed.eq(code.arrays.iter().map(|_| &Passed::GlobalPointer)) {
                 return Err(lost());
             }
             if export.takes == Takes::Row {
                 interface.sources = data[..code.sources.len()].into();
             }
-            interface.values = Vec::from_iter(data[data.len() - code.values.len()..].iter().map(|value| value.0));
+            interface.values = Vec::from_iter(
+                data[data.len() - code.values.len()..]
+                    .iter()
+                    .map(|value| value.0),
+            );
             let (name, layout) = verify(&export.result, Some(&function.result))?;
             interface.results.push((name, layout, &function.symbol));
         }
@@ -155,7 +212,12 @@ impl<'a> Interface<'a> {
     fn write(&self, code: &Code, first_origin: usize, run: usize) -> String {
         let mut text = String::from("\n#define SOURCES(X)");
         for (n, ((name, layout), (_, lags))) in self.sources.iter().zip(&code.sources).enumerate() {
-            let _ = write!(text, " X({n}, {name}, {}, {})", word(*layout, run), u8::from(*lags));
+            let _ = write!(
+                text,
+                " X({n}, {name}, {}, {})",
+                word(*layout, run),
+                u8::from(*lags)
+            );
         }
         text += "\n#define VALUES(X)";
         text.extend((self.values.iter().zip(0..)).map(|(name, n)| format!(" X({n}, {name})")));
@@ -166,7 +228,10 @@ impl<'a> Interface<'a> {
                 Takes::Row => ("i".into(), " COLUMNS, i".into()),
                 Takes::Operands(count, _) => {
                     let names = &["a", "b", "c"][..count];
-                    (names.join(", "), String::from_iter(names.iter().flat_map(|name| [", ", name])))
+                    (
+                        names.join(", "),
+                        String::from_iter(names.iter().flat_map(|name| [", ", name])),
+                    )
                 }
             };
             let (name, word) = (export.name, word(*layout, run));
@@ -187,14 +252,20 @@ pub(super) fn build(context: &Context, device: &Device, tuning: &Tuning, key: &K
     let printed = &library.printed;
     let interface = Interface::of(code, &library)?;
     let sources = Vec::from_iter(interface.sources.iter().map(|source| source.1));
-    let results = Vec::from_iter((code.exports.iter().zip(&interface.results)).map(|(export, result)| (export.name, result.1)));
+    let results = Vec::from_iter(
+        (code.exports.iter().zip(&interface.results))
+            .map(|(export, result)| (export.name, result.1)),
+    );
     let shape = tuning.shape(*family, &load(key, tuning, &sources, &results))?;
     let data = sources.iter().chain(results.iter().map(|result| &result.1));
     // The functions' own copies of elements do not count.
     let most_private = MOST_PRIVATE + 32 * data.map(|layout| layout.size as u64).max().unwrap_or(0);
     if printed.private_bytes > most_private {
         let (needed, limit) = (printed.private_bytes, MOST_PRIVATE >> 10);
-        return Err(fault!(InvalidInput, "the expressions have {needed} bytes of variables, and the limit is {limit} KiB"));
+        return Err(fault!(
+            InvalidInput,
+            "the expressions have {needed} bytes of variables, and the limit is {limit} KiB"
+        ));
     }
 
     let mut text = interface.write(code, printed.first_origin, shape.run);
@@ -210,16 +281,21 @@ pub(super) fn build(context: &Context, device: &Device, tuning: &Tuning, key: &K
         ("WIDE", key.is_wide.into()),
         ("HAS_CHECKS", printed.has_checks.into()),
     ];
-    text.extend((macros.iter().chain(&key.macros)).map(|(name, value)| format!("#define {name} {value}\n")));
+    text.extend(
+        (macros.iter().chain(&key.macros)).map(|(name, value)| format!("#define {name} {value}\n")),
+    );
     text.extend(files(*family));
-    if let Ok(dir) = std::env::var("CL_DUMP") { std::fs::write(format!("{dir}/{}.cl", *family as usize), printed.source.clone() + &text).unwrap(); }
-    let program = library.build(&text, Vec::from_iter((tuning.regs > 0).then(|| format!("-cl-nv-maxrregcount={}", tuning.regs))))?;
-    if let Ok(dir) = std::env::var("CL_DUMP") { std::fs::write(format!("{dir}/{}.ptx", *family as usize), &program.binaries()?[0].bytes()).unwrap(); }
+    let program = library.build(
+        &text,
+        Vec::from_iter((tuning.regs > 0).then(|| format!("-cl-nv-maxrregcount={}", tuning.regs))),
+    )?;
     Ok(Built {
         kernels: program.kernels()?,
         shape,
         sources,
         results,
-        reporters: printed.has_checks.then(|| Reporters::new(library.reading.clone())),
+        reporters: printed
+            .has_checks
+            .then(|| Reporters::new(library.reading.clone())),
     })
 }

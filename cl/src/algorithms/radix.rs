@@ -40,7 +40,12 @@ pub(super) struct Keys<'a> {
 impl<'a> Keys<'a> {
     pub(super) fn new(memory: &'a Window, number: &'a Scalar, order: Order) -> Self {
         let bits = 8 * number.size;
-        Self { memory, number, order, bits }
+        Self {
+            memory,
+            number,
+            order,
+            bits,
+        }
     }
 
     fn rows(&self) -> Rows {
@@ -49,8 +54,16 @@ impl<'a> Keys<'a> {
 
     /// The bits that make them ascend as unsigned integers.
     fn flip(&self) -> u64 {
-        let sign = if self.number.kind == Kind::Unsigned { 0 } else { self.number.sign() };
-        if self.order == Order::Ascending { sign } else { !sign }
+        let sign = if self.number.kind == Kind::Unsigned {
+            0
+        } else {
+            self.number.sign()
+        };
+        if self.order == Order::Ascending {
+            sign
+        } else {
+            !sign
+        }
     }
 }
 
@@ -72,7 +85,10 @@ pub(super) fn sort(job: &Job<'_>, keys: Keys<'_>, values: Option<(&Window, &Type
     if let Some((values, ty)) = values {
         let count = Rows::of_memory(values, ty.clone()).len()?;
         if count != len {
-            return Err(fault!(InvalidInput, "{len} keys cannot be paired with {count} values"));
+            return Err(fault!(
+                InvalidInput,
+                "{len} keys cannot be paired with {count} values"
+            ));
         }
         if ty.size > Some(LARGEST_MOVED) {
             return sort_and_gather(job, keys, values, ty);
@@ -89,7 +105,11 @@ pub(super) fn sort(job: &Job<'_>, keys: Keys<'_>, values: Option<(&Window, &Type
         ("PASSES", passes(8 * keys.number.size)),
         ("FLOATS", (keys.number.kind == Kind::Float).into()),
     ];
-    let family = if values.is_some() { Family::SortPairs } else { Family::Sort };
+    let family = if values.is_some() {
+        Family::SortPairs
+    } else {
+        Family::Sort
+    };
     let stage = job.prepare(family, &macros, &functions, len)?;
     stage.require_in_place(keys.memory, "key")?;
     let values = values.map(|(values, _)| values);
@@ -98,18 +118,43 @@ pub(super) fn sort(job: &Job<'_>, keys: Keys<'_>, values: Option<(&Window, &Type
         return Ok(());
     }
     if tuning.path != Path::Cpu && len <= stage.shape.tile() {
-        let args = (values.into_iter()).fold(HostArgs::default().writes(keys.memory), HostArgs::writes);
+        let args =
+            (values.into_iter()).fold(HostArgs::default().writes(keys.memory), HostArgs::writes);
         // SAFETY: both have an element for each row, and the rows fit in a tile.
-        return unsafe { stage.launch("sort_tile", 1, args.value(keys.flip()).value(keys.bits as u32)) };
+        return unsafe {
+            stage.launch(
+                "sort_tile",
+                1,
+                args.value(keys.flip()).value(keys.bits as u32),
+            )
+        };
     }
 
     let spare_keys = job.scratch(len, keys.number.size)?;
-    let spare_values = values.map(|values| job.scratch(values.size(), 1)).transpose()?;
-    functions[0] = Function::of_row("key", Keys { memory: spare_keys.window(), ..keys }.rows().item());
+    let spare_values = values
+        .map(|values| job.scratch(values.size(), 1))
+        .transpose()?;
+    functions[0] = Function::of_row(
+        "key",
+        Keys {
+            memory: spare_keys.window(),
+            ..keys
+        }
+        .rows()
+        .item(),
+    );
     let back = job.prepare(family, &macros, &functions, len)?;
     let values = values.zip(spare_values.as_ref().map(|spare| spare.window()));
-    let there = Pass { from: &stage, to: spare_keys.window(), values };
-    let back = Pass { from: &back, to: keys.memory, values: values.map(|(own, spare)| (spare, own)) };
+    let there = Pass {
+        from: &stage,
+        to: spare_keys.window(),
+        values,
+    };
+    let back = Pass {
+        from: &back,
+        to: keys.memory,
+        values: values.map(|(own, spare)| (spare, own)),
+    };
     let passes = [there, back].into_iter().cycle().take(passes(keys.bits));
     run_passes(job, &stage, passes, keys.flip(), macros[1].1)
 }
@@ -123,16 +168,29 @@ struct Pass<'a> {
 }
 
 /// `counted` is the kernels' `PASSES`, which is no fewer than there are.
-fn run_passes<'a>(job: &Job<'_>, stage: &Stage<'_>, passes: impl Iterator<Item = Pass<'a>>, flip: u64, counted: usize) -> Res<()> {
+fn run_passes<'a>(
+    job: &Job<'_>,
+    stage: &Stage<'_>,
+    passes: impl Iterator<Item = Pass<'a>>,
+    flip: u64,
+    counted: usize,
+) -> Res<()> {
     let (bits, looks_back) = (job.tuning().digit_bits(), job.tuning().looks_back);
     let (tiles, chunks) = (stage.shape.tiles(stage.len), stage.shape.chunks(stage.len));
-    let (groups, rows) = if looks_back { (tiles, counted + 1 + tiles) } else { (chunks, chunks) };
+    let (groups, rows) = if looks_back {
+        (tiles, counted + 1 + tiles)
+    } else {
+        (chunks, chunks)
+    };
     let table = job.scratch(rows << bits, stage.size_of("identity"))?;
     if looks_back {
         stage.clear(table.window())?;
     }
     for (Pass { from, to, values }, shift) in passes.zip((0u32..).step_by(bits)) {
-        let common = HostArgs::default().writes(table.window()).value(flip).value(shift);
+        let common = HostArgs::default()
+            .writes(table.window())
+            .value(flip)
+            .value(shift);
         let mut args = HostArgs::default().writes(to);
         if let Some((values, moved)) = values {
             args = args.reads(values).writes(moved);
@@ -150,17 +208,38 @@ fn run_passes<'a>(job: &Job<'_>, stage: &Stage<'_>, passes: impl Iterator<Item =
 }
 
 /// The items sorted, and where each was, as an `index`.
-fn sort_copy<I>(job: &Job<'_>, rows: &Rows, number: &Scalar, order: Order, index: &Type) -> Res<(Buffer<u8>, Buffer<I>)> {
-    let (keys, places) = (copy_of(job, rows)?, job.buffer::<I>(rows.len()? * index.size.unwrap_or(0) / size_of::<I>())?);
+fn sort_copy<I>(
+    job: &Job<'_>,
+    rows: &Rows,
+    number: &Scalar,
+    order: Order,
+    index: &Type,
+) -> Res<(Buffer<u8>, Buffer<I>)> {
+    let (keys, places) = (
+        copy_of(job, rows)?,
+        job.buffer::<I>(rows.len()? * index.size.unwrap_or(0) / size_of::<I>())?,
+    );
     map::store(job, &indices(rows.len()?, index), places.window())?;
-    sort(job, Keys::new(keys.window(), number, order), Some((places.window(), index)))?;
+    sort(
+        job,
+        Keys::new(keys.window(), number, order),
+        Some((places.window(), index)),
+    )?;
     Ok((keys, places))
 }
 
-pub(super) fn argsort<I: IndexType>(job: &Job<'_>, rows: &Rows, number: &Scalar, order: Order) -> Res<Buffer<I>> {
+pub(super) fn argsort<I: IndexType>(
+    job: &Job<'_>,
+    rows: &Rows,
+    number: &Scalar,
+    order: Order,
+) -> Res<Buffer<I>> {
     Scalar::of::<I>().require_holds(rows.len()?.saturating_sub(1))?;
     if rows.limit().is_some() {
-        return Err(fault!(InvalidInput, "a sort needs its length on the host, so it cannot follow `take`"));
+        return Err(fault!(
+            InvalidInput,
+            "a sort needs its length on the host, so it cannot follow `take`"
+        ));
     }
     Ok(sort_copy(job, rows, number, order, &Type::of::<I>())?.1)
 }
@@ -170,27 +249,61 @@ fn sort_and_gather(job: &Job<'_>, keys: Keys<'_>, values: &Window, ty: &Type) ->
     let index = reduce::counter(job, &rows)?;
     let (sorted, places) = sort_copy::<u8>(job, &rows, keys.number, keys.order, &index)?;
     let source = Node::Array(values.clone(), ty.clone(), false).into();
-    let moved = copy_of(job, &map::gather(&source, Rows::of_memory(places.window(), index)))?;
-    let sorted = Keys { memory: sorted.window(), ..keys }.rows();
-    let stores = [map::prepare(job, &sorted, keys.memory)?, map::prepare(job, &Rows::of_memory(moved.window(), ty.clone()), values)?];
+    let moved = copy_of(
+        job,
+        &map::gather(&source, Rows::of_memory(places.window(), index)),
+    )?;
+    let sorted = Keys {
+        memory: sorted.window(),
+        ..keys
+    }
+    .rows();
+    let stores = [
+        map::prepare(job, &sorted, keys.memory)?,
+        map::prepare(job, &Rows::of_memory(moved.window(), ty.clone()), values)?,
+    ];
     stores.into_iter().try_for_each(|store| store())
 }
 
 /// Sorts `values` by the items of `keys`.
-pub(super) fn sort_by_key(job: &Job<'_>, values: (&Window, &Type), keys: &Rows, number: &Scalar) -> Res<()> {
+pub(super) fn sort_by_key(
+    job: &Job<'_>,
+    values: (&Window, &Type),
+    keys: &Rows,
+    number: &Scalar,
+) -> Res<()> {
     let keys = copy_of(job, keys)?;
-    sort(job, Keys::new(keys.window(), number, Order::Ascending), Some(values))
+    sort(
+        job,
+        Keys::new(keys.window(), number, Order::Ascending),
+        Some(values),
+    )
 }
 
 /// Sorts all keys with the numbers of their segments, and then stably by those. `starts` is an array with its length.
-pub(super) fn sort_segments(job: &Job<'_>, keys: Keys<'_>, index: &Scalar, starts: (&Expression, usize)) -> Res<()> {
+pub(super) fn sort_segments(
+    job: &Job<'_>,
+    keys: Keys<'_>,
+    index: &Scalar,
+    starts: (&Expression, usize),
+) -> Res<()> {
     let rows = keys.rows();
     let len = rows.len()?;
     index.require_holds(len)?;
     let segment = search::position(index, starts, indices(len, &index.ty).item(), Side::After);
-    let number = if u32::try_from(starts.1).is_ok() { Scalar::of::<u32>() } else { Scalar::of::<u64>() };
-    let (copy, segments) = (copy_of(job, &rows)?, copy_of(job, &Rows::new(segment.map(number.ty.clone(), "x"), len))?);
-    let copied = Keys { memory: copy.window(), ..keys };
+    let number = if u32::try_from(starts.1).is_ok() {
+        Scalar::of::<u32>()
+    } else {
+        Scalar::of::<u64>()
+    };
+    let (copy, segments) = (
+        copy_of(job, &rows)?,
+        copy_of(job, &Rows::new(segment.map(number.ty.clone(), "x"), len))?,
+    );
+    let copied = Keys {
+        memory: copy.window(),
+        ..keys
+    };
     sort(job, copied, Some((segments.window(), &number.ty)))?;
     let by_segment = Keys {
         bits: starts.1.max(1).ilog2() as usize + 1,

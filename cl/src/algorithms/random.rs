@@ -28,7 +28,11 @@ pub struct Random {
 impl Random {
     /// Stream 0 of the key `seed`.
     pub const fn new(seed: u64) -> Self {
-        Self { seed, stream: 0, skipped: 0 }
+        Self {
+            seed,
+            stream: 0,
+            skipped: 0,
+        }
     }
 
     /// Another of the seed's independent streams. The number is the upper half of the counter.
@@ -38,12 +42,20 @@ impl Random {
 
     /// The same stream, so many blocks of four words further on. The position is the lower half of the counter.
     pub const fn skip_blocks(self, blocks: u64) -> Self {
-        Self { skipped: self.skipped.wrapping_add(blocks), ..self }
+        Self {
+            skipped: self.skipped.wrapping_add(blocks),
+            ..self
+        }
     }
 
     /// The first `len` words.
     pub fn words(self, len: usize) -> Iter<'static, u32> {
-        self.items(len, 4, Type::of::<u32>(), "i & 2 ? (i & 1 ? x.w : x.z) : (i & 1 ? x.y : x.x)")
+        self.items(
+            len,
+            4,
+            Type::of::<u32>(),
+            "i & 2 ? (i & 1 ? x.w : x.z) : (i & 1 ? x.y : x.x)",
+        )
     }
 
     /// Numbers from 0 up to but without 1. An `f32` is the top 24 bits of a word, and an `f64` the top 53 of two.
@@ -54,7 +66,12 @@ impl Random {
                 let item = words.item().map(Type::of::<T>(), "(x >> 8) * 0x1p-24f");
                 Iter::new(words.replace(item))
             }
-            _ => self.items(len, 2, Type::of::<T>(), "((i & 1 ? upsample(x.w, x.z) : upsample(x.y, x.x)) >> 11) * 0x1p-53"),
+            _ => self.items(
+                len,
+                2,
+                Type::of::<T>(),
+                "((i & 1 ? upsample(x.w, x.z) : upsample(x.y, x.x)) >> 11) * 0x1p-53",
+            ),
         }
     }
 
@@ -73,12 +90,29 @@ impl Random {
     }
 
     /// What `code` makes of the block `x`, for each of the `per_block` items `i` that share it.
-    fn items<T>(self, len: usize, per_block: u32, ty: Type, code: &'static str) -> Iter<'static, T> {
+    fn items<T>(
+        self,
+        len: usize,
+        per_block: u32,
+        ty: Type,
+        code: &'static str,
+    ) -> Iter<'static, T> {
         let [seed, stream, skipped] = [self.seed, self.stream, self.skipped].map(Expression::value);
         let i = Expression::index();
-        let block = Expression::of(Type::bits(8), format!("skipped + i / {per_block}"), &[("skipped", &skipped), ("i", &i)]);
+        let block = Expression::of(
+            Type::bits(8),
+            format!("skipped + i / {per_block}"),
+            &[("skipped", &skipped), ("i", &i)],
+        );
         let arguments = [("block", &block), ("stream", &stream), ("seed", &seed)];
-        let words = Expression::of(Type::named("uint4"), include_str!("kernels/philox.cl"), &arguments);
-        Iter::new(Rows::new(Expression::of(ty, code, &[("x", &words), ("i", &i)]), len))
+        let words = Expression::of(
+            Type::named("uint4"),
+            include_str!("kernels/philox.cl"),
+            &arguments,
+        );
+        Iter::new(Rows::new(
+            Expression::of(ty, code, &[("x", &words), ("i", &i)]),
+            len,
+        ))
     }
 }

@@ -60,7 +60,10 @@ impl<'a> Operator<'a> {
     }
 
     pub(super) fn macros(&self) -> [(&'static str, usize); 2] {
-        [("COMMUTES", self.commutes.into()), ("IS_EXACT", self.is_exact.into())]
+        [
+            ("COMMUTES", self.commutes.into()),
+            ("IS_EXACT", self.is_exact.into()),
+        ]
     }
 }
 
@@ -85,7 +88,14 @@ fn reduce(
     // SAFETY: so it has, and `totals` has a sum for each chunk.
     unsafe {
         stage.launch("total_chunks", chunks, args().writes(totals.window()))?;
-        stage.launch("reduce_totals", 1, args().reads(totals.window()).value(chunks as u32).writes(out))
+        stage.launch(
+            "reduce_totals",
+            1,
+            args()
+                .reads(totals.window())
+                .value(chunks as u32)
+                .writes(out),
+        )
     }
 }
 
@@ -99,22 +109,54 @@ pub(super) fn sum(job: &Job<'_>, rows: &Rows, out: &Window) -> Res<()> {
 
 /// The narrowest type that can count the rows.
 pub(super) fn counter(job: &Job<'_>, rows: &Rows) -> Res<Type> {
-    Ok(Type::bits(if job.tuning().is_wide(rows.len()?) { 8 } else { 4 }))
+    Ok(Type::bits(if job.tuning().is_wide(rows.len()?) {
+        8
+    } else {
+        4
+    }))
 }
 
 /// Stores how many rows the user's `predicate` is true of.
-pub(super) fn count(job: &Job<'_>, rows: &Rows, predicate: &str, count: &Scalar, out: &Window) -> Res<()> {
+pub(super) fn count(
+    job: &Job<'_>,
+    rows: &Rows,
+    predicate: &str,
+    count: &Scalar,
+    out: &Window,
+) -> Res<()> {
     count.require_holds(rows.len()?)?;
-    let lift = rows.call(Type::named("bool"), predicate).map(counter(job, rows)?, "x");
-    reduce(job, rows, (&lift, &Operator::add(&lift.ty())), |sum| sum.map(count.ty.clone(), "x"), out)
+    let lift = rows
+        .call(Type::named("bool"), predicate)
+        .map(counter(job, rows)?, "x");
+    reduce(
+        job,
+        rows,
+        (&lift, &Operator::add(&lift.ty())),
+        |sum| sum.map(count.ty.clone(), "x"),
+        out,
+    )
 }
 
 /// Stores a `uint`: 1 if it is true of any row or of `all`, and else 0.
-pub(super) fn test(job: &Job<'_>, rows: &Rows, predicate: &str, all: bool, out: &Window) -> Res<()> {
+pub(super) fn test(
+    job: &Job<'_>,
+    rows: &Rows,
+    predicate: &str,
+    all: bool,
+    out: &Window,
+) -> Res<()> {
     let (word, code) = (Type::bits(4), if all { "!x" } else { "x" });
-    let lift = rows.call(Type::named("bool"), predicate).map(word.clone(), code);
+    let lift = rows
+        .call(Type::named("bool"), predicate)
+        .map(word.clone(), code);
     let operator = Operator::exact(Expression::zero(&word), "a | b");
-    reduce(job, rows, (&lift, &operator), |sum| sum.map(word, code), out)
+    reduce(
+        job,
+        rows,
+        (&lift, &operator),
+        |sum| sum.map(word, code),
+        out,
+    )
 }
 
 /// Which end of the order is sought.
@@ -134,28 +176,66 @@ impl Extreme {
     }
 }
 
-pub(super) fn extreme(job: &Job<'_>, rows: &Rows, number: &Scalar, end: Extreme, out: &Window) -> Res<()> {
+pub(super) fn extreme(
+    job: &Job<'_>,
+    rows: &Rows,
+    number: &Scalar,
+    end: Extreme,
+    out: &Window,
+) -> Res<()> {
     let lift = end.turn(rows.item().ordered(number));
     let operator = Operator::exact(Expression::zero(&lift.ty()), "max(a, b)");
-    reduce(job, rows, (&lift, &operator), |key| end.turn(key).unordered(number), out)
+    reduce(
+        job,
+        rows,
+        (&lift, &operator),
+        |key| end.turn(key).unordered(number),
+        out,
+    )
 }
 
 /// Stores the first position of that end. With no rows, it has all bits set.
-pub(super) fn position(job: &Job<'_>, rows: &Rows, number: &Scalar, end: Extreme, (index, out): (&Scalar, &Window)) -> Res<()> {
+pub(super) fn position(
+    job: &Job<'_>,
+    rows: &Rows,
+    number: &Scalar,
+    end: Extreme,
+    (index, out): (&Scalar, &Window),
+) -> Res<()> {
     index.require_holds(rows.len()?)?;
     let key = end.turn(rows.item().ordered(number));
     let pair = [("key", &key), ("i", &Expression::index())];
     // The index is flipped, so that the first is the greatest.
     let (ty, lift, join, finish) = match number.size <= 4 && !job.tuning().is_wide(rows.len()?) {
-        true => ("ulong", "upsample((uint)key, ~(uint)i)", "max(a, b)", "(int)~x"),
-        false => ("ulong2", "(ulong2)((ulong)key, ~i)", "b.x > a.x || (b.x == a.x && b.y > a.y) ? b : a", "~x.y"),
+        true => (
+            "ulong",
+            "upsample((uint)key, ~(uint)i)",
+            "max(a, b)",
+            "(int)~x",
+        ),
+        false => (
+            "ulong2",
+            "(ulong2)((ulong)key, ~i)",
+            "b.x > a.x || (b.x == a.x && b.y > a.y) ? b : a",
+            "~x.y",
+        ),
     };
     let lift = Expression::of(Type::named(ty), lift, &pair);
     let operator = Operator::exact(Expression::zero(&lift.ty()), join);
-    reduce(job, rows, (&lift, &operator), |sum| sum.map(index.ty.clone(), finish), out)
+    reduce(
+        job,
+        rows,
+        (&lift, &operator),
+        |sum| sum.map(index.ty.clone(), finish),
+        out,
+    )
 }
 
-pub(super) fn wait_for_extreme<T: Number>(job: &Job<'_>, rows: &Rows, end: Extreme) -> Res<Option<T>> {
+pub(super) fn wait_for_extreme<T: Number>(
+    job: &Job<'_>,
+    rows: &Rows,
+    end: Extreme,
+) -> Res<Option<T>> {
     let value = job.wait_for(|out| extreme(job, rows, &Scalar::of::<T>(), end, out))?;
     let has_items = match rows.limit() {
         Some(_) => job.wait_for::<u32>(|out| test(job, rows, "1", false, out))? != 0,
@@ -164,7 +244,13 @@ pub(super) fn wait_for_extreme<T: Number>(job: &Job<'_>, rows: &Rows, end: Extre
     Ok(has_items.then_some(value))
 }
 
-pub(super) fn wait_for_position(job: &Job<'_>, rows: &Rows, number: &Scalar, end: Extreme) -> Res<Option<usize>> {
-    let found = job.wait_for(|out| position(job, rows, number, end, (&Scalar::of::<usize>(), out)))?;
+pub(super) fn wait_for_position(
+    job: &Job<'_>,
+    rows: &Rows,
+    number: &Scalar,
+    end: Extreme,
+) -> Res<Option<usize>> {
+    let found =
+        job.wait_for(|out| position(job, rows, number, end, (&Scalar::of::<usize>(), out)))?;
     Ok((found != usize::MAX).then_some(found))
 }

@@ -13,7 +13,12 @@ pub(super) enum Side {
 }
 
 /// The `ulong` position of `key` among the first `len` numbers of the array `sorted`.
-pub(super) fn position(number: &Scalar, (sorted, len): (&Expression, usize), key: &Expression, side: Side) -> Expression {
+pub(super) fn position(
+    number: &Scalar,
+    (sorted, len): (&Expression, usize),
+    key: &Expression,
+    side: Side,
+) -> Expression {
     let comparison = match side {
         Side::Before => "<",
         Side::After => "<=",
@@ -30,13 +35,26 @@ pub(super) fn position(number: &Scalar, (sorted, len): (&Expression, usize), key
         number.ty.name,
         number.ordered()
     );
-    let arguments = [("sorted", sorted), ("len", &Expression::value(len as u64)), ("key", &key.ordered(number))];
+    let arguments = [
+        ("sorted", sorted),
+        ("len", &Expression::value(len as u64)),
+        ("key", &key.ordered(number)),
+    ];
     Expression::of(Type::bits(8), code, &arguments)
 }
 
 /// The position of each of `keys` in `sorted`, as an `I`.
-pub(super) fn positions<T: Number, I: IndexType>(sorted: &BufferSlice<T>, mut keys: Rows, side: Side) -> Rows {
+pub(super) fn positions<T: Number, I: IndexType>(
+    sorted: &BufferSlice<T>,
+    mut keys: Rows,
+    side: Side,
+) -> Rows {
     keys.refuse(Scalar::of::<I>().require_holds(sorted.len()));
-    let found = position(&Scalar::of::<T>(), (&array(sorted), sorted.len()), keys.item(), side);
+    let found = position(
+        &Scalar::of::<T>(),
+        (&array(sorted), sorted.len()),
+        keys.item(),
+        side,
+    );
     keys.replace(found.map(Type::of::<I>(), "x"))
 }

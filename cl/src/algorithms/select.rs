@@ -16,7 +16,13 @@ use crate::memory::Window;
 use crate::memory::buffer::Buffer;
 
 /// Stores the items for which `keep`, a `bool`, is true, as far as `out` has room, and their number in `len`.
-pub(super) fn store(job: &Job<'_>, rows: &Rows, keep: &Expression, out: &Window, (count, len): (Scalar, &Window)) -> Res<()> {
+pub(super) fn store(
+    job: &Job<'_>,
+    rows: &Rows,
+    keep: &Expression,
+    out: &Window,
+    (count, len): (Scalar, &Window),
+) -> Res<()> {
     count.require_holds(rows.len()?)?;
     let lift = keep.map(counter(job, rows)?, "x");
     let operator = Operator::add(&lift.ty());
@@ -29,13 +35,21 @@ pub(super) fn store(job: &Job<'_>, rows: &Rows, keep: &Expression, out: &Window,
     stage.require_output(out, "item", room)?;
     stage.require_output(len, "count", 1)?;
     // SAFETY: `out` has `room` items, and `len` has one count.
-    unsafe { walk::launch(job, &stage, "keep", HostArgs::default().writes(out).size(room).writes(len)) }
+    unsafe {
+        walk::launch(
+            job,
+            &stage,
+            "keep",
+            HostArgs::default().writes(out).size(room).writes(len),
+        )
+    }
 }
 
 /// The same into a new buffer, once it is known how long that is.
 pub(super) fn collect<T: Pod>(job: &Job<'_>, rows: &Rows, keep: &Expression) -> Res<Buffer<T>> {
     let out = job.buffer::<T>(rows.len()?)?;
-    let len = job.wait_for(|len| store(job, rows, keep, out.window(), (Scalar::of::<u64>(), len)))?;
+    let len =
+        job.wait_for(|len| store(job, rows, keep, out.window(), (Scalar::of::<u64>(), len)))?;
     job.truncate(out, len)
 }
 
@@ -46,16 +60,32 @@ pub(super) fn passes(rows: &Rows, predicate: &str) -> Expression {
 
 /// Whether the user's code finds an item unlike the one before it.
 pub(super) fn differs(rows: &Rows, same: &str) -> Expression {
-    let same = rows.call_on(Type::named("bool"), same, &[rows.item().previous(), rows.item().clone()]);
-    Expression::of(Type::named("bool"), "(i == 0) | !same", &[("same", &same), ("i", &Expression::index())])
+    let same = rows.call_on(
+        Type::named("bool"),
+        same,
+        &[rows.item().previous(), rows.item().clone()],
+    );
+    Expression::of(
+        Type::named("bool"),
+        "(i == 0) | !same",
+        &[("same", &same), ("i", &Expression::index())],
+    )
 }
 
-pub(super) fn partition<T: Pod>(job: &Job<'_>, rows: &Rows, predicate: &str) -> Res<(Buffer<T>, Buffer<T>)> {
+pub(super) fn partition<T: Pod>(
+    job: &Job<'_>,
+    rows: &Rows,
+    predicate: &str,
+) -> Res<(Buffer<T>, Buffer<T>)> {
     let passes = passes(rows, predicate);
     // One program serves both sides.
     let side = |wanted: u32| {
         let arguments = [("passes", &passes), ("wanted", &Expression::value(wanted))];
-        collect(job, rows, &Expression::of(Type::named("bool"), "passes == wanted", &arguments))
+        collect(
+            job,
+            rows,
+            &Expression::of(Type::named("bool"), "passes == wanted", &arguments),
+        )
     };
     Ok((side(1)?, side(0)?))
 }

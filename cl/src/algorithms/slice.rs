@@ -20,16 +20,27 @@ mod sealed {
 pub trait SliceExt<T: CType>: sealed::SliceExt {
     /// Sorts the numbers, the least first.
     #[track_caller]
-    fn sort(&mut self, queue: &Queue) -> Result<()> where T: Number;
+    fn sort(&mut self, queue: &Queue) -> Result<()>
+    where
+        T: Number;
 
     /// Sorts the numbers, the greatest first.
     #[track_caller]
-    fn sort_descending(&mut self, queue: &Queue) -> Result<()> where T: Number;
+    fn sort_descending(&mut self, queue: &Queue) -> Result<()>
+    where
+        T: Number;
 
     /// Sorts the numbers stably, and moves as many `values` with them.
     #[doc(alias = "sort_pairs")]
     #[track_caller]
-    fn sort_with_values<V: CType>(&mut self, queue: &Queue, values: &mut BufferSlice<V>, order: Order) -> Result<()> where T: Number;
+    fn sort_with_values<V: CType>(
+        &mut self,
+        queue: &Queue,
+        values: &mut BufferSlice<V>,
+        order: Order,
+    ) -> Result<()>
+    where
+        T: Number;
 
     /// Sorts stably by the number that `key` gives for each element `x`, the least first.
     #[track_caller]
@@ -43,7 +54,14 @@ pub trait SliceExt<T: CType>: sealed::SliceExt {
 
     /// Sorts each segment by itself. A new one begins at each index in `starts`, which ascend.
     #[track_caller]
-    fn sort_segments<I: IndexType>(&mut self, queue: &Queue, starts: &BufferSlice<I>, order: Order) -> Result<()> where T: Number;
+    fn sort_segments<I: IndexType>(
+        &mut self,
+        queue: &Queue,
+        starts: &BufferSlice<I>,
+        order: Order,
+    ) -> Result<()>
+    where
+        T: Number;
 
     /// Replaces each element `x` by what `expression` gives.
     #[track_caller]
@@ -64,85 +82,183 @@ pub trait SliceExt<T: CType>: sealed::SliceExt {
     /// # Ok::<(), cl::Error>(())
     /// ```
     #[track_caller]
-    fn update<'a>(&mut self, queue: &Queue, others: impl Sequence<'a>, expression: &str) -> Result<()>;
+    fn update<'a>(
+        &mut self,
+        queue: &Queue,
+        others: impl Sequence<'a>,
+        expression: &str,
+    ) -> Result<()>;
 
     /// Stores each of `values` at its index. An index outside is a [fault](crate::KernelFault), and stores nothing.
     ///
     /// Values with the same index race.
     #[track_caller]
-    fn scatter<'a, 'b, I: IndexType>(&mut self, queue: &Queue, indices: impl Sequence<'a, Item = I>, values: impl Sequence<'b, Item = T>) -> Result<()>;
+    fn scatter<'a, 'b, I: IndexType>(
+        &mut self,
+        queue: &Queue,
+        indices: impl Sequence<'a, Item = I>,
+        values: impl Sequence<'b, Item = T>,
+    ) -> Result<()>;
 
     /// The element at each index. An index outside is a [fault](crate::KernelFault), and gives zero.
     fn gather<'a, I: IndexType>(&'a self, indices: impl Sequence<'a, Item = I>) -> Iter<'a, T>;
 
     /// For each key, how many of these numbers, which ascend, are less than it.
     #[doc(alias = "binary_search")]
-    fn lower_bound<'a, I: IndexType>(&'a self, keys: impl Sequence<'a, Item = T>) -> Iter<'a, I> where T: Number;
+    fn lower_bound<'a, I: IndexType>(&'a self, keys: impl Sequence<'a, Item = T>) -> Iter<'a, I>
+    where
+        T: Number;
 
     /// For each key, how many of these numbers, which ascend, are not greater than it.
-    fn upper_bound<'a, I: IndexType>(&'a self, keys: impl Sequence<'a, Item = T>) -> Iter<'a, I> where T: Number;
+    fn upper_bound<'a, I: IndexType>(&'a self, keys: impl Sequence<'a, Item = T>) -> Iter<'a, I>
+    where
+        T: Number;
 }
 
 impl<T> sealed::SliceExt for BufferSlice<T> {}
 impl<T: CType> SliceExt<T> for BufferSlice<T> {
     #[track_caller]
-    fn sort(&mut self, queue: &Queue) -> Result<()> where T: Number {
-        Job::run(queue, "sort", |job| radix::sort(job, Keys::new(self.window(), &Scalar::of::<T>(), Order::Ascending), None))
+    fn sort(&mut self, queue: &Queue) -> Result<()>
+    where
+        T: Number,
+    {
+        Job::run(queue, "sort", |job| {
+            radix::sort(
+                job,
+                Keys::new(self.window(), &Scalar::of::<T>(), Order::Ascending),
+                None,
+            )
+        })
     }
 
     #[track_caller]
-    fn sort_descending(&mut self, queue: &Queue) -> Result<()> where T: Number {
-        Job::run(queue, "sort_descending", |job| radix::sort(job, Keys::new(self.window(), &Scalar::of::<T>(), Order::Descending), None))
+    fn sort_descending(&mut self, queue: &Queue) -> Result<()>
+    where
+        T: Number,
+    {
+        Job::run(queue, "sort_descending", |job| {
+            radix::sort(
+                job,
+                Keys::new(self.window(), &Scalar::of::<T>(), Order::Descending),
+                None,
+            )
+        })
     }
 
     #[track_caller]
-    fn sort_with_values<V: CType>(&mut self, queue: &Queue, values: &mut BufferSlice<V>, order: Order) -> Result<()> where T: Number {
-        Job::run(queue, "sort_with_values", |job| radix::sort(job, Keys::new(self.window(), &Scalar::of::<T>(), order), Some((values.window(), &Type::of::<V>()))))
+    fn sort_with_values<V: CType>(
+        &mut self,
+        queue: &Queue,
+        values: &mut BufferSlice<V>,
+        order: Order,
+    ) -> Result<()>
+    where
+        T: Number,
+    {
+        Job::run(queue, "sort_with_values", |job| {
+            radix::sort(
+                job,
+                Keys::new(self.window(), &Scalar::of::<T>(), order),
+                Some((values.window(), &Type::of::<V>())),
+            )
+        })
     }
 
     #[track_caller]
     fn sort_by_key<K: Number>(&mut self, queue: &Queue, key: &str) -> Result<()> {
-        Job::run(queue, "sort_by_key", |job| radix::sort_by_key(job, (self.window(), &Type::of::<T>()), &self.iter().map::<K>(key).rows, &Scalar::of::<K>()))
+        Job::run(queue, "sort_by_key", |job| {
+            radix::sort_by_key(
+                job,
+                (self.window(), &Type::of::<T>()),
+                &self.iter().map::<K>(key).rows,
+                &Scalar::of::<K>(),
+            )
+        })
     }
 
     #[track_caller]
     fn sort_by(&mut self, queue: &Queue, less: &str) -> Result<()> {
-        Job::run(queue, "sort_by", |job| merge::sort(job, self.window(), &Type::of::<T>(), less))
+        Job::run(queue, "sort_by", |job| {
+            merge::sort(job, self.window(), &Type::of::<T>(), less)
+        })
     }
 
     #[track_caller]
-    fn sort_segments<I: IndexType>(&mut self, queue: &Queue, starts: &BufferSlice<I>, order: Order) -> Result<()> where T: Number {
-        Job::run(queue, "sort_segments", |job| radix::sort_segments(job, Keys::new(self.window(), &Scalar::of::<T>(), order), &Scalar::of::<I>(), (&array(starts), starts.len())))
+    fn sort_segments<I: IndexType>(
+        &mut self,
+        queue: &Queue,
+        starts: &BufferSlice<I>,
+        order: Order,
+    ) -> Result<()>
+    where
+        T: Number,
+    {
+        Job::run(queue, "sort_segments", |job| {
+            radix::sort_segments(
+                job,
+                Keys::new(self.window(), &Scalar::of::<T>(), order),
+                &Scalar::of::<I>(),
+                (&array(starts), starts.len()),
+            )
+        })
     }
 
     #[track_caller]
     fn map_in_place(&mut self, queue: &Queue, expression: &str) -> Result<()> {
-        Job::run(queue, "map_in_place", |job| map::store(job, &self.iter().map::<T>(expression).rows, self.window()))
+        Job::run(queue, "map_in_place", |job| {
+            map::store(job, &self.iter().map::<T>(expression).rows, self.window())
+        })
     }
 
     #[track_caller]
-    fn update<'a>(&mut self, queue: &Queue, others: impl Sequence<'a>, expression: &str) -> Result<()> {
+    fn update<'a>(
+        &mut self,
+        queue: &Queue,
+        others: impl Sequence<'a>,
+        expression: &str,
+    ) -> Result<()> {
         Job::run(queue, "update", |job| {
-let rows = others.iter().rows.zip(self.iter().rows);
-let item = rows.call(Type::of::<T>(), expression);
-map::store(job, &rows.replace(item), self.window())
-})
+            let rows = others.iter().rows.zip(self.iter().rows);
+            let item = rows.call(Type::of::<T>(), expression);
+            map::store(job, &rows.replace(item), self.window())
+        })
     }
 
     #[track_caller]
-    fn scatter<'a, 'b, I: IndexType>(&mut self, queue: &Queue, indices: impl Sequence<'a, Item = I>, values: impl Sequence<'b, Item = T>) -> Result<()> {
-        Job::run(queue, "scatter", |job| map::scatter(job, self.window(), indices.iter().rows, values.iter().rows))
+    fn scatter<'a, 'b, I: IndexType>(
+        &mut self,
+        queue: &Queue,
+        indices: impl Sequence<'a, Item = I>,
+        values: impl Sequence<'b, Item = T>,
+    ) -> Result<()> {
+        Job::run(queue, "scatter", |job| {
+            map::scatter(job, self.window(), indices.iter().rows, values.iter().rows)
+        })
     }
 
     fn gather<'a, I: IndexType>(&'a self, indices: impl Sequence<'a, Item = I>) -> Iter<'a, T> {
         Iter::new(map::gather(&array(self), indices.iter().rows))
     }
 
-    fn lower_bound<'a, I: IndexType>(&'a self, keys: impl Sequence<'a, Item = T>) -> Iter<'a, I> where T: Number {
-        Iter::new(search::positions::<T, I>(self, keys.iter().rows, Side::Before))
+    fn lower_bound<'a, I: IndexType>(&'a self, keys: impl Sequence<'a, Item = T>) -> Iter<'a, I>
+    where
+        T: Number,
+    {
+        Iter::new(search::positions::<T, I>(
+            self,
+            keys.iter().rows,
+            Side::Before,
+        ))
     }
 
-    fn upper_bound<'a, I: IndexType>(&'a self, keys: impl Sequence<'a, Item = T>) -> Iter<'a, I> where T: Number {
-        Iter::new(search::positions::<T, I>(self, keys.iter().rows, Side::After))
+    fn upper_bound<'a, I: IndexType>(&'a self, keys: impl Sequence<'a, Item = T>) -> Iter<'a, I>
+    where
+        T: Number,
+    {
+        Iter::new(search::positions::<T, I>(
+            self,
+            keys.iter().rows,
+            Side::After,
+        ))
     }
 }

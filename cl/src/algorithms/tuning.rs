@@ -45,7 +45,7 @@ const TABLE: [(&str, [Sizes; 3]); 8] = [
     ("scan",       [[1,  4096, 4], [128, 8,   16], [256, 32,    8]]),
     ("select",     [[1,  4096, 4], [128, 8,   16], [256, 32,    8]]),
     ("histogram",  [[1,  4096, 2], [256, 4,    8], [256, 16,    8]]),
-    ("sort",       [[1, 16384, 2], [128, 8,    4], [256, 24,    4]]),
+    ("sort",       [[1, 16384, 2], [128, 8,    4], [256, 32,    4]]),
     ("sort_pairs", [[1, 16384, 2], [128, 8,    4], [256, 24,    4]]),
     ("merge",      [[1,  1024, 4], [ 64, 16, 4096], [128, 16, 4096]]),
 ];
@@ -100,7 +100,8 @@ impl Shape {
 
     /// How many groups share `len` rows. None gets more than about 2^31.
     pub(super) fn chunks(&self, len: usize) -> usize {
-        self.tiles(len).min(self.most_groups.max(len.div_ceil(1 << 31)))
+        self.tiles(len)
+            .min(self.most_groups.max(len.div_ceil(1 << 31)))
     }
 }
 
@@ -111,8 +112,14 @@ fn sub_groups(device: &Device) -> Res<Option<(usize, bool)>> {
         return Ok((device.compute_capability_major_nv()? >= 7).then_some((32, true)));
     }
     // PoCL has both, but there a sub-group's functions need the whole group.
-    if has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size") && has("cl_intel_spirv_subgroups") {
-        return Ok(device.sub_group_sizes_intel()?.contains(&16).then_some((16, false)));
+    if has("cl_intel_subgroups")
+        && has("cl_intel_required_subgroup_size")
+        && has("cl_intel_spirv_subgroups")
+    {
+        return Ok(device
+            .sub_group_sizes_intel()?
+            .contains(&16)
+            .then_some((16, false)));
     }
     Ok(None)
 }
@@ -122,18 +129,29 @@ impl Tuning {
         let (sub_groups, kind) = (sub_groups(device)?, device.device_type()?);
         let settings = std::env::var_os(VARIABLE).unwrap_or_default();
         let settings = settings.to_string_lossy();
-        let settings = || settings.split(',').map(str::trim).filter(|it| !it.is_empty());
+        let settings = || {
+            settings
+                .split(',')
+                .map(str::trim)
+                .filter(|it| !it.is_empty())
+        };
         let named = |setting: &str| Some(PATHS.iter().find(|row| row.0 == setting)?.1);
-        let path = settings().rev().find_map(named).unwrap_or(match sub_groups {
-            _ if kind.contains(DeviceType::CPU) && !kind.contains(DeviceType::GPU) => Path::Cpu,
-            Some(_) => Path::SubGroups,
-            None => Path::Portable,
-        });
+        let path = settings()
+            .rev()
+            .find_map(named)
+            .unwrap_or(match sub_groups {
+                _ if kind.contains(DeviceType::CPU) && !kind.contains(DeviceType::GPU) => Path::Cpu,
+                Some(_) => Path::SubGroups,
+                None => Path::Portable,
+            });
         let (lanes, has_ptx) = match path {
             Path::Cpu | Path::Portable => (1, false),
             Path::SubGroups => sub_groups.ok_or_else(|| {
                 let name = &device.facts().name;
-                fault!(Unsupported, "{VARIABLE} asks for `sub_groups`, which device `{name}` cannot run")
+                fault!(
+                    Unsupported,
+                    "{VARIABLE} asks for `sub_groups`, which device `{name}` cannot run"
+                )
             })?,
         };
         let mut tuning = Self {
@@ -169,8 +187,14 @@ impl Tuning {
             return Some(());
         }
         let (family, sizes) = setting.split_once('=')?;
-        if family == "knob" { self.knob = sizes.parse().ok()?; return Some(()); }
-        if family == "regs" { self.regs = sizes.parse().ok()?; return Some(()); }
+        if family == "knob" {
+            self.knob = sizes.parse().ok()?;
+            return Some(());
+        }
+        if family == "regs" {
+            self.regs = sizes.parse().ok()?;
+            return Some(());
+        }
         let sizes: Option<Vec<usize>> = sizes.split('x').map(|size| size.parse().ok()).collect();
         let sizes @ [group, items, per_unit] = sizes?.try_into().ok()?;
         let fits = match self.path {
@@ -196,28 +220,49 @@ impl Tuning {
         let (most_groups, mut run) = (self.units * per_unit, 1);
         if self.path != Path::Cpu {
             let is_sort = matches!(family, Family::Sort | Family::SortPairs);
-            let least = if is_sort { 1 << self.digit_bits() } else { self.lanes.max(2) };
+            let least = if is_sort {
+                1 << self.digit_bits()
+            } else {
+                self.lanes.max(2)
+            };
             let [per_row, per_team, fixed] = load.local;
             let local = |group: usize, items: usize| match is_sort {
                 // The teams' counters and the tile take turns.
-                true => (group * items * per_row).max(group / self.lanes * per_team) + 8 * group / self.lanes + fixed,
+                true => {
+                    (group * items * per_row).max(group / self.lanes * per_team)
+                        + 8 * group / self.lanes
+                        + fixed
+                }
                 false => group * items * per_row + group / self.lanes * per_team + fixed,
             };
             items = (items * 4 / load.kept.max(4)).max(1);
-            while group >= least && (group > self.largest_group || local(group, items) > self.local_bytes) {
-                match items > 1 && group <= self.largest_group && local(group, 1) <= self.local_bytes {
+            while group >= least
+                && (group > self.largest_group || local(group, items) > self.local_bytes)
+            {
+                match items > 1
+                    && group <= self.largest_group
+                    && local(group, 1) <= self.local_bytes
+                {
                     true => items -= 1,
                     false => group = (group / 2) / self.lanes * self.lanes,
                 }
             }
             if group < least {
-                return Err(fault!(Unsupported, "the device has no room for groups of {least} work-items; try {VARIABLE}=cpu"));
+                return Err(fault!(
+                    Unsupported,
+                    "the device has no room for groups of {least} work-items; try {VARIABLE}=cpu"
+                ));
             }
             while run * 2 * load.streamed <= 16 && items % (run * 2) == 0 {
                 run *= 2;
             }
         }
         let runs = items / run;
-        Ok(Shape { group, runs, run, most_groups })
+        Ok(Shape {
+            group,
+            runs,
+            run,
+            most_groups,
+        })
     }
 }

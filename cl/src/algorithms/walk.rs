@@ -8,7 +8,12 @@ use crate::kernel::checked::host::HostArgs;
 ///
 /// # Safety
 /// As for [`Stage::launch`], of those arguments.
-pub(super) unsafe fn launch(job: &Job<'_>, stage: &Stage<'_>, name: &str, own: HostArgs) -> Res<()> {
+pub(super) unsafe fn launch(
+    job: &Job<'_>,
+    stage: &Stage<'_>,
+    name: &str,
+    own: HostArgs,
+) -> Res<()> {
     let (sum, looks_back) = (stage.size_of("identity"), job.tuning().looks_back);
     let (groups, state) = if looks_back {
         let tiles = stage.shape.tiles(stage.len);
@@ -21,10 +26,18 @@ pub(super) unsafe fn launch(job: &Job<'_>, stage: &Stage<'_>, name: &str, own: H
         let chunks = stage.shape.chunks(stage.len);
         let totals = job.scratch(chunks, sum)?;
         // SAFETY: it has a sum for each chunk.
-        unsafe { stage.launch("total_chunks", chunks, HostArgs::default().writes(totals.window()))? };
+        unsafe {
+            stage.launch(
+                "total_chunks",
+                chunks,
+                HostArgs::default().writes(totals.window()),
+            )?
+        };
         (chunks, totals)
     };
-    let args = HostArgs::default().memory(state.window(), looks_back).then(&own);
+    let args = HostArgs::default()
+        .memory(state.window(), looks_back)
+        .then(&own);
     // SAFETY: the state is as `walk.cl` asks, and nothing else has it. A group waits only for those that have started,
     // and only where the quirks say that they go on.
     unsafe { stage.launch(name, groups, args) }

@@ -297,7 +297,11 @@ mod tests {
         );
         assert_eq!(
             amended("+svm_fill_leaks, -not_thread_safe,-optimised_code_fails,"),
-            ["svm_fill_leaks", "reports_quote_whole_text", "work_groups_may_starve"]
+            [
+                "svm_fill_leaks",
+                "reports_quote_whole_text",
+                "work_groups_may_starve"
+            ]
         );
         assert_eq!(amended("+all,-all,+svm_fill_leaks"), ["svm_fill_leaks"]);
     }

@@ -42,12 +42,21 @@ fn mistake(text: &str, Problem { at, message, .. }: Problem) -> Fault {
         column,
         text: line,
     };
-    fault!(Build, "{message}\n{EXPRESSION}:{}:{column}\n{excerpt}", index + 1)
+    fault!(
+        Build,
+        "{message}\n{EXPRESSION}:{}:{column}\n{excerpt}",
+        index + 1
+    )
 }
 
 impl Library {
     /// What the kernel `entry` of `parts` calls. No driver sees their text.
-    pub(crate) fn read(context: &Context, device: &Device, parts: &[Part<'_>], entry: &str) -> Res<Self> {
+    pub(crate) fn read(
+        context: &Context,
+        device: &Device,
+        parts: &[Part<'_>],
+        entry: &str,
+    ) -> Res<Self> {
         let mut inputs = Inputs::default();
         for (index, part) in parts.iter().enumerate() {
             let (name, text) = match part {
@@ -62,7 +71,13 @@ impl Library {
             inputs.pieces.push(Piece::Text { name, text });
         }
         let (targets, cache) = (vec![device.clone()], ProgramCache::current());
-        let recipe = Recipe::new(context.clone(), targets, &inputs, &Options::default(), cache)?;
+        let recipe = Recipe::new(
+            context.clone(),
+            targets,
+            &inputs,
+            &Options::default(),
+            cache,
+        )?;
         let recipe = Arc::new(recipe);
         let reading = Arc::new(Reading::new(vec![Arc::clone(&recipe)], device)?);
         let printed = (reading.module.library(entry)).map_err(|it| locate(&reading, parts, it))?;
@@ -75,8 +90,18 @@ impl Library {
 
     /// Builds `kernels` after the functions.
     pub(crate) fn build(&self, kernels: &str, extra: Vec<String>) -> Res<Program> {
-        let (text, device) = (self.printed.source.clone() + kernels, &self.recipe.targets[0]);
-        self.recipe.build_beside(text, &Options { raw: extra, ..Options::default() }, device)
+        let (text, device) = (
+            self.printed.source.clone() + kernels,
+            &self.recipe.targets[0],
+        );
+        self.recipe.build_beside(
+            text,
+            &Options {
+                raw: extra,
+                ..Options::default()
+            },
+            device,
+        )
     }
 }
 
@@ -84,12 +109,21 @@ impl Library {
 fn locate(reading: &Reading, parts: &[Part<'_>], mut problem: Problem) -> Fault {
     let (line, excerpt) = reading.locate(problem.at);
     let (number, column) = (line.number, problem.at.column);
-    let index = (line.file.strip_prefix("<part ")).and_then(|rest| rest.trim_end_matches('>').parse().ok());
+    let index =
+        (line.file.strip_prefix("<part ")).and_then(|rest| rest.trim_end_matches('>').parse().ok());
     let Some(index): Option<usize> = index else {
-        return fault!(Build, "{}\n{}:{number}:{column}\n{excerpt}", problem.message, line.file);
+        return fault!(
+            Build,
+            "{}\n{}:{number}:{column}\n{excerpt}",
+            problem.message,
+            line.file
+        );
     };
     problem.at.column = 1;
-    match (index.checked_sub(1).map(|before| &parts[before]), parts.get(index + 1)) {
+    match (
+        index.checked_sub(1).map(|before| &parts[before]),
+        parts.get(index + 1),
+    ) {
         (Some(Part::Users(text)), _) => {
             problem.at.line = u32::MAX;
             mistake(text, problem)

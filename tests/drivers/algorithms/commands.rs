@@ -9,7 +9,10 @@ use super::{assert_holds, assert_refused, noise, queue, several_tiles, upload};
 fn a_loop_of_steps_never_waits_and_can_be_replayed() {
     let (queue, len) = (queue(), several_tiles());
     let mut x = Buffer::from_iter(&queue, 0..len as u32).unwrap();
-    let (mut kept, mut total) = (Buffer::<u32>::zeros(&queue, len).unwrap(), upload(&queue, &[0u32]));
+    let (mut kept, mut total) = (
+        Buffer::<u32>::zeros(&queue, len).unwrap(),
+        upload(&queue, &[0u32]),
+    );
     let mut count = upload(&queue, &[0u64]);
     let step = CommandBuffer::record(&queue, |queue| {
         x.filter_into(queue, "x & 1", &mut kept, &mut count)?;
@@ -28,15 +31,25 @@ fn a_loop_of_steps_never_waits_and_can_be_replayed() {
     go.complete().unwrap();
     assert_holds(&queue, &x, &data);
 
-    let (x, two, none) = (upload(&queue, &[5u32, 3, 1]), upload(&queue, &[2u64]), upload(&queue, &[0u64]));
-    assert_holds(&queue, &x.iter().take(&two).prefix_sum(&queue).unwrap(), &[5, 8, 0]);
+    let (x, two, none) = (
+        upload(&queue, &[5u32, 3, 1]),
+        upload(&queue, &[2u64]),
+        upload(&queue, &[0u64]),
+    );
+    assert_holds(
+        &queue,
+        &x.iter().take(&two).prefix_sum(&queue).unwrap(),
+        &[5, 8, 0],
+    );
     assert_eq!(x.iter().take(&none).min(&queue).unwrap(), None);
 }
 
 #[test]
 fn they_follow_other_queues_and_give_events() {
     let (first, second) = (queue(), queue());
-    let unordered = Queue::builder(&first.context().unwrap()).out_of_order(true).build();
+    let unordered = Queue::builder(&first.context().unwrap())
+        .out_of_order(true)
+        .build();
     let third = unordered.unwrap_or_else(|_| queue());
     let mut data = noise::<u32>(8, several_tiles());
     let mut x = upload(&first, &data);
@@ -54,12 +67,18 @@ fn a_cancelled_call_leaves_its_input_and_the_next_one_works() {
     let data = noise::<u32>(9, several_tiles());
     let mut x = upload(&queue, &data);
     let go = UserEvent::new(&queue.context().unwrap()).unwrap();
-    let sorted = queue.after([go.event()]).event_for(|queue| x.sort(queue)).unwrap();
+    let sorted = queue
+        .after([go.event()])
+        .event_for(|queue| x.sort(queue))
+        .unwrap();
     go.fail("not today").unwrap();
     assert_refused(sorted.wait(), ErrorKind::Execution, "not today");
     let _ = queue.finish();
     assert_holds(&queue, &x, &data);
-    assert_eq!(x.filter(&queue, "x & 1").unwrap().len(), data.iter().filter(|x| *x & 1 == 1).count());
+    assert_eq!(
+        x.filter(&queue, "x & 1").unwrap().len(),
+        data.iter().filter(|x| *x & 1 == 1).count()
+    );
 }
 
 #[test]
@@ -86,12 +105,18 @@ fn scratch_memory_is_reused_and_goes_with_its_context() {
         drop(x.prefix_sum(&queue).unwrap());
         scratch_bytes(&context).unwrap()
     });
-    assert!((4096..8192).contains(&sizes[0]) && sizes[2] == sizes[0], "{sizes:?}");
+    assert!(
+        (4096..8192).contains(&sizes[0]) && sizes[2] == sizes[0],
+        "{sizes:?}"
+    );
     free_scratch(&context).unwrap();
     assert_eq!(scratch_bytes(&context).unwrap(), 0);
 
     let (sender, freed) = std::sync::mpsc::channel();
-    x.prefix_sum(&queue).unwrap().on_destroy(move || _ = sender.send(())).unwrap();
+    x.prefix_sum(&queue)
+        .unwrap()
+        .on_destroy(move || _ = sender.send(()))
+        .unwrap();
     queue.finish().unwrap();
     drop((x, queue, context));
     freed.recv_timeout(crate::PATIENCE).unwrap();

@@ -31,36 +31,56 @@ fn narrow_and_signed_numbers_wrap_and_compare() {
     let queue = queue();
     let data = noise::<i8>(7, several_tiles());
     let x = upload(&queue, &data);
-    assert_eq!(x.sum(&queue).unwrap(), data.iter().fold(0i8, |a, b| a.wrapping_add(*b)));
+    assert_eq!(
+        x.sum(&queue).unwrap(),
+        data.iter().fold(0i8, |a, b| a.wrapping_add(*b))
+    );
     assert_eq!(x.min(&queue).unwrap(), Some(-128));
     let mut counts = [0u32; 256];
-    data.iter().for_each(|x| counts[(i32::from(*x) + 128) as usize] += 1);
+    data.iter()
+        .for_each(|x| counts[(i32::from(*x) + 128) as usize] += 1);
     assert_holds(&queue, &x.histogram(&queue, 256, ..).unwrap(), &counts);
 }
 
 #[test]
 fn halves_need_their_extension() {
     let queue = queue();
-    let x = upload(&queue, &[1.5, -2.0, 0.25].map(f16::from_f32).map(Half::from));
+    let x = upload(
+        &queue,
+        &[1.5, -2.0, 0.25].map(f16::from_f32).map(Half::from),
+    );
     let has_halves = queue.device().unwrap().has_extension("cl_khr_fp16");
     if !has_halves {
-        assert_refused(x.sum(&queue), ErrorKind::Unsupported, "`half` needs cl_khr_fp16");
+        assert_refused(
+            x.sum(&queue),
+            ErrorKind::Unsupported,
+            "`half` needs cl_khr_fp16",
+        );
     }
     cl_tests::require!(has_halves, "cl_khr_fp16");
     let half = |value: f32| Half::from(f16::from_f32(value));
     assert_eq!(x.sum(&queue).unwrap(), half(-0.25));
     assert_eq!(x.min(&queue).unwrap(), Some(half(-2.0)));
     assert_eq!(x.reduce(&queue, half(1.0), "a * b").unwrap(), half(-0.75));
-    assert_holds(&queue, &x.histogram::<u32>(&queue, 2, half(-2.0)..half(2.0)).unwrap(), &[1, 2]);
+    assert_holds(
+        &queue,
+        &x.histogram::<u32>(&queue, 2, half(-2.0)..half(2.0))
+            .unwrap(),
+        &[1, 2],
+    );
 }
 
 #[test]
 fn vectors_add_by_lane() {
     let (queue, len) = (queue(), several_tiles() / 4);
     let x = Buffer::filled(&queue, len, Float3::from([1.0, 2.0, -0.5])).unwrap();
-    let sums = Vec::from_iter((1..=len).map(|n| Float3::from([1.0, 2.0, -0.5].map(|x| x * n as f32))));
+    let sums =
+        Vec::from_iter((1..=len).map(|n| Float3::from([1.0, 2.0, -0.5].map(|x| x * n as f32))));
     assert_holds(&queue, &x.prefix_sum(&queue).unwrap(), &sums);
-    let wide = indices::<i64>(len).map::<Long16>("(long16)x").sum(&queue).unwrap();
+    let wide = indices::<i64>(len)
+        .map::<Long16>("(long16)x")
+        .sum(&queue)
+        .unwrap();
     assert_eq!(wide[15] as usize, len * (len - 1) / 2);
 }
 
@@ -69,9 +89,21 @@ fn structs_are_filtered_reduced_and_sorted() {
     let queue = queue();
     let mut data = bodies(several_tiles() / 4);
     let mut x = upload(&queue, &data);
-    let heavy = x.iter().with("like", data[1]).filter(&queue, "x.mass == like.mass").unwrap();
-    assert_holds(&queue, &heavy, &Vec::from_iter(data.iter().copied().filter(|body| body.mass == 7.0)));
-    assert_eq!(x.reduce(&queue, data[0], "b.mass > a.mass ? b : a").unwrap(), data[3]);
+    let heavy = x
+        .iter()
+        .with("like", data[1])
+        .filter(&queue, "x.mass == like.mass")
+        .unwrap();
+    assert_holds(
+        &queue,
+        &heavy,
+        &Vec::from_iter(data.iter().copied().filter(|body| body.mass == 7.0)),
+    );
+    assert_eq!(
+        x.reduce(&queue, data[0], "b.mass > a.mass ? b : a")
+            .unwrap(),
+        data[3]
+    );
 
     x.sort_by_key::<f32>(&queue, "x.mass").unwrap();
     data.sort_by(|a, b| a.mass.total_cmp(&b.mass));
@@ -80,7 +112,11 @@ fn structs_are_filtered_reduced_and_sorted() {
     data.sort_by_key(|body| body.id % 3);
     assert_holds(&queue, &x, &data);
     data.dedup_by_key(|body: &mut Body| body.mass.to_bits());
-    assert_holds(&queue, &x.dedup_by(&queue, "a.mass == b.mass").unwrap(), &data);
+    assert_holds(
+        &queue,
+        &x.dedup_by(&queue, "a.mass == b.mass").unwrap(),
+        &data,
+    );
 }
 
 #[test]
@@ -100,6 +136,14 @@ fn a_type_that_misstates_its_name_is_refused() {
             upload(&queue(), &[$type(1)]).count(&queue(), "1")
         }};
     }
-    assert_refused(named!(Short(u8) = "ulong"), ErrorKind::InvalidInput, "8 bytes in OpenCL C, and 1 in Rust");
-    assert_refused(named!(Pointer(u64) = "global int *"), ErrorKind::InvalidInput, "is no plain data");
+    assert_refused(
+        named!(Short(u8) = "ulong"),
+        ErrorKind::InvalidInput,
+        "8 bytes in OpenCL C, and 1 in Rust",
+    );
+    assert_refused(
+        named!(Pointer(u64) = "global int *"),
+        ErrorKind::InvalidInput,
+        "is no plain data",
+    );
 }

@@ -63,15 +63,26 @@ fn assert_holds<T: Pod + std::fmt::Debug>(queue: &Queue, got: &cl::BufferSlice<T
     assert_eq!(got.len(), expected.len());
     let bits = |all: &[T], at: usize| cast_slice::<T, u8>(&all[at..=at]).to_vec();
     if cast_slice::<T, u8>(&got) != cast_slice::<T, u8>(expected) {
-        let at = (0..).find(|at| bits(&got, *at) != bits(expected, *at)).unwrap();
-        panic!("item {at} of {} is {:?}, not {:?}", got.len(), got[at], expected[at]);
+        let at = (0..)
+            .find(|at| bits(&got, *at) != bits(expected, *at))
+            .unwrap();
+        panic!(
+            "item {at} of {} is {:?}, not {:?}",
+            got.len(),
+            got[at],
+            expected[at]
+        );
     }
 }
 
 #[track_caller]
 fn assert_refused<T>(result: cl::Result<T>, kind: ErrorKind, cause: &str) {
     let error = result.err().expect("an error");
-    assert!(error.kind() == kind && error.to_string().contains(cause), "{:?}: {error}", error.kind());
+    assert!(
+        error.kind() == kind && error.to_string().contains(cause),
+        "{:?}: {error}",
+        error.kind()
+    );
 }
 
 fn running<T: Copy>(items: &[T], identity: T, join: impl Fn(T, T) -> T) -> Vec<T> {

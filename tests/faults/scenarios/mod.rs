@@ -2,6 +2,7 @@
 //!
 //! Each passes every error on with `?`, so that a sweep sees where it points.
 
+pub mod algorithms;
 pub mod devices;
 pub mod images;
 pub mod kernels;
@@ -177,6 +178,7 @@ scenarios! {
     launches: kernels::launches, REAL,
         "clCreateKernel clGetKernelArgInfo clSetKernelArg clEnqueueNDRangeKernel clReleaseKernel";
     checked_launches: kernels::checked_launches, REAL, "";
+    sums: algorithms::sums, REAL, "";
     refused_launches: kernels::refused_launches, REAL, "";
     kernel_queries: kernels::queries, REAL,
         "clGetKernelInfo clGetKernelWorkGroupInfo";

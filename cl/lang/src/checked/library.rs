@@ -41,7 +41,11 @@ pub struct Export {
 #[allow(missing_docs)]
 pub enum Passed {
     /// Plain bytes, as the type with this name.
-    Data { name: String, size: u64, align: u64 },
+    Data {
+        name: String,
+        size: u64,
+        align: u64,
+    },
     GlobalPointer,
     Other,
 }
@@ -54,7 +58,8 @@ impl Module {
             let findings = passes::run(tree, id)?;
             let mut called = findings.calls.functions.iter().map(|(id, _)| *id);
             if let Some(id) = called.find(|id| findings.collectives.functions.contains(id)) {
-                let message = "it has a barrier or a group function, but runs for one element at a time";
+                let message =
+                    "it has a barrier or a group function, but runs for one element at a time";
                 return Err(tree.functions[id].at.problem(message));
             }
             Ok(print::library(tree, &findings, id))

@@ -81,13 +81,13 @@ KERNEL count_digits(MEMORY(table), ulong flip, uint shift, INPUT) {
 // The teams' counters, and once they have been used the tile in its new order.
 #define PITCH (DIGITS + (LANES == 1))
 typedef union {
-#if KNOB == 2
-    struct { uint count, peers; } __attribute__((aligned(8))) counters[TEAMS * PITCH];
+    uint counters[TEAMS * PITCH];
+#if KNOB & 4
+    struct { Key keys[TILE]; PAIRED(Value values[TILE];) };
 #else
-    struct { uint count; } counters[TEAMS * PITCH];
-#endif
     Key keys[TILE];
     Value values[TILE];
+#endif
 } Stage;
 
 // The place in a tile of this work-item's `k`th key.
@@ -96,9 +96,7 @@ typedef union {
 // The lanes whose `digit` is this one's.
 INLINE uint peers_of(uint digit) {
     uint peers = ~0u >> (32 - LANES);
-#if KNOB == 1
-    asm volatile("match.any.sync.b32 %0, %1, -1;" : "=r"(peers) : "r"(digit));
-#elif PTX
+#if PTX
     UNROLL for (uint bit = 0; bit < BITS; bit++) {
         uint alike;
         asm volatile("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, -1; @!p not.b32 %0, %0; }"
@@ -119,36 +117,21 @@ INLINE uint peers_of(uint digit) {
 INLINE uint2 rank_keys(private Input *in, local Stage *stage, local Sum *sums, private const Key *keys,
                        private uint *ranks, Key flip, uint shift) {
 #define OWN(digit) stage->counters[TEAM * PITCH + (digit)]
-    UNROLL for (uint digit = 0; digit < DIGITS; digit += LANES) {
-        OWN(digit + LANE).count = 0;
-#if KNOB == 2
-        OWN(digit + LANE).peers = 0;
-#endif
-    }
+    UNROLL for (uint digit = 0; digit < DIGITS; digit += LANES) OWN(digit + LANE) = 0;
     team_barrier();
     UNROLL for (uint k = 0; k < ITEMS; k++) {
         uint digit = digit_of(keys[k], flip, shift);
-#if KNOB == 2
-        atomic_or(&OWN(digit).peers, 1u << LANE);
-        team_barrier();
-        uint2 both = *(local uint2 *)&OWN(digit);
-        uint peers = both.y, before = both.x;
-        ranks[k] = before + popcount(peers & ((1u << LANE) - 1));
-        team_barrier();
-        if (peers >> LANE == 1) *(local uint2 *)&OWN(digit) = (uint2)(ranks[k] + 1, 0);
-#else
         uint peers = peers_of(digit);
-        ranks[k] = OWN(digit).count + popcount(peers & ((1u << LANE) - 1));
+        ranks[k] = OWN(digit) + popcount(peers & ((1u << LANE) - 1));
         team_barrier();
-        if (peers >> LANE == 1) OWN(digit).count = ranks[k] + 1;
-#endif
+        if (peers >> LANE == 1) OWN(digit) = ranks[k] + 1;
         team_barrier();
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Each member scans its share of the counters, which are in the order of digits and then of teams.
 #define SHARE (DIGITS / LANES)
-#define SHARED(n) stage->counters[(MEMBER * SHARE + n) % TEAMS * PITCH + (MEMBER * SHARE + n) / TEAMS].count
+#define SHARED(n) stage->counters[(MEMBER * SHARE + n) % TEAMS * PITCH + (MEMBER * SHARE + n) / TEAMS]
     uint counts[SHARE], own = 0;
     UNROLL for (uint n = 0; n < SHARE; n++) own += counts[n] = SHARED(n);
     Sum total;
@@ -159,9 +142,9 @@ INLINE uint2 rank_keys(private Input *in, local Stage *stage, local Sum *sums, p
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    uint digit = min(MEMBER, DIGITS - 1u), first = stage->counters[digit].count;
-    uint end = digit + 1 < DIGITS ? stage->counters[digit + 1].count : TILE;
-    UNROLL for (uint k = 0; k < ITEMS; k++) ranks[k] += OWN(digit_of(keys[k], flip, shift)).count;
+    uint digit = min(MEMBER, DIGITS - 1u), first = stage->counters[digit];
+    uint end = digit + 1 < DIGITS ? stage->counters[digit + 1] : TILE;
+    UNROLL for (uint k = 0; k < ITEMS; k++) ranks[k] += OWN(digit_of(keys[k], flip, shift));
     barrier(CLK_LOCAL_MEM_FENCE);
     return (uint2)(first, end - first);
 }
@@ -176,6 +159,15 @@ INLINE void load_keys(private Input *in, Index start, private Key *keys, Key fli
     }
 }
 
+INLINE void load_values(private Input *in, global const Value *all, Index start, private Value *values) {
+    global const Value *own = all + start + PLACE(0);
+    if (start + TILE <= in->len) {
+        UNROLL for (uint k = 0; k < ITEMS; k++) values[k] = own[k * LANES];
+    } else {
+        UNROLL for (uint k = 0; k < ITEMS; k++) values[k] = all[min(start + PLACE(k), in->len - 1)];
+    }
+}
+
 // All passes over one tile.
 KERNEL sort_tile(MEMORY(sorted), VALUES_IN_PLACE ulong flip, uint bits, INPUT) {
     local Stage stage;
@@ -186,7 +178,7 @@ KERNEL sort_tile(MEMORY(sorted), VALUES_IN_PLACE ulong flip, uint bits, INPUT) {
     load_keys(in, 0, keys, flip);
 #ifdef value
     Value values[ITEMS];
-    UNROLL for (uint k = 0; k < ITEMS; k++) values[k] = AT(Value, values)[min((Index)PLACE(k), in->len - 1)];
+    load_values(in, AT(Value, values), 0, values);
     barrier(CLK_GLOBAL_MEM_FENCE);
 #endif
     for (uint shift = 0; shift < bits; shift += BITS) {
@@ -262,7 +254,12 @@ KERNEL move_keys(MEMORY(sorted), VALUES_TO_MOVE MEMORY(table), ulong flip, uint 
         UNROLL for (uint k = 0; k < ITEMS; k++) stage.keys[ranks[k]] = keys[k];
 #ifdef value
         Value values[ITEMS];
-        UNROLL for (uint k = 0; k < ITEMS; k++) values[k] = AT(Value, values)[min(start + PLACE(k), in->len - 1)];
+#if !(KNOB & 1)
+        load_values(in, AT(Value, values), start, values);
+#endif
+#if (KNOB & 5) == 4
+        UNROLL for (uint k = 0; k < ITEMS; k++) stage.values[ranks[k]] = values[k];
+#endif
 #endif
         if (MEMBER < DIGITS) {
 #if LOOKS_BACK
@@ -275,16 +272,30 @@ KERNEL move_keys(MEMORY(sorted), VALUES_TO_MOVE MEMORY(table), ulong flip, uint 
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         Index targets[ITEMS];
+        uint digits[(ITEMS + 3) / 4] = {0};
         UNROLL for (uint k = 0; k < ITEMS; k++) {
             Key key = stage.keys[k * GROUP + MEMBER];
             targets[k] = offsets[digit_of(key, flip, shift)] + k * GROUP + MEMBER;
             if (targets[k] < in->len) AT(Key, sorted)[targets[k]] = key;
+            digits[k / 4] |= digit_of(key, flip, shift) << k % 4 * 8;
+#if defined(value) && KNOB & 4
+            if (targets[k] < in->len) AT(Value, moved)[targets[k]] = stage.values[k * GROUP + MEMBER];
+#endif
         }
-#ifdef value
+#if defined(value) && !(KNOB & 4)
+#if KNOB & 1
+        load_values(in, AT(Value, values), start, values);
+#endif
+#if KNOB & 2
+        UNROLL for (uint k = 0; k < (ITEMS + 3) / 4; k++) asm volatile("" : "+r"(digits[k]));
+#endif
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (uint k = 0; k < ITEMS; k++) stage.values[ranks[k]] = values[k];
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (uint k = 0; k < ITEMS; k++) {
+#if KNOB & 2
+            targets[k] = offsets[digits[k / 4] >> k % 4 * 8 & 255] + k * GROUP + MEMBER;
+#endif
             if (targets[k] < in->len) AT(Value, moved)[targets[k]] = stage.values[k * GROUP + MEMBER];
         }
 #endif

@@ -211,7 +211,7 @@ impl Forms {
             .unwrap_or_else(|| {
                 all.push(Arc::new(Reporter {
                     kernel: self.planned.kernel.clone(),
-reading: Arc::clone(&self.planned.reading),
+                    reading: Arc::clone(&self.planned.reading),
                     caller,
                 }));
                 all.len() - 1

@@ -29,7 +29,10 @@ pub(crate) struct HostArgs {
 enum HostArg {
     /// Its size.
     Value(usize),
-    Memory { window: Window, write: bool },
+    Memory {
+        window: Window,
+        write: bool,
+    },
 }
 
 impl HostArgs {
@@ -83,7 +86,11 @@ impl Reporters {
     }
 
     /// Reports call the kernel `name`.
-    pub(crate) fn witness(&self, name: &str, launched_at: &'static Location<'static>) -> Arc<dyn Witness> {
+    pub(crate) fn witness(
+        &self,
+        name: &str,
+        launched_at: &'static Location<'static>,
+    ) -> Arc<dyn Witness> {
         let mut known = lock(&self.known);
         let is_it = |it: &&Arc<Reporter>| it.caller.launched_at == launched_at && it.kernel == name;
         let reporter = known.iter().find(is_it).cloned().unwrap_or_else(|| {
@@ -91,7 +98,11 @@ impl Reporters {
             let new = Arc::new(Reporter {
                 kernel: name.into(),
                 reading: Arc::clone(&self.reading),
-                caller: Caller { launched_at, axes, nulls },
+                caller: Caller {
+                    launched_at,
+                    axes,
+                    nulls,
+                },
             });
             known.push(Arc::clone(&new));
             new
@@ -131,7 +142,13 @@ impl Op for HostLaunch {
     }
 
     unsafe fn enqueue(&self, at: &EnqueueArgs<'_>) -> Res<()> {
-        let Self { kernel, range, args, witness, .. } = self;
+        let Self {
+            kernel,
+            range,
+            args,
+            witness,
+            ..
+        } = self;
         let mut bytes = &args.bytes[..];
         for (index, arg) in args.list.iter().enumerate() {
             let whole;

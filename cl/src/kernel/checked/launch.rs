@@ -11,9 +11,9 @@ use super::fault::Caller;
 use super::forms::{Form, Forms, extent};
 use crate::base::error::{Fault, Res};
 use crate::ffi::ask;
-use crate::kernel::{Kernel, NdRange};
 use crate::kernel::arg::{ArgRef, KeptArg, Kind};
 use crate::kernel::launch::fetch_views;
+use crate::kernel::{Kernel, NdRange};
 use crate::sched::{EnqueueArgs, KeptOp, Op, QueueState, Ticket, Touch, Witness};
 use crate::types::names::RustType;
 

@@ -122,13 +122,20 @@ impl BufferPool {
 
     /// A buffer that holds zeros, or what an earlier one did. The pool must give out no other kind.
     #[cfg(feature = "algorithms")]
-    pub(crate) fn written<T>(&self, queue: &crate::runtime::Queue, len: usize) -> Res<super::Buffer<T>> {
+    pub(crate) fn written<T>(
+        &self,
+        queue: &crate::runtime::Queue,
+        len: usize,
+    ) -> Res<super::Buffer<T>> {
         let (context, options) = (&self.0.context, Options::default());
         let size = crate::memory::allocation_size::<T>(context, len)?;
         let capacity = self.capacity_for(size);
         let create = || {
             let memory = options.create_empty(context, size, capacity)?;
-            let all = Window { memory, bytes: 0..capacity };
+            let all = Window {
+                memory,
+                bytes: 0..capacity,
+            };
             super::fill_bytes(queue, &all, &[0], crate::sched::Role::Upkeep).map(|()| all.memory)
         };
         let memory = match self.reuse(&options, size, capacity).map_or_else(create, Ok) {

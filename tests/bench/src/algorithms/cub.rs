@@ -45,11 +45,24 @@ impl Cub {
         assert_eq!(starts.len(), data.len() / 64 + 1);
         // SAFETY: that is the function's type, and the lists have these lengths.
         let status = unsafe {
-            let call: Symbol<unsafe extern "C" fn(Text, Text, *const T, usize, c_int, *const u32) -> c_int> = library.get("cub_prepare").unwrap();
-            call(names[0].as_ptr(), names[1].as_ptr(), data.as_ptr(), size_of_val(data), len, starts.as_ptr())
+            let call: Symbol<
+                unsafe extern "C" fn(Text, Text, *const T, usize, c_int, *const u32) -> c_int,
+            > = library.get("cub_prepare").unwrap();
+            call(
+                names[0].as_ptr(),
+                names[1].as_ptr(),
+                data.as_ptr(),
+                size_of_val(data),
+                len,
+                starts.as_ptr(),
+            )
         };
         assert_eq!(status, 0);
-        Prepared { library, names, len }
+        Prepared {
+            library,
+            names,
+            len,
+        }
     }
 }
 
@@ -57,8 +70,14 @@ impl Prepared<'_> {
     /// Gives what runs the row and waits for it.
     pub fn runner(&self) -> impl Fn() {
         // SAFETY: that is the function's type.
-        let call: Symbol<extern "C" fn(Text, Text, c_int) -> c_int> = unsafe { self.library.get("cub_run") }.unwrap();
-        move || assert_eq!(call(self.names[0].as_ptr(), self.names[1].as_ptr(), self.len), 0)
+        let call: Symbol<extern "C" fn(Text, Text, c_int) -> c_int> =
+            unsafe { self.library.get("cub_run") }.unwrap();
+        move || {
+            assert_eq!(
+                call(self.names[0].as_ptr(), self.names[1].as_ptr(), self.len),
+                0
+            )
+        }
     }
 
     /// The first `len` elements of its output.
@@ -66,7 +85,8 @@ impl Prepared<'_> {
         let mut out = vec![T::zeroed(); len];
         // SAFETY: that is the function's type, and `out` has so many bytes.
         let status = unsafe {
-            let call: Symbol<unsafe extern "C" fn(*mut c_void, usize) -> c_int> = self.library.get("cub_read").unwrap();
+            let call: Symbol<unsafe extern "C" fn(*mut c_void, usize) -> c_int> =
+                self.library.get("cub_read").unwrap();
             call(out.as_mut_ptr().cast(), size_of_val(&out[..]))
         };
         assert_eq!(status, 0);

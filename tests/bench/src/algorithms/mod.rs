@@ -38,7 +38,13 @@ struct Row<T> {
 }
 
 fn setting(name: &str, separator: char) -> Option<Vec<String>> {
-    Some(std::env::var(name).ok()?.split(separator).map(str::to_owned).collect())
+    Some(
+        std::env::var(name)
+            .ok()?
+            .split(separator)
+            .map(str::to_owned)
+            .collect(),
+    )
 }
 
 fn bits(index: usize) -> u64 {
@@ -63,21 +69,44 @@ impl Bench<'_> {
         if setting("CL_BENCH_ROWS", ',').is_some_and(|rows| !rows.iter().any(is_named)) {
             return Ok(());
         }
-        let usual = if self.cub.is_some() { "12,16,20,24,28" } else { "12,16,20,24" };
+        let usual = if self.cub.is_some() {
+            "12,16,20,24,28"
+        } else {
+            "12,16,20,24"
+        };
         let sizes = std::env::var("CL_BENCH_SIZES").unwrap_or(usual.into());
-        (sizes.split(',')).try_for_each(|power| self.size(&row, &format!("{title} 2^{power}"), 1 << power.parse::<u32>().unwrap()))
+        (sizes.split(',')).try_for_each(|power| {
+            self.size(
+                &row,
+                &format!("{title} 2^{power}"),
+                1 << power.parse::<u32>().unwrap(),
+            )
+        })
     }
 
-    fn size<T: CType + Send + Sync>(&self, row: &Row<T>, title: &str, len: usize) -> cl::Result<()> {
-        let data: Vec<T> = (0..len).into_par_iter().map(|index| (row.make)(bits(index))).collect();
+    fn size<T: CType + Send + Sync>(
+        &self,
+        row: &Row<T>,
+        title: &str,
+        len: usize,
+    ) -> cl::Result<()> {
+        let data: Vec<T> = (0..len)
+            .into_par_iter()
+            .map(|index| (row.make)(bits(index)))
+            .collect();
         let starts = Vec::from_iter((0..=len as u32).step_by(SEGMENT));
         let (mut x, mut out) = (data.clone(), vec![T::zeroed(); len]);
         let written = (row.host)(&mut x, &mut out);
-        let cub = self.cub.as_ref().map(|cub| cub.prepare(row.name, &data, &starts));
+        let cub = self
+            .cub
+            .as_ref()
+            .map(|cub| cub.prepare(row.name, &data, &starts));
         let run_cub = cub.as_ref().map(|cub| cub.runner());
         let calls = ((1 << 22) / len).clamp(2, 50);
 
-        for tuning in setting("CL_BENCH_TUNINGS", ';').map_or(vec![None], |all| all.into_iter().map(Some).collect()) {
+        for tuning in setting("CL_BENCH_TUNINGS", ';')
+            .map_or(vec![None], |all| all.into_iter().map(Some).collect())
+        {
             if let Some(tuning) = &tuning {
                 // SAFETY: the other threads are idle.
                 unsafe { std::env::set_var("CL_TUNING", tuning) };
@@ -94,16 +123,22 @@ impl Bench<'_> {
                 Ok(match (who, &run_cub) {
                     (0, Some(run)) => timed(run).0,
                     (0, None) => {
-                        x.iter_mut().zip(&data).take(if row.sorts { len } else { 0 }).for_each(|(x, own)| *x = *own);
+                        x.iter_mut()
+                            .zip(&data)
+                            .take(if row.sorts { len } else { 0 })
+                            .for_each(|(x, own)| *x = *own);
                         timed(|| (row.host)(&mut x, &mut out)).0
                     }
                     _ => {
                         if row.sorts {
                             gear.x.copy_from(&queue, &original)?;
-                            indices::<u32>(len).map("x").collect_into(&queue, &mut gear.out)?;
+                            indices::<u32>(len)
+                                .map("x")
+                                .collect_into(&queue, &mut gear.out)?;
                             queue.finish()?;
                         }
-                        let (time, result) = timed(|| (row.device)(&queue, &mut gear).and_then(|()| queue.finish()));
+                        let (time, result) =
+                            timed(|| (row.device)(&queue, &mut gear).and_then(|()| queue.finish()));
                         result.map(|()| time)?
                     }
                 })
@@ -114,22 +149,68 @@ impl Bench<'_> {
             }
             let names = [if cub.is_some() { "CUB" } else { "rayon" }, "cl"];
             // The first call of a turn pays for the change of context, and is not counted.
-            let turn = |who| (0..=calls).map(|_| call(who).unwrap()).collect::<Vec<_>>()[1..].iter().sum();
-            race(&format!("{title} {}", tuning.unwrap_or_default()), &names, 9, calls, turn);
-            assert!(is_same(&gear.x.to_vec(&queue)?, &x), "{title}: the keys differ");
-            assert!(is_same(&gear.out.slice(..written)?.to_vec(&queue)?, &out[..written]), "{title}: the output differs");
+            let turn = |who| {
+                (0..=calls).map(|_| call(who).unwrap()).collect::<Vec<_>>()[1..]
+                    .iter()
+                    .sum()
+            };
+            race(
+                &format!("{title} {}", tuning.unwrap_or_default()),
+                &names,
+                9,
+                calls,
+                turn,
+            );
+            assert!(
+                is_same(&gear.x.to_vec(&queue)?, &x),
+                "{title}: the keys differ"
+            );
+            assert!(
+                is_same(&gear.out.slice(..written)?.to_vec(&queue)?, &out[..written]),
+                "{title}: the output differs"
+            );
         }
         let expected = if row.sorts { &x[..] } else { &out[..written] };
-        assert!(cub.as_ref().is_none_or(|cub| is_same(&cub.read(expected.len()), expected)), "{title}: CUB differs");
+        assert!(
+            cub.as_ref()
+                .is_none_or(|cub| is_same(&cub.read(expected.len()), expected)),
+            "{title}: CUB differs"
+        );
         Ok(())
     }
 
     /// The rows that every type has. `small` makes numbers whose sums have no rounding.
     fn common<T: Peer>(&self, small: fn(u64) -> T, any: fn(u64) -> T) -> cl::Result<()> {
-        let row = |name, make, host, device| self.row(Row { name, make, sorts: name == "sort", host, device });
-        row("sum", small, |x, out| host::sum(x, out, T::add), |queue, gear| gear.x.sum_into(queue, &mut *gear.out.slice_mut(..1)?))?;
-        row("scan", small, |x, out| host::scan(x, out, T::add), |queue, gear| gear.x.prefix_sum(queue).map(|sums| gear.out = sums))?;
-        row("sort", any, |x, _| { x.par_sort_unstable_by(T::compare); 0 }, |queue, gear| gear.x.sort(queue))
+        let row = |name, make, host, device| {
+            self.row(Row {
+                name,
+                make,
+                sorts: name == "sort",
+                host,
+                device,
+            })
+        };
+        row(
+            "sum",
+            small,
+            |x, out| host::sum(x, out, T::add),
+            |queue, gear| gear.x.sum_into(queue, &mut *gear.out.slice_mut(..1)?),
+        )?;
+        row(
+            "scan",
+            small,
+            |x, out| host::scan(x, out, T::add),
+            |queue, gear| gear.x.prefix_sum(queue).map(|sums| gear.out = sums),
+        )?;
+        row(
+            "sort",
+            any,
+            |x, _| {
+                x.par_sort_unstable_by(T::compare);
+                0
+            },
+            |queue, gear| gear.x.sort(queue),
+        )
     }
 }
 
@@ -153,27 +234,78 @@ macro_rules! peers {
 peers!(u32: u32::wrapping_add, cmp; u64: u64::wrapping_add, cmp; f32: std::ops::Add::add, total_cmp;);
 
 pub fn run(device: &Device) -> cl::Result<()> {
-    let cub = device.has_extension("cl_nv_compiler_options").then(Cub::load).flatten();
+    let cub = device
+        .has_extension("cl_nv_compiler_options")
+        .then(Cub::load)
+        .flatten();
     let bench = Bench { device, cub };
     let word = |bits: u64| (bits >> 32) as u32;
     bench.common(word, word)?;
-    let row = |name, sorts, host, device| bench.row(Row { name, make: word, sorts, host, device });
-    row("filter", false, |x, out| host::keep_odd(x, out), |queue, gear| gear.x.filter_into(queue, "x & 1", &mut gear.out, &mut gear.len))?;
-    row("pairs", true, host::sort_pairs, |queue, gear| gear.x.sort_with_values(queue, &mut gear.out, Order::Ascending))?;
+    let row = |name, sorts, host, device| {
+        bench.row(Row {
+            name,
+            make: word,
+            sorts,
+            host,
+            device,
+        })
+    };
+    row(
+        "filter",
+        false,
+        |x, out| host::keep_odd(x, out),
+        |queue, gear| {
+            gear.x
+                .filter_into(queue, "x & 1", &mut gear.out, &mut gear.len)
+        },
+    )?;
+    row("pairs", true, host::sort_pairs, |queue, gear| {
+        gear.x
+            .sort_with_values(queue, &mut gear.out, Order::Ascending)
+    })?;
     bench.row(Row {
         name: "histogram",
         make: |bits| (bits >> 33) as u32,
         sorts: false,
         host: |x, out| host::histogram(x, out, |x| (x >> 23).min(256) as usize),
-        device: |queue, gear| gear.x.histogram(queue, 256, 0..1 << 31).map(|counts| gear.out = counts),
+        device: |queue, gear| {
+            gear.x
+                .histogram(queue, 256, 0..1 << 31)
+                .map(|counts| gear.out = counts)
+        },
     })?;
-    row("bytes", false, |x, out| host::histogram(cast_slice::<u32, u8>(x), out, usize::from), |queue, gear| {
-        gear.x.view_as::<u8>()?.histogram(queue, 256, ..).map(|counts| gear.out = counts)
-    })?;
-    row("merge", true, |x, _| { x.par_sort(); 0 }, |queue, gear| gear.x.sort_by(queue, "a < b"))?;
-    row("segments", true, |x, _| { x.par_chunks_mut(SEGMENT).for_each(<[u32]>::sort_unstable); 0 }, |queue, gear| {
-        gear.x.sort_segments(queue, &gear.starts, Order::Ascending)
-    })?;
+    row(
+        "bytes",
+        false,
+        |x, out| host::histogram(cast_slice::<u32, u8>(x), out, usize::from),
+        |queue, gear| {
+            gear.x
+                .view_as::<u8>()?
+                .histogram(queue, 256, ..)
+                .map(|counts| gear.out = counts)
+        },
+    )?;
+    row(
+        "merge",
+        true,
+        |x, _| {
+            x.par_sort();
+            0
+        },
+        |queue, gear| gear.x.sort_by(queue, "a < b"),
+    )?;
+    row(
+        "segments",
+        true,
+        |x, _| {
+            x.par_chunks_mut(SEGMENT).for_each(<[u32]>::sort_unstable);
+            0
+        },
+        |queue, gear| gear.x.sort_segments(queue, &gear.starts, Order::Ascending),
+    )?;
     bench.common(|bits| bits, |bits| bits)?;
-    bench.common(|bits| ((bits >> 32) % 3) as f32 - 1.0, |bits| (bits >> 32) as i32 as f32)
+    bench.common(
+        |bits| ((bits >> 32) % 3) as f32 - 1.0,
+        |bits| (bits >> 32) as i32 as f32,
+    )
 }

@@ -63,6 +63,8 @@ pub(super) struct Export {
     body: Place,
 }
 
+type Argument = (Name, Place, Type);
+
 /// All that decides what is built.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Code {
@@ -72,7 +74,7 @@ pub(super) struct Code {
     /// With the name under which each is first used, and whether it is written.
     pub arrays: Vec<(Type, Name, bool)>,
     /// Each comes after those that it uses.
-    calls: Vec<(Text, Vec<(Name, Place, Type)>)>,
+    calls: Vec<(Text, Vec<Argument>)>,
     pub exports: Vec<Export>,
 }
 

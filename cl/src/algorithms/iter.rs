@@ -25,7 +25,8 @@ const MOST_STEPS: usize = 128;
 #[must_use = "it does nothing until it is consumed"]
 pub struct Iter<'a, T> {
     pub(super) rows: Rows,
-    item: PhantomData<(&'a (), fn() -> T)>,
+    borrow: PhantomData<&'a ()>,
+    item: PhantomData<fn() -> T>,
 }
 
 /// An [`Iter`] without its type.
@@ -151,8 +152,8 @@ impl Rows {
 
 impl<'a, T> Iter<'a, T> {
     pub(super) fn new(rows: Rows) -> Self {
-        let item = PhantomData;
-        Self { rows, item }
+        let (borrow, item) = (PhantomData, PhantomData);
+        Self { rows, borrow, item }
     }
 
     /// What `expression` gives for each item, converted to `U` as by an assignment.

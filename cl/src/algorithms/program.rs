@@ -90,19 +90,7 @@ fn load(key: &Key, tuning: &Tuning, sources: &[Layout], results: &[(&str, Layout
         Family::Histogram => (streamed, row.sum(), [0; 3]),
         Family::Sort | Family::SortPairs => {
             let moved = streamed.max(value);
-            (
-                streamed,
-                moved,
-                [
-                    if tuning.knob & 4 != 0 {
-                        streamed + value
-                    } else {
-                        moved
-                    },
-                    4 * (digits + 1),
-                    8 * digits + 64,
-                ],
-            )
+            (streamed, moved, [moved, 4 * (digits + 1), 8 * digits + 64])
         }
         Family::Merge => (1, 1, [0; 3]),
     };
@@ -276,7 +264,6 @@ pub(super) fn build(context: &Context, device: &Device, tuning: &Tuning, key: &K
         ("RUNS", shape.runs),
         ("RUN", shape.run),
         ("PTX", tuning.has_ptx.into()),
-        ("KNOB", tuning.knob),
         ("LOOKS_BACK", looks_back.into()),
         ("WIDE", key.is_wide.into()),
         ("HAS_CHECKS", printed.has_checks.into()),
@@ -285,10 +272,7 @@ pub(super) fn build(context: &Context, device: &Device, tuning: &Tuning, key: &K
         (macros.iter().chain(&key.macros)).map(|(name, value)| format!("#define {name} {value}\n")),
     );
     text.extend(files(*family));
-    let program = library.build(
-        &text,
-        Vec::from_iter((tuning.regs > 0).then(|| format!("-cl-nv-maxrregcount={}", tuning.regs))),
-    )?;
+    let program = library.build(&text)?;
     Ok(Built {
         kernels: program.kernels()?,
         shape,

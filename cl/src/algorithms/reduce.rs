@@ -11,10 +11,12 @@ use crate::kernel::checked::host::HostArgs;
 use crate::memory::Window;
 use crate::types::names::Numeric;
 
+type Join<'a> = dyn Fn(&[Expression; 2]) -> Expression + 'a;
+
 /// An associative operator with its identity.
 pub(super) struct Operator<'a> {
     pub identity: Expression,
-    pub join: Box<dyn Fn(&[Expression; 2]) -> Expression + 'a>,
+    pub join: Box<Join<'a>>,
     /// Whether its operands may be swapped.
     pub commutes: bool,
     /// Whether no grouping of them changes a bit of the result.

@@ -553,6 +553,10 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
     }
 
     /// The items that `predicate` is true of, and the others, both in their order. Waits.
+    #[expect(
+        clippy::type_complexity,
+        reason = "a name would hide that it is a pair"
+    )]
     #[track_caller]
     fn partition(
         self,

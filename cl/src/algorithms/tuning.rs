@@ -41,7 +41,7 @@ type Sizes = [usize; 3];
 #[rustfmt::skip]
 const TABLE: [(&str, [Sizes; 3]); 8] = [
     ("map",        [[1,  2048, 8], [128, 4, 4096], [256,  8, 4096]]),
-    ("reduce",     [[1,  4096, 4], [256, 4,   16], [256, 16,   16]]),
+    ("reduce",     [[1,  4096, 4], [256, 4,   16], [512, 16,    4]]),
     ("scan",       [[1,  4096, 4], [128, 8,   16], [256, 32,    8]]),
     ("select",     [[1,  4096, 4], [128, 8,   16], [256, 32,    8]]),
     ("histogram",  [[1,  4096, 2], [256, 4,    8], [256, 16,    8]]),
@@ -65,8 +65,6 @@ pub(super) struct Tuning {
     units: usize,
     largest_group: usize,
     local_bytes: usize,
-    pub knob: usize,
-    pub regs: usize,
 }
 
 /// The sizes of one program's kernels.
@@ -164,8 +162,6 @@ impl Tuning {
             units: device.max_compute_units()?.max(1) as usize,
             largest_group: device.max_work_group_size()?,
             local_bytes: device.facts().local_memory.min(48 << 10) as usize,
-            knob: 0,
-            regs: 0,
         };
         for setting in settings().filter(|setting| named(setting).is_none()) {
             tuning.amend(setting).ok_or_else(|| {
@@ -187,14 +183,6 @@ impl Tuning {
             return Some(());
         }
         let (family, sizes) = setting.split_once('=')?;
-        if family == "knob" {
-            self.knob = sizes.parse().ok()?;
-            return Some(());
-        }
-        if family == "regs" {
-            self.regs = sizes.parse().ok()?;
-            return Some(());
-        }
         let sizes: Option<Vec<usize>> = sizes.split('x').map(|size| size.parse().ok()).collect();
         let sizes @ [group, items, per_unit] = sizes?.try_into().ok()?;
         let fits = match self.path {

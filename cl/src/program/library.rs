@@ -89,19 +89,12 @@ impl Library {
     }
 
     /// Builds `kernels` after the functions.
-    pub(crate) fn build(&self, kernels: &str, extra: Vec<String>) -> Res<Program> {
+    pub(crate) fn build(&self, kernels: &str) -> Res<Program> {
         let (text, device) = (
             self.printed.source.clone() + kernels,
             &self.recipe.targets[0],
         );
-        self.recipe.build_beside(
-            text,
-            &Options {
-                raw: extra,
-                ..Options::default()
-            },
-            device,
-        )
+        self.recipe.build_beside(text, &Options::default(), device)
     }
 }
 

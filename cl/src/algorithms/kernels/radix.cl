@@ -82,12 +82,8 @@ KERNEL count_digits(MEMORY(table), ulong flip, uint shift, INPUT) {
 #define PITCH (DIGITS + (LANES == 1))
 typedef union {
     uint counters[TEAMS * PITCH];
-#if KNOB & 4
-    struct { Key keys[TILE]; PAIRED(Value values[TILE];) };
-#else
     Key keys[TILE];
     Value values[TILE];
-#endif
 } Stage;
 
 // The place in a tile of this work-item's `k`th key.
@@ -254,12 +250,7 @@ KERNEL move_keys(MEMORY(sorted), VALUES_TO_MOVE MEMORY(table), ulong flip, uint 
         UNROLL for (uint k = 0; k < ITEMS; k++) stage.keys[ranks[k]] = keys[k];
 #ifdef value
         Value values[ITEMS];
-#if !(KNOB & 1)
         load_values(in, AT(Value, values), start, values);
-#endif
-#if (KNOB & 5) == 4
-        UNROLL for (uint k = 0; k < ITEMS; k++) stage.values[ranks[k]] = values[k];
-#endif
 #endif
         if (MEMBER < DIGITS) {
 #if LOOKS_BACK
@@ -271,32 +262,25 @@ KERNEL move_keys(MEMORY(sorted), VALUES_TO_MOVE MEMORY(table), ulong flip, uint 
             next += span.y;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        Index targets[ITEMS];
+        // Four digits take one register, where their targets would take four.
         uint digits[(ITEMS + 3) / 4] = {0};
         UNROLL for (uint k = 0; k < ITEMS; k++) {
             Key key = stage.keys[k * GROUP + MEMBER];
-            targets[k] = offsets[digit_of(key, flip, shift)] + k * GROUP + MEMBER;
-            if (targets[k] < in->len) AT(Key, sorted)[targets[k]] = key;
+            Index target = offsets[digit_of(key, flip, shift)] + k * GROUP + MEMBER;
+            if (target < in->len) AT(Key, sorted)[target] = key;
             digits[k / 4] |= digit_of(key, flip, shift) << k % 4 * 8;
-#if defined(value) && KNOB & 4
-            if (targets[k] < in->len) AT(Value, moved)[targets[k]] = stage.values[k * GROUP + MEMBER];
-#endif
         }
-#if defined(value) && !(KNOB & 4)
-#if KNOB & 1
-        load_values(in, AT(Value, values), start, values);
-#endif
-#if KNOB & 2
+#ifdef value
+#if PTX
+        // Keeps the compiler from unpacking them again.
         UNROLL for (uint k = 0; k < (ITEMS + 3) / 4; k++) asm volatile("" : "+r"(digits[k]));
 #endif
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (uint k = 0; k < ITEMS; k++) stage.values[ranks[k]] = values[k];
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLL for (uint k = 0; k < ITEMS; k++) {
-#if KNOB & 2
-            targets[k] = offsets[digits[k / 4] >> k % 4 * 8 & 255] + k * GROUP + MEMBER;
-#endif
-            if (targets[k] < in->len) AT(Value, moved)[targets[k]] = stage.values[k * GROUP + MEMBER];
+            Index target = offsets[digits[k / 4] >> k % 4 * 8 & 255] + k * GROUP + MEMBER;
+            if (target < in->len) AT(Value, moved)[target] = stage.values[k * GROUP + MEMBER];
         }
 #endif
         if (!LOOKS_BACK) barrier(CLK_LOCAL_MEM_FENCE);

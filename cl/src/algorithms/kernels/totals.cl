@@ -28,11 +28,7 @@ INLINE Sum chunk_total(private Input *in, local Sum *sums) {
 INLINE Sum chunk_total(private Input *in, local Sum *sums) {
     CHUNK;
     Sum total = identity();
-#if KNOB & 8
-    for (start = get_group_id(0) * TILE; start < in->len; start += get_num_groups(0) * TILE) {
-#else
     for (; start < end; start += TILE) {
-#endif
         Sum tile = identity();
 #if COMMUTES
         FOR_ROWS(start, tile = join(tile, lift(i)))

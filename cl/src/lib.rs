@@ -88,6 +88,9 @@ use self::device::query;
 mod manual {
     #[doc = include_str!("../../README.md")]
     struct Readme;
+    #[cfg(feature = "algorithms")]
+    #[doc = include_str!("../../docs/algorithms.md")]
+    struct Algorithms;
     #[doc = include_str!("../../docs/debugging.md")]
     struct Debugging;
     #[doc = include_str!("../../docs/guide.md")]

@@ -72,20 +72,11 @@ pub(super) fn differs(rows: &Rows, same: &str) -> Expression {
     )
 }
 
-pub(super) fn partition<T: Pod>(
-    job: &Job<'_>,
-    rows: &Rows,
-    predicate: &str,
-) -> Res<(Buffer<T>, Buffer<T>)> {
+/// Whether `predicate` is true of a row, and whether it is not. One program serves both.
+pub(super) fn sides(rows: &Rows, predicate: &str) -> [Expression; 2] {
     let passes = passes(rows, predicate);
-    // One program serves both sides.
-    let side = |wanted: u32| {
+    [1u32, 0].map(|wanted| {
         let arguments = [("passes", &passes), ("wanted", &Expression::value(wanted))];
-        collect(
-            job,
-            rows,
-            &Expression::of(Type::named("bool"), "passes == wanted", &arguments),
-        )
-    };
-    Ok((side(1)?, side(0)?))
+        Expression::of(Type::named("bool"), "passes == wanted", &arguments)
+    })
 }

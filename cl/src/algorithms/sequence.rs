@@ -568,7 +568,43 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
     {
         let rows = self.iter().rows;
         Job::run(queue, "partition", |job| {
-            select::partition(job, &rows, predicate)
+            let [passes, fails] = select::sides(&rows, predicate);
+            Ok((
+                select::collect(job, &rows, &passes)?,
+                select::collect(job, &rows, &fails)?,
+            ))
+        })
+    }
+
+    /// Stores both [parts](Self::partition) as far as `out` has room, and the length of the first.
+    #[track_caller]
+    fn partition_into<I: IndexType>(
+        self,
+        queue: &Queue,
+        predicate: &str,
+        out: (&mut BufferSlice<Self::Item>, &mut BufferSlice<Self::Item>),
+        len: &mut BufferSlice<I>,
+    ) -> Result<()>
+    where
+        Self::Item: CType,
+    {
+        let rows = self.iter().rows;
+        Job::run(queue, "partition_into", |job| {
+            let [passes, fails] = select::sides(&rows, predicate);
+            select::store(
+                job,
+                &rows,
+                &fails,
+                out.1.window(),
+                (Scalar::of::<I>(), len.window()),
+            )?;
+            select::store(
+                job,
+                &rows,
+                &passes,
+                out.0.window(),
+                (Scalar::of::<I>(), len.window()),
+            )
         })
     }
 

@@ -1,7 +1,7 @@
 //! Algorithms among other commands.
 
 use cl::algorithms::*;
-use cl::{Buffer, CommandBuffer, ErrorKind, Queue, UserEvent};
+use cl::{Buffer, CommandBuffer, ErrorKind, ProgramCache, Queue, Timeline, UserEvent};
 
 use super::{assert_holds, assert_refused, noise, queue, several_tiles, upload};
 
@@ -120,4 +120,34 @@ fn scratch_memory_is_reused_and_goes_with_its_context() {
     queue.finish().unwrap();
     drop((x, queue, context));
     freed.recv_timeout(crate::PATIENCE).unwrap();
+}
+
+#[test]
+fn a_call_is_on_the_timeline_and_its_program_in_the_cache() {
+    let body = || {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = ProgramCache::open(folder.path()).unwrap();
+        ProgramCache::set_default(&cache);
+        let trace = folder.path().join("trace.json");
+        let timeline = Timeline::start(&trace).unwrap();
+        // A miss would put a new file in the entry's place.
+        let entries = [(); 2].map(|()| {
+            assert_eq!(indices::<u32>(5).sum(&cl_tests::queue()).unwrap(), 10);
+            let files = std::fs::read_dir(cache.path()).unwrap();
+            Vec::from_iter(files.map(|file| file.unwrap().metadata().unwrap().created().ok()))
+        });
+        assert!(
+            entries[0].len() == 1 && entries[0] == entries[1],
+            "{entries:?}"
+        );
+        timeline.finish().unwrap();
+        assert_eq!(
+            std::fs::read_to_string(trace)
+                .unwrap()
+                .matches("\"sum\"")
+                .count(),
+            2
+        );
+    };
+    cl_tests::isolate::isolated(|child| child, body);
 }

@@ -139,6 +139,14 @@ fn runs_and_partitions_keep_their_order() {
     let expected: (Vec<u8>, Vec<u8>) = data.iter().partition(|x| **x != 1);
     assert_holds(&queue, &early, &expected.0);
     assert_holds(&queue, &late, &expected.1);
+    let (mut early, mut late) = (upload(&queue, &[9; 3]), upload(&queue, &[9; 3]));
+    let mut len = upload(&queue, &[0u64]);
+    upload(&queue, &[2u8, 1, 0])
+        .partition_into(&queue, "x != 1", (&mut early, &mut late), &mut len)
+        .unwrap();
+    assert_holds(&queue, &early, &[2, 0, 9]);
+    assert_holds(&queue, &late, &[1, 9, 9]);
+    assert_holds(&queue, &len, &[2]);
 }
 
 #[test]

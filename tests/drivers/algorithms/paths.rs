@@ -7,23 +7,25 @@ use cl_tests::isolate::{case, rerun};
 
 use super::{Dice, assert_holds, noise, queue, running, upload};
 
+fn is_quick_on_a_cpu() -> bool {
+    !cl_tests::full()
+        && cl::Device::auto().unwrap().device_type().unwrap() == cl::flags::DeviceType::CPU
+}
+
 /// Around every tile size, which is a multiple of 64, and then at random up to many tiles.
 fn lengths() -> Vec<usize> {
     if crate::is_oclgrind() {
         return vec![0, 1, 127, 128, 129, 600];
     }
-    let (step, most) = if cl_tests::full() {
-        (64, 3_000_000)
-    } else {
-        (1024, 300_000)
+    let (tiles, most) = match is_quick_on_a_cpu() {
+        true => (vec![512, 1024, 4096, 16384], 100_000),
+        false if cl_tests::full() => (Vec::from_iter((64..=32768).step_by(64)), 3_000_000),
+        false => (Vec::from_iter((512..=16384).step_by(512)), 3_000_000),
     };
-    let tiles = (1..=16384 / step)
-        .map(|count| count * step)
-        .chain([256, 512, 32768]);
     let mut dice = Dice(1);
     let random = Vec::from_iter((0..4).map(|_| dice.below(most)));
     (0..3)
-        .chain(tiles.flat_map(|size| size - 1..=size + 1))
+        .chain(tiles.into_iter().flat_map(|size| size - 1..=size + 1))
         .chain(random)
         .collect()
 }
@@ -210,16 +212,16 @@ fn merge_sorts(queue: &Queue) {
 /// Runs `check` in a process that has these settings, and a race detector if the driver is Oclgrind.
 fn with_settings(tuning: &str, quirks: &str, check: fn(&Queue)) {
     if case().is_none() {
-        // Small tiles reach the same code with less input.
-        let small = match (crate::is_oclgrind(), tuning.starts_with("cpu")) {
-            (false, _) => "",
-            (true, true) => {
-                "reduce=1x32x3,scan=1x32x3,select=1x32x3,sort=1x32x3,sort_pairs=1x32x3,merge=1x16x3"
-            }
-            (true, false) => {
-                "reduce=32x4x2,scan=32x4x2,select=32x4x2,sort=32x4x2,sort_pairs=32x4x2,merge=32x4x2"
-            }
+        // Small tiles reach the same code with less input, and a CPU's compiler takes long over large ones.
+        let sizes = match tuning.split(',').next().unwrap() {
+            "cpu" if crate::is_oclgrind() => "1x32x3",
+            _ if crate::is_oclgrind() => "32x4x2",
+            "sub_groups" if is_quick_on_a_cpu() => "256x4x4",
+            _ => "",
         };
+        let families = ["reduce", "scan", "select", "sort", "sort_pairs", "merge"];
+        let small = families.map(|family| format!("{family}={sizes}")).join(",");
+        let small = if sizes.is_empty() { "" } else { &small };
         let quirks = std::env::var("CL_QUIRKS").unwrap_or_default() + quirks;
         let output = rerun("only", |child| {
             let settings = [

@@ -87,8 +87,9 @@ typedef struct {
     SOURCES(SET_SOURCE) VALUES(SET_VALUE) ARRAYS(SET_ARRAY) \
     in->len = min(len, limit())
 
-// A source that lags gives the element before, and at the start the first.
-INLINE Row load_row(private Input *in, Index i) {
+// A source that lags gives the element before, and at the start the first. An index that could wrap would keep a
+// CPU's compiler from loading vectors.
+INLINE Row load_row(private Input *in, size_t i) {
     Row row;
 #define LOAD_ONE(n, T, Word, lags) row.s##n = in->s##n[i - (lags && i != 0)];
     SOURCES(LOAD_ONE)

@@ -24,7 +24,7 @@ KERNEL scan(MEMORY(state), OUTPUT, INPUT) {
     BEGIN;
     Walk walk = begin_walk(in, AT(uchar, state), &shared);
 #if GROUP == 1
-    for (size_t i = walk.start; i < walk.end; i++) {
+    _Pragma("unroll 4") for (size_t i = walk.start; i < walk.end; i++) {
         Row row = load_row(in, i);
         Sum own = lift(i), through = join(walk.before, own);
         EMIT(i, AT(Result, out)[i], walk.before, own, through)

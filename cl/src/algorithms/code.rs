@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use super::element::Type;
-use super::expression::{Expression, Name, Node, Text};
+use super::expression::{Expression, Name, Node, Text, WANTED};
 use crate::memory::Window;
 use crate::program::Part;
 
@@ -212,7 +212,7 @@ impl Code {
                 Place::Array(array) => format!("{}{name}", self.pointer(*array)),
                 _ => format!("{} {name}", ty.name),
             }));
-            let (open, close) = match text.code.trim_start().starts_with('{') {
+            let (open, close) = match cl_lang::checked::is_block(&text.code) {
                 true => ("", ""),
                 false => ("{ return (", "); }"),
             };
@@ -251,11 +251,14 @@ impl Code {
             if needed.contains(&Place::Call(n)) {
                 needed.extend(arguments.iter().map(|argument| argument.1));
                 let list = Vec::from_iter(arguments.iter().map(|(_, place, ty)| spell(*place, ty)));
-                lines.push(format!(
-                    "{} t{n} = cl_call{n}({});\n",
-                    text.result.name,
-                    list.join(", ")
-                ));
+                let (ty, call) = (
+                    &text.result.name,
+                    format!("cl_call{n}({})", list.join(", ")),
+                );
+                lines.push(match arguments.first().filter(|first| first.0 == WANTED) {
+                    Some(_) => format!("{ty} t{n}; if ({}) t{n} = {call};\n", list[0]),
+                    None => format!("{ty} t{n} = {call};\n"),
+                });
             }
         }
         let mut result = spell(export.body, &export.result);

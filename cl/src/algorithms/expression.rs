@@ -9,6 +9,9 @@ use crate::types::c_type::CType;
 
 pub(super) type Name = Cow<'static, str>;
 
+/// A call whose first argument has this name is made only if that is true, and is otherwise zero.
+pub(super) const WANTED: &str = "cl_wanted";
+
 /// Clones are the same value, which a kernel loads or computes once.
 #[derive(Clone)]
 pub(super) struct Expression(pub Arc<Node>);
@@ -85,6 +88,17 @@ impl Expression {
 
     pub(super) fn zero(ty: &Type) -> Self {
         Self::of(ty.clone(), format!("({})0", ty.name), &[])
+    }
+
+    /// Keeps a user's code from running, and so from faulting, where its result is not `wanted`.
+    pub(super) fn only_if(self, wanted: &Self) -> Self {
+        match &*self.0 {
+            Node::Call(text, arguments) if text.is_users => {
+                let arguments = [&[(WANTED.into(), wanted.clone())], &arguments[..]].concat();
+                Node::Call(text.clone(), arguments).into()
+            }
+            _ => self,
+        }
     }
 
     pub(super) fn previous(&self) -> Self {

@@ -160,7 +160,8 @@ fn float_value(bits: u64, size: usize) -> f64 {
     }
 }
 
-/// Bin `k` starts at `low + k * width`. The product is a guess, which can be one off.
+/// Bin `k` starts where `(x - low) * bins` reaches `k * width`, so an edge that the type can hold is met exactly.
+/// All is scaled by a power of two, which keeps the products in range.
 fn float_bin(
     item: &Expression,
     number: &Scalar,
@@ -173,21 +174,39 @@ fn float_bin(
         return None;
     };
     let [low, high] = [low, high].map(|bits| float_value(bits, number.size));
-    let width =
-        Some((high - low) / bins as f64).filter(|width| width.is_normal() && *width > 0.0)?;
-    let [low, high, width, scale] =
-        [low, high, width, 1.0 / width].map(|value| match number.size {
+    let is_filled = low < high || (low == high && matches!(range[1], Bound::Included(_)));
+    if !(is_filled && low.is_finite() && high.is_finite()) {
+        return None;
+    }
+    let (most, exponent) = (
+        if number.size == 8 { 1022.0 } else { 126.0 },
+        (high - low).log2(),
+    );
+    let unit = 2f64.powi(if low == high {
+        0
+    } else {
+        -exponent.clamp(-most, most) as i32
+    });
+    let width = if low == high {
+        1.0
+    } else {
+        high * unit - low * unit
+    };
+    let [low, high, unit, width, bins_as_float, scale] =
+        [low, high, unit, width, bins as f64, bins as f64 / width].map(|value| match number.size {
             8 => Expression::value(value),
             _ => Expression::value(value as f32),
         });
+    let float = low.ty().name;
     let comparison = if matches!(range[1], Bound::Included(_)) {
         "<="
     } else {
         "<"
     };
     let code = format!(
-        "{{ uint k = min((uint)((x - low) * scale), last);
-        k = k - (x < low + k * width) + (x >= low + (k + 1) * width);
+        "{{ {float} d = x * unit - low * unit;
+        uint k = min((uint)(d * scale), last);
+        k = k - (d * bins < k * width) + (d * bins >= (k + 1) * width);
         return (x >= low) & (x {comparison} high) ? min(k, last) : ~0u; }}"
     );
     let last = Expression::value((bins as u32).wrapping_sub(1));
@@ -195,7 +214,9 @@ fn float_bin(
         ("x", item),
         ("low", &low),
         ("high", &high),
+        ("unit", &unit),
         ("width", &width),
+        ("bins", &bins_as_float),
         ("scale", &scale),
         ("last", &last),
     ];

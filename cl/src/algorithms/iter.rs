@@ -171,7 +171,8 @@ impl<'a, T> Iter<'a, T> {
     pub fn with(mut self, name: &str, value: impl Capture<'a>) -> Self {
         let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let is_taken = ["x", "i"].contains(&name)
+        let is_taken = COLUMNS.contains(&name)
+            || name == "i"
             || name.starts_with("cl_")
             || cl_lang::signatures::is_reserved(name);
         if !is_name || is_taken {
@@ -197,7 +198,11 @@ impl<'a, T> Iter<'a, T> {
     /// A new buffer of results still has room for all, with zeros at its end.
     pub fn take<I: IndexType>(self, len: &'a BufferSlice<I>) -> Self {
         let len = array(len);
-        let limit = Expression::of(Type::bits(8), "len[0] > 0 ? len[0] : 0", &[("len", &len)]);
+        let limit = Expression::of(
+            Type::bits(8),
+            "len[0] > 0 ? len[0] : 0 /* in `take` */",
+            &[("len", &len)],
+        );
         Iter::new(self.rows.shorten(limit))
     }
 }

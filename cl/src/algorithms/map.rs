@@ -59,7 +59,7 @@ pub(super) fn collect<T>(job: &Job<'_>, rows: &Rows) -> Res<Buffer<T>> {
 pub(super) fn gather(source: &Expression, indices: Rows) -> Rows {
     let item = Expression::of(
         source.ty(),
-        "source[index]",
+        "source[index] /* in `gather` */",
         &[("source", source), ("index", indices.item())],
     );
     indices.replace(item)

@@ -252,7 +252,8 @@ pub(super) fn build(context: &Context, device: &Device, tuning: &Tuning, key: &K
         let (needed, limit) = (printed.private_bytes, MOST_PRIVATE >> 10);
         return Err(fault!(
             InvalidInput,
-            "the expressions have {needed} bytes of variables, and the limit is {limit} KiB"
+            "the expressions' variables and copies of elements take {needed} bytes, and the limit is {limit} KiB beside \
+             32 elements"
         ));
     }
 

@@ -109,6 +109,7 @@ impl<'a> ByKey<'a> {
         );
         let join = move |[a, b]: &[Expression; 2]| {
             let joined = (inner.join)(&[a, b].map(|sum| sum.map(inner.identity.ty(), "x.value")));
+            let joined = joined.only_if(&b.map(Type::named("bool"), "x.runs == 0"));
             let code = "(cl_keyed){b.runs != 0 ? b.value : joined, a.runs + b.runs}";
             Expression::of(a.ty(), code, &[("a", a), ("b", b), ("joined", &joined)])
         };

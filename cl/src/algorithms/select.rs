@@ -15,14 +15,14 @@ use crate::kernel::checked::host::HostArgs;
 use crate::memory::Window;
 use crate::memory::buffer::Buffer;
 
-/// Stores the items for which `keep`, a `bool`, is true, as far as `out` has room, and their number in `len`.
-pub(super) fn store(
-    job: &Job<'_>,
+/// Gives what does [`store`]. All that can be refused has been by then.
+pub(super) fn prepare<'a>(
+    job: &'a Job<'a>,
     rows: &Rows,
     keep: &Expression,
-    out: &Window,
-    (count, len): (Scalar, &Window),
-) -> Res<()> {
+    out: &'a Window,
+    (count, len): (Scalar, &'a Window),
+) -> Res<impl FnOnce() -> Res<()> + use<'a>> {
     count.require_holds(rows.len()?)?;
     let lift = keep.map(counter(job, rows)?, "x");
     let operator = Operator::add(&lift.ty());
@@ -35,14 +35,25 @@ pub(super) fn store(
     stage.require_output(out, "item", room)?;
     stage.require_output(len, "count", 1)?;
     // SAFETY: `out` has `room` items, and `len` has one count.
-    unsafe {
+    Ok(move || unsafe {
         walk::launch(
             job,
             &stage,
             "keep",
             HostArgs::default().writes(out).size(room).writes(len),
         )
-    }
+    })
+}
+
+/// Stores the items for which `keep`, a `bool`, is true, as far as `out` has room, and their number in `len`.
+pub(super) fn store(
+    job: &Job<'_>,
+    rows: &Rows,
+    keep: &Expression,
+    out: &Window,
+    len: (Scalar, &Window),
+) -> Res<()> {
+    prepare(job, rows, keep, out, len)?()
 }
 
 /// The same into a new buffer, once it is known how long that is.
@@ -65,11 +76,8 @@ pub(super) fn differs(rows: &Rows, same: &str) -> Expression {
         same,
         &[rows.item().previous(), rows.item().clone()],
     );
-    Expression::of(
-        Type::named("bool"),
-        "(i == 0) | !same",
-        &[("same", &same), ("i", &Expression::index())],
-    )
+    let has_previous = Expression::index().map(Type::named("bool"), "x != 0");
+    same.only_if(&has_previous).map(Type::named("bool"), "!x")
 }
 
 /// Whether `predicate` is true of a row, and whether it is not. One program serves both.

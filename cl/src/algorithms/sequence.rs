@@ -142,7 +142,7 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
         })
     }
 
-    /// Stores the least item. With none, it is the greatest value of the type.
+    /// Stores the least item. With none, it is the greatest value of the type, which for floats is a NaN.
     #[track_caller]
     fn min_into(self, queue: &Queue, out: &mut BufferSlice<Self::Item>) -> Result<()>
     where
@@ -203,7 +203,7 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
         })
     }
 
-    /// Stores the greatest item. With none, it is the least value of the type.
+    /// Stores the greatest item. With none, it is the least value of the type, which for floats is a NaN.
     #[track_caller]
     fn max_into(self, queue: &Queue, out: &mut BufferSlice<Self::Item>) -> Result<()>
     where
@@ -591,20 +591,10 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
         let rows = self.iter().rows;
         Job::run(queue, "partition_into", |job| {
             let [passes, fails] = select::sides(&rows, predicate);
-            select::store(
-                job,
-                &rows,
-                &fails,
-                out.1.window(),
-                (Scalar::of::<I>(), len.window()),
-            )?;
-            select::store(
-                job,
-                &rows,
-                &passes,
-                out.0.window(),
-                (Scalar::of::<I>(), len.window()),
-            )
+            let len = || (Scalar::of::<I>(), len.window());
+            let first = select::prepare(job, &rows, &passes, out.0.window(), len())?;
+            select::store(job, &rows, &fails, out.1.window(), len())?;
+            first()
         })
     }
 
@@ -645,6 +635,8 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
     }
 
     /// Leaves out each item `b` for which `same` is true, where `a` is the item just before it. Waits.
+    ///
+    /// [`Vec::dedup_by`] compares with the last item that it kept. The two agree if `same` is an equivalence.
     #[track_caller]
     fn dedup_by(self, queue: &Queue, same: &str) -> Result<Buffer<Self::Item>>
     where

@@ -24,6 +24,8 @@ fn a_mistake_is_shown_in_the_users_own_text() {
             "one element at a time",
             1,
         ),
+        ("1 + get_global_id(0)", "the index of its item is `i`", 5),
+        ("{ 2 * x; }", "without a `return`", 10),
         ("x.mass", "has no part `mass`", 1),
     ] {
         let error = indices::<u32>(1).map::<u32>(text).sum(&queue).unwrap_err();
@@ -63,7 +65,7 @@ fn a_mistake_is_shown_in_the_users_own_text() {
 #[test]
 fn a_fault_names_the_expression_and_the_call() {
     let queue = queue();
-    let text = "{\r\n  uint d = x - 2; // größe )\r\n  return 8 / d;\r\n}";
+    let text = "/* a block */ {\r\n  uint d = x - 2; // größe )\r\n  return 8 / d;\r\n}";
     let (error, line) = (
         indices::<u32>(4).map::<u32>(text).sum(&queue).unwrap_err(),
         line!(),
@@ -79,6 +81,17 @@ fn a_fault_names_the_expression_and_the_call() {
 }
 
 #[test]
+fn an_expression_is_not_tried_on_items_that_it_is_not_meant_for() {
+    let queue = queue();
+    let apart = upload(&queue, &[1u32, 2, 4]).dedup_by(&queue, "b / (b - a) > 5");
+    assert_holds(&queue, &apart.unwrap(), &[1, 2, 4]);
+    let (table, values) = (upload(&queue, &[0u32, 1, 2, 3]), upload(&queue, &[3u32, 3]));
+    let values = values.iter().with("table", &table);
+    let sums = values.reduce_by_key(&queue, indices::<u32>(2), 0, "table[a + b]");
+    assert_holds(&queue, &sums.unwrap().1, &[3, 3]);
+}
+
+#[test]
 fn a_name_is_seen_by_the_expressions_after_it() {
     let queue = queue();
     let side = |k: u32| indices::<u32>(2).with("k", k).map::<u32>("x + k");
@@ -90,6 +103,7 @@ fn a_name_is_seen_by_the_expressions_after_it() {
     );
     for (name, cause) in [
         ("x", "is taken"),
+        ("y", "is taken"),
         ("float", "is taken"),
         ("a b", "is no name"),
     ] {

@@ -147,6 +147,12 @@ fn runs_and_partitions_keep_their_order() {
     assert_holds(&queue, &early, &[2, 0, 9]);
     assert_holds(&queue, &late, &[1, 9, 9]);
     assert_holds(&queue, &len, &[2]);
+    let fixed = Buffer::builder()
+        .flags(cl::flags::MemFlags::READ_ONLY)
+        .zeros(&queue, 3);
+    let refused = x.partition_into(&queue, "x != 1", (&mut fixed.unwrap(), &mut late), &mut len);
+    assert_refused(refused, ErrorKind::InvalidInput, "READ_ONLY");
+    assert_holds(&queue, &late, &[1, 9, 9]);
 }
 
 #[test]
@@ -312,6 +318,49 @@ fn bins_are_exact_at_their_edges() {
 }
 
 /// The vectors are those that Salmon, Moraes, Dror and Shaw publish with Random123.
+#[test]
+fn float_bins_hold_at_any_scale() {
+    let queue = queue();
+    let check = |data: &[f32], range: std::ops::RangeInclusive<f32>, expected: &[u32]| {
+        let counts = upload(&queue, data).histogram(&queue, expected.len(), range);
+        assert_holds(&queue, &counts.unwrap(), expected);
+    };
+    let whole = Vec::from_iter((0..60u8).map(f32::from));
+    let hits = (0..100).map(|bin| (0..60).filter(|x| x * 100 / 60 == bin).count() as u32);
+    check(&whole, 0.0..=60.0, &Vec::from_iter(hits));
+    check(&[-3e38, -1e38, 1e38, 3e38], f32::MIN..=f32::MAX, &[1; 4]);
+    check(&[0.5e-37, 1.5e-37, 2.5e-37], 0.0..=3e-37, &[1; 3]);
+    check(
+        &[1e7, 1e7 + 1.0],
+        1e7..=1e7 + 2.0,
+        &[1, 0, 0, 0, 1, 0, 0, 0],
+    );
+    check(&[1.0, 1.0, 2.0], 1.0..=1.0, &[2, 0]);
+    cl_tests::require!(
+        queue.device().unwrap().has_extension("cl_khr_fp64"),
+        "doubles"
+    );
+    let counts =
+        upload(&queue, &[-1e308, 1.0, 1e308]).histogram::<u32>(&queue, 3, f64::MIN..=f64::MAX);
+    assert_holds(&queue, &counts.unwrap(), &[1; 3]);
+}
+
+#[test]
+fn long_float_sums_keep_their_small_terms() {
+    cl_tests::require!(!crate::is_oclgrind(), "a device that is quick");
+    let (queue, len) = (queue(), 1 << 22);
+    let tenths = || indices::<u32>(len).map::<f32>("0.1f");
+    let is_near =
+        |sum: f32, count: usize| (f64::from(sum) / (count as f64 * 0.1) - 1.0).abs() < 2e-4;
+    let sums = tenths().prefix_sum(&queue).unwrap().to_vec(&queue).unwrap();
+    assert!(
+        sums.into_iter()
+            .zip(1..)
+            .all(|(sum, count)| is_near(sum, count))
+    );
+    assert!(is_near(tenths().reduce(&queue, 0.0, "a + b").unwrap(), len));
+}
+
 #[test]
 fn philox_gives_its_known_answers() {
     let queue = queue();

@@ -98,6 +98,13 @@ pub fn require_enclosed(text: &str) -> Result<(), Problem> {
             _ if index > 0 && open.is_empty() && own[0].is("{") => {
                 return Err(at.problem("nothing can follow the block"));
             }
+            name if name.starts_with("get_")
+                && own.get(index + 1).is_some_and(|next| next.is("(")) =>
+            {
+                return Err(at.problem(
+                    "an expression has no work-item of its own; the index of its item is `i`",
+                ));
+            }
             opener @ ("(" | "[" | "{") => open.push((opener, at)),
             ")" if closes("(") => _ = open.pop(),
             "]" if closes("[") => _ = open.pop(),
@@ -109,6 +116,15 @@ pub fn require_enclosed(text: &str) -> Result<(), Problem> {
     match open.pop() {
         Some((_, at)) => Err(at.problem("this bracket is not closed")),
         None if own.is_empty() => Err(at.problem("the expression is empty")),
+        None if own[0].is("{") && !own.iter().any(|token| token.is("return")) => {
+            Err(at.problem("the block ends without a `return`"))
+        }
         None => Ok(()),
     }
+}
+
+/// Whether `text` is a block, and no expression.
+pub fn is_block(text: &str) -> bool {
+    let first = Lines::new(text, 0).flatten().next();
+    first.is_some_and(|token| token.is("{"))
 }

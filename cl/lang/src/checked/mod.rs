@@ -19,7 +19,7 @@ mod tree;
 
 use std::collections::BTreeSet;
 
-pub use self::library::{Export, Library, Passed, require_enclosed};
+pub use self::library::{Export, Library, Passed, is_block, require_enclosed};
 pub use self::prove::{Claims, Duties, Given, Launch, Proof, Reason};
 pub use self::report::{Kind, Record, Report};
 use self::tree::{FunctionId, Statement, Tree, Type};

@@ -24,11 +24,18 @@ KERNEL scan(MEMORY(state), OUTPUT, INPUT) {
     BEGIN;
     Walk walk = begin_walk(in, AT(uchar, state), &shared);
 #if GROUP == 1
-    _Pragma("unroll 4") for (size_t i = walk.start; i < walk.end; i++) {
-        Row row = load_row(in, i);
-        Sum own = lift(i), through = join(walk.before, own);
-        EMIT(i, AT(Result, out)[i], walk.before, own, through)
-        walk.before = through;
+    // A long sum would swallow its small terms, so each tile has its own.
+    FOR_TILES(walk) {
+        Sum base = walk.before, in_tile = identity();
+        size_t end = min(walk.start + TILE, walk.end);
+        _Pragma("unroll 4") for (size_t i = walk.start; i < end; i++) {
+            Row row = load_row(in, i);
+            Sum own = lift(i);
+            if (!IS_EXACT) in_tile = join(in_tile, own);
+            Sum through = IS_EXACT ? join(walk.before, own) : join(base, in_tile);
+            EMIT(i, AT(Result, out)[i], walk.before, own, through)
+            walk.before = through;
+        }
     }
 #else
     FOR_TILES(walk) {

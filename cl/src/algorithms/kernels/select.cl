@@ -12,10 +12,10 @@ KERNEL keep(MEMORY(state), MEMORY(out), ulong room, MEMORY(out_len), INPUT) {
     size_t at = walk.before;
     walk.before += AT(Sum, state)[get_group_id(0)];
     size_t stop = min(room, (ulong)walk.before);
-    for (size_t i = walk.start; i < walk.end && at < stop; i++) {
-        Row row = load_row(in, i);
-        AT(item_type, out)[at] = item(i);
-        at += lift(i);
+    for (size_t first = walk.start, end; first < walk.end && at < stop; first = end) {
+        // So many rows fit even if all are kept.
+        end = first + min(walk.end - first, stop - at);
+        _Pragma("unroll 4") FOR_RANGE(first, end, AT(item_type, out)[at] = item(i); at += lift(i))
     }
 #else
     FOR_TILES(walk) {

@@ -1,28 +1,31 @@
 // The first pass of whatever takes two: the sum of what `lift` gives for the rows of each chunk.
 
 #if GROUP == 1
-// Sums that are kept apart can be a vector's lanes.
-#define APART (COMMUTES && !IS_EXACT ? 16 : 1)
+// Sums that are kept apart can be a vector's lanes. A compiler does that by itself only where nothing is rounded.
+#define APART 16
 
 INLINE Sum chunk_total(private Input *in, local Sum *sums) {
     CHUNK;
     Sum total = identity();
     // Short stretches keep the rounding errors small.
-    for (; APART > 1 && start + TILE <= end; start += TILE) {
-        Sum apart[APART];
-        UNROLL for (uint j = 0; j < APART; j++) apart[j] = identity();
-        for (size_t first = start; first < start + TILE; first += APART) {
-            UNROLL for (uint j = 0; j < APART; j++) {
-                Row row = load_row(in, first + j);
-                apart[j] = join(apart[j], lift(first + j));
+    for (; start < end; start += TILE) {
+        Sum tile = identity();
+        if (COMMUTES && !IS_EXACT && start + TILE <= end) {
+            Sum apart[APART];
+            UNROLL for (uint j = 0; j < APART; j++) apart[j] = identity();
+            for (size_t first = start; first < start + TILE; first += APART) {
+                UNROLL for (uint j = 0; j < APART; j++) {
+                    Row row = load_row(in, first + j);
+                    apart[j] = join(apart[j], lift(first + j));
+                }
             }
+            for (uint j = 0; j < APART; j++) tile = join(tile, apart[j]);
+        } else {
+            FOR_RANGE(start, min(start + TILE, end), tile = join(tile, lift(i)))
         }
-        for (uint j = 1; j < APART; j++) apart[0] = join(apart[0], apart[j]);
-        total = join(total, apart[0]);
+        total = join(total, tile);
     }
-    Sum rest = identity();
-    FOR_RANGE(start, end, rest = join(rest, lift(i)))
-    return join(total, rest);
+    return total;
 }
 #else
 INLINE Sum chunk_total(private Input *in, local Sum *sums) {

@@ -121,12 +121,7 @@ fn integer_bin(
             upper / width,
             "mul_hi(d, upper) + (d * upper + mul_hi(d, lower) < d * upper)",
         ),
-        // The same as `mul_hi`, which is slow for 64 bits on CPUs.
-        _ => (
-            "uint",
-            upper.div_ceil(width),
-            "((d * (upper >> 32) + (d * (upper & 0xffffffff) >> 32)) >> 32)",
-        ),
+        _ => ("uint", upper.div_ceil(width), "mul_hi((ulong)d, upper)"),
     };
     let [low, last, whole, upper, lower] =
         [low as u64, last, whole as u64, upper as u64, lower as u64].map(Expression::value);

@@ -7,10 +7,13 @@
 INLINE Sum chunk_total(private Input *in, local Sum *sums) {
     CHUNK;
     Sum total = identity();
+#if IS_EXACT
+    FOR_RANGE(start, end, total = join(total, lift(i)))
+#else
     // Short stretches keep the rounding errors small.
     for (; start < end; start += TILE) {
         Sum tile = identity();
-        if (COMMUTES && !IS_EXACT && start + TILE <= end) {
+        if (COMMUTES && start + TILE <= end) {
             Sum apart[APART];
             UNROLL for (uint j = 0; j < APART; j++) apart[j] = identity();
             for (size_t first = start; first < start + TILE; first += APART) {
@@ -25,6 +28,7 @@ INLINE Sum chunk_total(private Input *in, local Sum *sums) {
         }
         total = join(total, tile);
     }
+#endif
     return total;
 }
 #else

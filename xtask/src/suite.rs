@@ -105,7 +105,8 @@ impl Binary {
             return Ok(outcome);
         }
 
-        println!("\n== {} on {}", self.name, driver.name);
+        // Another program's lines come between these.
+        let say = |line: &str| println!("[{} on {}] {line}", self.name, driver.name);
         let start = Instant::now();
         let mut unfinished = outcome.tests.clone();
         let status = shell::watch(command.envs(variables.iter().copied()), |line| {
@@ -116,7 +117,7 @@ impl Binary {
             } else if self.is_example {
                 outcome.output.push(line.to_owned());
             } else if !line.is_empty() {
-                println!("{line}");
+                say(line);
             }
         });
         outcome.time = start.elapsed();
@@ -125,10 +126,13 @@ impl Binary {
             Ok(status) => Some(status.to_string()),
             Err(error) => Some(format!("{error:#}")),
         };
-        outcome.output.iter().for_each(|line| println!("{line}"));
+        outcome.output.iter().for_each(|line| say(line));
         // Tests start in the order of their names, so a crash or a hang is among the first.
         let suspects: Vec<_> = unfinished.into_iter().take(8).collect();
-        println!("The first tests that did not pass: {}", suspects.join(", "));
+        say(&format!(
+            "The first tests that did not pass: {}",
+            suspects.join(", ")
+        ));
         Ok(outcome)
     }
 }

@@ -1,5 +1,8 @@
 //! `cargo xtask test`: every test once, and those that depend on the driver once for each driver.
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
 use anyhow::Result;
 
 use crate::drivers::Options;
@@ -36,23 +39,33 @@ pub fn run(options: Options) -> Result<()> {
     }
     let mut report = Report::default();
     let quick = !options.full && options.filters.is_empty();
-    for binary in &binaries {
-        let name = binary.name.as_str();
-        let per_driver = PER_DRIVER.contains(&name) || binary.is_example && !quick;
-        for (index, driver) in drivers[..if per_driver { drivers.len() } else { 1 }]
-            .iter()
-            .enumerate()
-        {
-            let mut filters = options.filters.clone();
-            // What the shim does depends little on the driver behind it.
-            if quick && index > 0 && name == "faults" {
-                filters = report.skipped_everywhere(name);
-                if filters.is_empty() {
-                    break;
-                }
+    let runs = binaries.iter().flat_map(|binary| {
+        // What the shim does depends little on the driver behind it.
+        let on_each = match binary.name.as_str() {
+            "faults" => !quick,
+            name => PER_DRIVER.contains(&name) || binary.is_example && !quick,
+        };
+        let count = if on_each { drivers.len() } else { 1 };
+        drivers[..count].iter().map(move |driver| (binary, driver))
+    });
+    for ((binary, driver), outcome) in side_by_side(runs, |(binary, driver)| {
+        binary.run(driver, &options.filters, &variables)
+    }) {
+        report.add(&binary.name, &driver.name, outcome?);
+    }
+    for faults in binaries
+        .iter()
+        .filter(|binary| quick && binary.name == "faults")
+    {
+        for driver in &drivers[1..] {
+            let skipped = report.skipped_everywhere(&faults.name);
+            if !skipped.is_empty() {
+                report.add(
+                    &faults.name,
+                    &driver.name,
+                    faults.run(driver, &skipped, &variables)?,
+                );
             }
-            let outcome = binary.run(driver, &filters, &variables)?;
-            report.add(name, &driver.name, outcome);
         }
     }
     let docs = match options.filters.is_empty() {
@@ -60,6 +73,26 @@ pub fn run(options: Options) -> Result<()> {
         false => Ok(()),
     };
     report.finish(options.all_drivers()).and(docs)
+}
+
+/// Gives each job with its result, in their order. Two run at a time, as a driver builds one program at a time in a process.
+fn side_by_side<J: Send, R: Send>(
+    jobs: impl Iterator<Item = J> + Send,
+    work: impl Fn(&J) -> R + Sync,
+) -> Vec<(J, R)> {
+    let (jobs, done) = (Mutex::new(jobs.enumerate()), Mutex::new(BTreeMap::new()));
+    let next = || jobs.lock().unwrap().next();
+    let worker = || {
+        while let Some((index, job)) = next() {
+            let result = work(&job);
+            done.lock().unwrap().insert(index, (job, result));
+        }
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(worker);
+        worker();
+    });
+    done.into_inner().unwrap().into_values().collect()
 }
 
 /// `cargo xtask soak`: the long form of the soak tests alone.

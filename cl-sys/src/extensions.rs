@@ -33,7 +33,13 @@ impl Extensions {
                     false => api.clGetExtensionFunctionAddress(name.as_ptr()),
                 }
             };
-            address.unwrap_or(null_mut())
+            // A loader exports those of OpenGL sharing as it does the core's, and a driver need not give them by name.
+            let is_exported =
+                || name.to_string_lossy().contains("GL") && !name.to_bytes().ends_with(b"KHR");
+            match address.unwrap_or(null_mut()) {
+                address if address.is_null() && is_exported() => crate::loader::exported(name),
+                address => address,
+            }
         };
         // SAFETY: the driver gives each name's own function, and is never unloaded.
         unsafe { Self::resolve(&find) }

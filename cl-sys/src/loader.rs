@@ -57,6 +57,8 @@ const SYSTEM: (&[&str], &str) = if cfg!(windows) {
 };
 
 static API: OnceLock<Api> = OnceLock::new();
+/// Drivers start threads and register exit handlers, which would outlive their code. So it is never unloaded.
+static LIBRARY: OnceLock<ManuallyDrop<Library>> = OnceLock::new();
 
 /// The name that [`API`] was loaded under. Held while loading, so that only one library ever is.
 static LOADED: Mutex<Option<OsString>> = Mutex::new(None);
@@ -155,7 +157,6 @@ unsafe fn open(
         let cause = cause.strip_prefix(&format!("{shown}: ")).unwrap_or(&cause);
         format!("{shown}: {cause}")
     })?;
-    // Drivers start threads and register exit handlers, which would outlive their code.
     let library = ManuallyDrop::new(library);
     // The library of a Pixel phone exports these two in place of OpenCL's functions.
     // SAFETY: that is how it declares them.
@@ -180,7 +181,16 @@ unsafe fn open(
     // SAFETY: the caller vouches for the signatures, and the library is never unloaded.
     let api = unsafe { Api::resolve(&find) };
     *loaded = Some(name.to_owned());
+    LIBRARY.get_or_init(|| library);
     Ok(API.get_or_init(|| api))
+}
+
+/// The address of a symbol of the loaded library, or null.
+pub(crate) fn exported(name: &CStr) -> *mut c_void {
+    // SAFETY: the address is only read here, as an untyped pointer.
+    let symbol =
+        (LIBRARY.get()).and_then(|library| unsafe { library.get::<*mut c_void>(name) }.ok());
+    symbol.map_or(null_mut(), |address| *address)
 }
 
 impl fmt::Debug for Api {

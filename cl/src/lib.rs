@@ -24,7 +24,7 @@
 //! |---|---|
 //! | choose a device | [`Device::auto`], [`DeviceFilter`], [`Context`] |
 //! | build and run code | [`Program`], [`Kernel::run`], [`Arg`], [`KernelFault`], [`Proof`]; unchecked, [`Kernel::launch`] |
-//! | hold data | [`Buffer`] and its commands on [`BufferSlice`], [`Svm`], [`Pinned`], [`BufferPool`] |
+//! | hold data | [`Buffer`] and its commands on [`BufferSlice`], [`Svm`], [`Usm`], [`Pinned`], [`BufferPool`] |
 //! | work on pixels | [`Image`], [`ImageFormat`], [`Sampler`] |
 //! | connect kernels, or run Rust among them | [`Pipe`], [`DeviceQueue`], [`Queue::launch_native`] |
 //! | order and time work | [`Queue`], [`Event`], [`Transfer`], [`CommandBuffer`], [`Timeline`] |
@@ -36,6 +36,7 @@
 //! |---|---|
 //! | `checked`, on by default | [`Kernel::run`], which needs no `unsafe` |
 //! | `algorithms` | sums, scans, filters, sorts and more, in `cl::algorithms` |
+//! | `sharing` | memory and semaphores that are shared with Vulkan, OpenGL or Direct3D 11: `Shared`, `Semaphore`, `Graphics` |
 //! | `macros` | `#[kernels]`, which types a file's kernels at compile time, and `#[derive(DeviceStruct)]` |
 //! | `half` | `half::f16` for OpenCL C's `half` |
 //! | `num-complex` | `Complex<f32>` and `Complex<f64>` for `float2` and `double2` |
@@ -99,6 +100,9 @@ mod manual {
     struct Moving;
     #[doc = include_str!("../../docs/programs.md")]
     struct Programs;
+    #[cfg(feature = "sharing")]
+    #[doc = include_str!("../../docs/sharing.md")]
+    struct Sharing;
     #[doc = include_str!("../../docs/typed-kernels.md")]
     struct TypedKernels;
 }
@@ -111,6 +115,8 @@ pub use self::base::error::{Error, ErrorKind, Rejected, Result};
 pub use self::device::query::ImageFormat;
 pub use self::device::{Device, DeviceFilter, Platform};
 pub use self::ext::command_buffer::CommandBuffer;
+#[cfg(feature = "sharing")]
+pub use self::ext::sharing::{Graphics, MemoryHandle, OsHandle, Semaphore, Shared};
 pub use self::generated::{enums, flags};
 // By name, so that the compiler tells a user without the feature which one is missing.
 #[cfg(feature = "checked")]
@@ -133,6 +139,7 @@ pub use self::memory::image::{Image, ImageBuilder, ImageMapping, ImageMappingMut
 pub use self::memory::pipe::Pipe;
 pub use self::memory::sampler::{Sampler, SamplerBuilder};
 pub use self::memory::svm::{Svm, SvmKind};
+pub use self::memory::usm::{Usm, UsmKind};
 pub use self::program::public::{
     BuildFlag, BuildLog, Diagnostic, Language, MacroValue, Parameter, Program, ProgramBinary,
     ProgramBuilder, ProgramCache, ProgramLinker, Severity, Signature, SpecConstant,

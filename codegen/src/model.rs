@@ -340,6 +340,8 @@ pub struct Getters {
     pub family: usize,
     /// The head of each `impl` block that gets them.
     pub targets: Vec<String>,
+    /// The cargo feature of `cl` that they need.
+    pub feature: Option<String>,
     /// The name of the method that takes any query.
     pub untyped: String,
     /// The name of the method that takes any number.

@@ -131,6 +131,7 @@ pub(crate) struct GetterFamily {
     #[serde(default)]
     pub takes: Takes,
     pub targets: Vec<Row>,
+    pub feature: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]

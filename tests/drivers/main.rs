@@ -36,6 +36,8 @@ mod svm;
 mod timeline;
 mod typed;
 mod typedefs;
+mod updates;
+mod usm;
 mod views;
 
 use pollster::block_on;

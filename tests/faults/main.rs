@@ -10,11 +10,16 @@ mod pool;
 mod quirks;
 mod rules;
 mod scenarios;
+mod semaphores;
+mod sharing;
 mod shim;
 mod start_up;
 mod sub_buffers;
 mod sweep;
 mod vendors;
+#[allow(dead_code)]
+#[path = "../../cl/examples/support/vulkan.rs"]
+mod vulkan;
 
 use std::process::Command;
 use std::time::{Duration, Instant};

@@ -46,7 +46,7 @@ enum Task {
     /// Runs a million launches and 100,000 create-and-drop cycles, and watches memory
     Soak(drivers::Options),
     /// Measures beside C, opencl3 and ocl.
-    /// Groups: launch small transfer pinned pipeline pool growth cache checked algorithms stub sweep build
+    /// Groups: launch small transfer pinned pipeline pool growth cache checked algorithms replay sharing stub sweep build
     Bench { groups: Vec<String> },
     /// Runs the tests that use a driver under AddressSanitizer
     Asan(drivers::Options),

@@ -10,6 +10,7 @@ use crate::base::error::{Fault, Res, fault};
 use crate::memory::Window;
 use crate::memory::buffer::{Buffer, BufferSlice, View, ViewMut};
 use crate::memory::svm::Svm;
+use crate::memory::usm::Usm;
 use crate::types::c_type::CType;
 
 /// What an expression calls the parts of an item.
@@ -269,6 +270,7 @@ captures!(
     BufferSlice<T>,
     Buffer<T>,
     Svm<T>,
+    Usm<T>,
     View<'_, T>,
     ViewMut<'_, T>
 );

@@ -13,6 +13,7 @@ use super::{histogram, map, radix, reduce, scan, select};
 use crate::base::error::Result;
 use crate::memory::buffer::{Buffer, BufferSlice, View, ViewMut};
 use crate::memory::svm::Svm;
+use crate::memory::usm::Usm;
 use crate::runtime::Queue;
 use crate::types::c_type::CType;
 
@@ -745,6 +746,7 @@ sequences!(
     BufferSlice<T>,
     Buffer<T>,
     Svm<T>,
+    Usm<T>,
     View<'_, T>,
     ViewMut<'_, T>
 );

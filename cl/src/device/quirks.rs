@@ -136,6 +136,8 @@ quirks! {
     native_kernel_buffers_shuffled: pocl_3,
     /// A buffer that a replayed command buffer has filled is never freed.
     replayed_fill_leaks: intel_cpu,
+    /// A kernel is refused the USM on its list unless it may also reach all USM.
+    indirect_usm_needs_flags: intel_cpu,
     /// It traps on 2^32 work-groups.
     many_groups_crash: pocl,
     /// It cuts global ids of 2^31 and more short, and reports success.

@@ -3,3 +3,5 @@
 pub(crate) mod command_buffer;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+#[cfg(feature = "sharing")]
+pub(crate) mod sharing;

@@ -8,18 +8,21 @@ mod cl_command_queue_info;
 mod cl_context_info;
 mod cl_device_info;
 mod cl_event_info;
+mod cl_gl_texture_info;
 mod cl_image_info;
 mod cl_kernel_arg_info;
 mod cl_kernel_info;
 mod cl_kernel_sub_group_info;
 mod cl_kernel_work_group_info;
 mod cl_mem_info;
+mod cl_mem_info_intel;
 mod cl_pipe_info;
 mod cl_platform_info;
 mod cl_profiling_info;
 mod cl_program_build_info;
 mod cl_program_info;
 mod cl_sampler_info;
+mod cl_semaphore_info_khr;
 
 pub mod enums;
 

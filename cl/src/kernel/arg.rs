@@ -13,6 +13,7 @@ use crate::memory::image::Image;
 use crate::memory::pipe::Pipe;
 use crate::memory::sampler::Sampler;
 use crate::memory::svm::Svm;
+use crate::memory::usm::Usm;
 use crate::sched::Touch;
 use crate::types::names::RustType;
 
@@ -117,7 +118,7 @@ pub(crate) mod sealed {
 /// | Parameter | Argument |
 /// |---|---|
 /// | `float`, `int4`, a struct | `f32`, [`Int4`](crate::vector::Int4) or `[i32; 4]`, any [`Pod`] value |
-/// | `global T*`, `constant T*` | `&` (read) or `&mut` (written) of a [`Buffer`], an [`Svm`] or a view; [`Null`] |
+/// | `global T*`, `constant T*` | `&` (read) or `&mut` (written) of a [`Buffer`], an [`Svm`], a [`Usm`] or a view; [`Null`] |
 /// | `local T*` | [`Local`] |
 /// | an image or a pipe | `&` or `&mut` of an [`Image`] or a [`Pipe`] |
 /// | `sampler_t`, `queue_t` | `&` of a [`Sampler`], a [`DeviceQueue`] |
@@ -162,6 +163,7 @@ spans! {
     &BufferSlice<T>: false, &mut BufferSlice<T>: true,
     &Buffer<T>: false, &mut Buffer<T>: true,
     &Svm<T>: false, &mut Svm<T>: true,
+    &Usm<T>: false, &mut Usm<T>: true,
     &View<'_, T>: false, &ViewMut<'_, T>: false, &mut ViewMut<'_, T>: true,
 }
 
@@ -262,24 +264,27 @@ impl<A: Arg> sealed::Arg for Reinterpret<A> {
     }
 }
 
-/// Declares an [`Svm`] that the kernel reads (`&`) or writes (`&mut`) through pointers stored in other
+/// Declares an [`Svm`], a [`Usm`] or a [`Buffer`] with an [address](Buffer::address_of) that the kernel reads (`&`) or writes (`&mut`) through pointers stored in other
 /// memory. It goes after the arguments, and stands for no parameter.
 #[derive(Clone, Copy, Debug)]
 #[doc(alias = "clSetKernelExecInfo")]
 pub struct Indirect<A>(pub A);
 
-impl<T> Arg for Indirect<&Svm<T>> {}
-impl<T> sealed::Arg for Indirect<&Svm<T>> {
-    fn arg(&self) -> ArgRef<'_> {
-        ArgRef::new(Kind::Indirect(self.0.window()), false)
-    }
+macro_rules! indirect {
+    ($($type:ty: $write:literal),* $(,)?) => {$(
+        impl<T> Arg for Indirect<$type> {}
+        impl<T> sealed::Arg for Indirect<$type> {
+            fn arg(&self) -> ArgRef<'_> {
+                ArgRef::new(Kind::Indirect(self.0.window()), $write)
+            }
+        }
+    )*};
 }
 
-impl<T> Arg for Indirect<&mut Svm<T>> {}
-impl<T> sealed::Arg for Indirect<&mut Svm<T>> {
-    fn arg(&self) -> ArgRef<'_> {
-        ArgRef::new(Kind::Indirect(self.0.window()), true)
-    }
+indirect! {
+    &Svm<T>: false, &mut Svm<T>: true,
+    &Usm<T>: false, &mut Usm<T>: true,
+    &Buffer<T>: false, &mut Buffer<T>: true,
 }
 
 /// Arguments whose number or types are known only at run time.

@@ -2,14 +2,15 @@
 
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use cl_sys::*;
 
 use super::arg::{ArgRef, Kind};
+use super::indirect::IndirectLists;
 use crate::base::error::{Fault, Res};
 use crate::ffi::call;
-use crate::memory::{Passed, svm};
+use crate::memory::Passed;
 use crate::runtime::Context;
 use crate::sched::QueueState;
 
@@ -74,8 +75,7 @@ impl BoundCell {
 /// scheduler's lock, which every launch holds anyway. The atomics only spare it a second lock.
 pub(super) struct Bindings {
     bound: Box<[BoundCell]>,
-    /// Whether the driver holds a list of indirect SVM pointers.
-    has_indirect: AtomicBool,
+    indirect: IndirectLists,
     /// The queue for which the local sizes in `bound` have been checked, or 0.
     checked_for: AtomicUsize,
 }
@@ -84,7 +84,7 @@ impl Bindings {
     pub(super) fn new(count: usize) -> Self {
         Self {
             bound: (0..count).map(|_| BoundCell::default()).collect(),
-            has_indirect: false.into(),
+            indirect: IndirectLists::default(),
             checked_for: 0.into(),
         }
     }
@@ -92,7 +92,7 @@ impl Bindings {
     /// Whether the last launch was checked for this queue, and left only its arguments behind.
     #[inline]
     pub(super) fn is_checked_for(&self, queue: &QueueState) -> bool {
-        self.checked_for.load(Relaxed) == queue.id && !self.has_indirect.load(Relaxed)
+        self.checked_for.load(Relaxed) == queue.id && !self.indirect.any()
     }
 
     #[inline]
@@ -126,49 +126,11 @@ impl Bindings {
 
         self.checked_for.store(queue.id, Relaxed);
         let indirect = &args[self.bound.len()..];
-        if self.has_indirect.load(Relaxed) || !indirect.is_empty() {
+        if self.indirect.any() || !indirect.is_empty() {
             // SAFETY: as above.
-            unsafe { self.set_indirect(kernel, context, indirect) }
+            unsafe { self.indirect.set(kernel, context, queue, indirect) }
                 .map_err(|fault| (self.bound.len(), fault))?;
         }
-        Ok(())
-    }
-
-    /// # Safety
-    /// As for [`Self::set`].
-    unsafe fn set_indirect(
-        &self,
-        kernel: cl_kernel,
-        context: &Context,
-        args: &[ArgRef<'_>],
-    ) -> Res<()> {
-        let known = |arg: &ArgRef<'_>| match arg.kind {
-            Kind::Indirect(window) if window.address().is_the_drivers() => {
-                window.address().as_pointer()
-            }
-            _ => None,
-        };
-        let mut pointers: Vec<*mut c_void> = args.iter().filter_map(known).collect();
-        let wanted = !pointers.is_empty();
-        if !wanted && !self.has_indirect.load(Relaxed) {
-            return Ok(());
-        }
-        // The last launch's pointers may have been freed, and NVIDIA crashes on an empty list.
-        if !wanted {
-            pointers.push(svm::placeholder(context)?);
-        }
-        self.has_indirect.store(true, Relaxed);
-        let (size, list) = (size_of_val(&pointers[..]), pointers.as_ptr().cast());
-        // SAFETY: SVM exists, so the driver has the call, and the list has `size` bytes.
-        unsafe {
-            call!(clSetKernelExecInfo(
-                kernel,
-                CL_KERNEL_EXEC_INFO_SVM_PTRS,
-                size,
-                list
-            ))?
-        };
-        self.has_indirect.store(wanted, Relaxed);
         Ok(())
     }
 
@@ -194,9 +156,12 @@ impl Bindings {
                         (Bound::object(0, raw.addr()), Setting::Handle(raw.cast()))
                     }
                     Passed::SubBuffer(sub) => object(sub.raw.raw().cast(), sub.id),
-                    Passed::Pointer(start) => (
+                    Passed::Svm(start) => {
+                        (Bound::object(id, window.bytes.start), Setting::Svm(start))
+                    }
+                    Passed::Usm(start) => (
                         Bound::object(id, window.bytes.start),
-                        Setting::Pointer(start),
+                        Setting::Usm(start, window.memory.context.functions()?),
                     ),
                 }
             }
@@ -246,7 +211,7 @@ impl Bindings {
             return Ok(());
         }
 
-        // SAFETY: the caller vouches that this is what the parameter takes. A pointer is in live SVM, so
+        // SAFETY: the caller vouches that this is what the parameter takes. A pointer is in live SVM or USM, so
         // the driver has that call.
         unsafe {
             match setting {
@@ -263,7 +228,10 @@ impl Bindings {
                     size_of_val(&raw),
                     ptr::from_ref(&raw).cast()
                 )),
-                Setting::Pointer(start) => call!(clSetKernelArgSVMPointer(kernel, index, start)),
+                Setting::Svm(start) => call!(clSetKernelArgSVMPointer(kernel, index, start)),
+                Setting::Usm(start, functions) => {
+                    call!(functions => clSetKernelArgMemPointerINTEL(kernel, index, start))
+                }
             }
         }
         .inspect(|()| bound.set(wanted))
@@ -276,5 +244,6 @@ enum Setting<'a> {
     Bytes(&'a [u8]),
     Local(usize),
     Handle(*mut c_void),
-    Pointer(*mut c_void),
+    Svm(*mut c_void),
+    Usm(*mut c_void, &'a Extensions),
 }

@@ -8,7 +8,10 @@ use super::{Kernel, NdRange, Target, check};
 use crate::base::error::{Bytes, Fault, Res, Result, fault};
 use crate::memory::{Passed, Window};
 use crate::runtime::Queue;
-use crate::sched::{EnqueueArgs, KeptOp, Op, QueueState, RecordArgs, Role, Touch, enqueue, record};
+use crate::sched::{
+    Argument, Dispatch, EnqueueArgs, Keep, KeptOp, Op, QueueState, RecordArgs, Role, Touch,
+    enqueue, record,
+};
 use crate::types::version::Version;
 
 impl Kernel {
@@ -23,7 +26,11 @@ impl Kernel {
     /// other undefined behaviour, and ends. If the launch is [recorded](crate::CommandBuffer), that
     /// holds for every replay. If the driver gives no signature, the arguments have the right types.
     #[doc(alias = "clEnqueueNDRangeKernel", alias = "clEnqueueTask")]
-    #[doc(alias = "clSetKernelArg", alias = "clSetKernelArgSVMPointer")]
+    #[doc(
+        alias = "clSetKernelArg",
+        alias = "clSetKernelArgSVMPointer",
+        alias = "clSetKernelArgMemPointerINTEL"
+    )]
     #[inline]
     #[track_caller]
     pub unsafe fn launch(
@@ -50,7 +57,7 @@ impl Kernel {
 
     fn launch_erased(&self, queue: &Queue, range: &NdRange, args: &[ArgRef<'_>]) -> Res<()> {
         if self.check_launch(queue.state(), range, args, Window::require_passable)? == 0 {
-            return Ok(());
+            return self.launch_nothing(queue);
         }
         let launch = Launch {
             kernel: self,
@@ -312,14 +319,10 @@ impl Op for Launch<'_> {
     }
 
     unsafe fn record(&self, on: &RecordArgs<'_>) -> Res<()> {
-        for arg in self.args {
-            if let Kind::Span(window, _) | Kind::Indirect(window) = arg.kind {
-                window.require_recordable()?;
-                if let Passed::SubBuffer(sub) = window.pass()? {
-                    on.kept.borrow_mut().push(sub);
-                }
-            }
-        }
+        let dispatch = self
+            .dispatch()
+            .ok_or_else(|| fault!(Unsupported, "the host replays this launch"))?;
+        on.kept.borrow_mut().extend(dispatch.kept);
         let (count, offset, global, local) = self.range.raw();
         // SAFETY: as in `enqueue`. Recording copies the arguments.
         unsafe {
@@ -335,24 +338,74 @@ impl Op for Launch<'_> {
         true
     }
 
-    fn keep(&self) -> KeptOp {
-        Arc::new(KeptLaunch {
-            kernel: self.kernel.clone(),
-            range: *self.range,
-            args: self.args.iter().map(ArgRef::keep).collect(),
+    fn dispatch(&self) -> Option<Dispatch> {
+        let mut kept = Vec::<Keep>::new();
+        let mut argument = |arg: &ArgRef<'_>| {
+            Some(match arg.kind {
+                Kind::Value(bytes, _) => Argument::Value(bytes.into()),
+                Kind::Local(size, _) => Argument::Local(size.max(1)),
+                Kind::Null => Argument::Handle(std::ptr::null_mut()),
+                Kind::Object(object) => Argument::Handle(object.handle),
+                Kind::Span(window, _) => match window
+                    .require_recordable()
+                    .and_then(|()| window.pass())
+                    .ok()?
+                {
+                    Passed::Object(raw) | Passed::Empty(raw) => Argument::Handle(raw.cast()),
+                    Passed::SubBuffer(sub) => {
+                        kept.push(sub.clone());
+                        Argument::Handle(sub.raw.raw().cast())
+                    }
+                    Passed::Svm(start) => Argument::Svm(start),
+                    Passed::Usm(_) => return None,
+                },
+                Kind::Indirect(_) => return None,
+            })
+        };
+        let args = self.args.iter().map(&mut argument).collect::<Option<_>>()?;
+        let NdRange {
+            global,
+            local,
+            offset,
+        } = self.range;
+        let mut offset = offset.get().to_vec();
+        offset.resize(global.get().len(), 0);
+        Some(Dispatch {
+            kernel: self.kernel.handle(),
+            args,
+            range: [offset, global.get().into(), local.get().into()],
+            kept,
         })
+    }
+
+    fn keep(&self) -> KeptOp {
+        Arc::new(KeptLaunch::new(
+            self.kernel,
+            self.range,
+            self.args.iter().map(ArgRef::keep).collect(),
+        ))
     }
 }
 
 /// A launch that is held or recorded.
 #[derive(Clone)]
-struct KeptLaunch {
+pub(super) struct KeptLaunch {
     kernel: Kernel,
     range: NdRange,
     args: Vec<KeptArg>,
 }
 
 impl KeptLaunch {
+    /// The launch has passed its checks.
+    pub(super) fn new(kernel: &Kernel, range: &NdRange, args: Vec<KeptArg>) -> Self {
+        let (kernel, range) = (kernel.clone(), *range);
+        Self {
+            kernel,
+            range,
+            args,
+        }
+    }
+
     fn borrowed<R>(&self, f: impl FnOnce(Launch<'_>) -> R) -> R {
         let args = Vec::from_iter(self.args.iter().map(KeptArg::borrowed));
         f(Launch {
@@ -380,6 +433,10 @@ impl Op for KeptLaunch {
 
     fn is_launch(&self) -> bool {
         true
+    }
+
+    fn dispatch(&self) -> Option<Dispatch> {
+        self.borrowed(|launch| launch.dispatch())
     }
 
     fn keep(&self) -> KeptOp {

@@ -6,9 +6,11 @@ mod check;
 #[cfg(feature = "checked")]
 pub(crate) mod checked;
 mod device_queue;
+mod empty;
 mod explain;
 mod external;
 mod fit;
+mod indirect;
 mod launch;
 mod native;
 mod range;

@@ -1,6 +1,6 @@
-//! How memory is addressed: the one place that tells an object from an SVM pointer.
+//! How memory is addressed: the one place that tells an object from a pointer to SVM or USM.
 //!
-//! Each command that both kinds have is a method here. The `unsafe` ones share one contract: `at` or
+//! Each command that all kinds have is a method here. The `unsafe` ones share one contract: `at` or
 //! `on` is valid, the device has the call, and `size` bytes from each address are live until the command
 //! has ended.
 
@@ -9,7 +9,9 @@ use std::ptr;
 
 use cl_sys::*;
 
-use super::svm::{SvmKind, is_svm_address};
+use super::pointers::is_registered;
+use super::svm::SvmKind;
+use super::usm::UsmKind;
 use crate::base::error::{Fault, Res, fault};
 use crate::ffi::pointer;
 use crate::runtime::Context;
@@ -22,9 +24,10 @@ pub(crate) enum Address {
     /// A handle and an offset in bytes.
     Object(cl_mem, usize),
     Svm(*mut c_void, SvmKind),
+    Usm(*mut c_void, UsmKind),
 }
 
-use Address::{Object, Svm};
+use Address::{Object, Svm, Usm};
 
 impl Address {
     /// What messages call it.
@@ -32,6 +35,7 @@ impl Address {
         match self {
             Object(..) => "a buffer",
             Svm(..) => "SVM",
+            Usm(..) => "USM",
         }
     }
 
@@ -40,7 +44,7 @@ impl Address {
     pub(crate) fn as_object(self) -> Option<(cl_mem, usize)> {
         match self {
             Object(raw, offset) => Some((raw, offset)),
-            Svm(..) => None,
+            Svm(..) | Usm(..) => None,
         }
     }
 
@@ -49,7 +53,7 @@ impl Address {
     pub(crate) fn as_pointer(self) -> Option<*mut c_void> {
         match self {
             Object(..) => None,
-            Svm(pointer, _) => Some(pointer),
+            Svm(pointer, _) | Usm(pointer, _) => Some(pointer),
         }
     }
 
@@ -65,7 +69,7 @@ impl Address {
         match self {
             Object(..) => false,
             Svm(_, SvmKind::Coarse) => context.members().len() == 1,
-            Svm(..) => true,
+            Svm(..) | Usm(..) => true,
         }
     }
 
@@ -73,14 +77,14 @@ impl Address {
     pub(super) fn view_alignment(self, context: &Context) -> usize {
         match self {
             Object(..) => context.sub_buffer_alignment(),
-            Svm(..) => 1,
+            Svm(..) | Usm(..) => 1,
         }
     }
 
-    /// Whether a transfer would take `host`, which is a mapping of other SVM, for memory of the device.
+    /// Whether a transfer would take `host`, which is a mapping of other SVM or USM, for memory of the device.
     #[inline]
     pub(super) fn would_mistake(self, host: *const u8) -> bool {
-        matches!(self, Svm(..)) && is_svm_address(host)
+        !matches!(self, Object(..)) && is_registered(host)
     }
 
     /// # Safety
@@ -100,6 +104,7 @@ impl Address {
                     clEnqueueReadBuffer(raw, at.blocking, offset, size, host)
                 ),
                 Svm(from, _) => enqueue!(at, clEnqueueSVMMemcpy(at.blocking, host, from, size)),
+                Usm(from, _) => enqueue!(at => clEnqueueMemcpyINTEL(at.blocking, host, from, size)),
             }
         }
     }
@@ -121,14 +126,15 @@ impl Address {
                     clEnqueueWriteBuffer(raw, at.blocking, offset, size, host)
                 ),
                 Svm(to, _) => enqueue!(at, clEnqueueSVMMemcpy(at.blocking, to, host, size)),
+                Usm(to, _) => enqueue!(at => clEnqueueMemcpyINTEL(at.blocking, to, host, size)),
             }
         }
     }
 
     pub(super) fn require_copy_from(self, source: Self) -> Res<()> {
         match (source, self) {
-            (Object(..), Object(..)) | (Svm(..), Svm(..)) => Ok(()),
-            _ => Err(mixed_copy()),
+            (Object(..), Object(..)) | (Svm(..), Svm(..)) | (Usm(..), Usm(..)) => Ok(()),
+            _ => Err(mixed_copy(source, self)),
         }
     }
 
@@ -149,7 +155,10 @@ impl Address {
                 (Svm(from, _), Svm(to, _)) => {
                     enqueue!(at, clEnqueueSVMMemcpy(CL_FALSE, to, from, size))
                 }
-                _ => Err(mixed_copy()),
+                (Usm(from, _), Usm(to, _)) => {
+                    enqueue!(at => clEnqueueMemcpyINTEL(CL_FALSE, to, from, size))
+                }
+                _ => Err(mixed_copy(source, self)),
             }
         }
     }
@@ -162,9 +171,17 @@ impl Address {
         source: Self,
         size: usize,
     ) -> Res<()> {
-        let ((from, start), (to, place)) = (source.recordable()?, self.recordable()?);
+        source.require_recordable().and(self.require_recordable())?;
         // SAFETY: the caller upholds the module's contract.
-        unsafe { record!(on, clCommandCopyBufferKHR(from, to, start, place, size)) }
+        unsafe {
+            match (source, self) {
+                (Object(from, start), Object(to, place)) => {
+                    record!(on, clCommandCopyBufferKHR(from, to, start, place, size))
+                }
+                (Svm(from, _), Svm(to, _)) => record!(on, clCommandSVMMemcpyKHR(to, from, size)),
+                _ => Err(mixed_copy(source, self)),
+            }
+        }
     }
 
     /// Whether the driver's own fill can be used. PoCL 7.1 crashes on memory that it did not allocate.
@@ -185,6 +202,7 @@ impl Address {
                     enqueue!(at, clEnqueueFillBuffer(raw, pattern, unit, offset, size))
                 }
                 Svm(to, _) => enqueue!(at, clEnqueueSVMMemFill(to, pattern, unit, size)),
+                Usm(to, _) => enqueue!(at => clEnqueueMemFillINTEL(to, pattern, unit, size)),
             }
         }
     }
@@ -197,25 +215,46 @@ impl Address {
         pattern: &[u8],
         size: usize,
     ) -> Res<()> {
-        let ((raw, offset), unit) = (self.recordable()?, pattern.len());
+        self.require_recordable()?;
+        let (unit, pattern) = (pattern.len(), pattern.as_ptr().cast());
         // SAFETY: as in `fill`.
         unsafe {
-            record!(
-                on,
-                clCommandFillBufferKHR(raw, pattern.as_ptr().cast(), unit, offset, size)
-            )
+            match self {
+                Object(raw, offset) => {
+                    record!(on, clCommandFillBufferKHR(raw, pattern, unit, offset, size))
+                }
+                Svm(to, _) | Usm(to, _) => {
+                    record!(on, clCommandSVMMemFillKHR(to, pattern, unit, size))
+                }
+            }
         }
     }
 
-    /// The handle and the offset, if a driver's command buffer may use this memory.
-    pub(crate) fn recordable(self) -> Res<(cl_mem, usize)> {
-        (self.as_object()).ok_or_else(|| fault!(Unsupported, "the host replays commands on SVM"))
+    /// Refuses memory that a driver's command buffer may not use.
+    pub(super) fn require_recordable(self) -> Res<()> {
+        match self {
+            Usm(..) | Svm(_, SvmKind::System) => Err(fault!(
+                Unsupported,
+                "the host replays commands on this memory"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn require_mappable(self) -> Res<()> {
+        match self {
+            Usm(_, UsmKind::Device) => Err(fault!(
+                InvalidInput,
+                "the host cannot map USM of the kind `Device`: read and write it, or make it `Shared`"
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// Gives the address at which the host will see the bytes.
     ///
     /// # Safety
-    /// See the module.
+    /// See the module. It is [mappable](Self::require_mappable).
     pub(super) unsafe fn map(
         self,
         at: &EnqueueArgs<'_>,
@@ -231,7 +270,7 @@ impl Address {
                 Svm(start, SvmKind::Coarse) => {
                     enqueue!(at, clEnqueueSVMMap(CL_FALSE, flags, start, size)).map(|()| start)
                 }
-                Svm(start, _) => {
+                Svm(start, _) | Usm(start, _) => {
                     fence::marker(true, at.queue, at.wait_list(), at.event).map(|()| start)
                 }
             }
@@ -250,7 +289,7 @@ impl Address {
         unsafe {
             match self {
                 Object(raw, _) => enqueue!(at, clEnqueueUnmapMemObject(raw, mapping)),
-                Svm(..) => enqueue!(at, clEnqueueSVMUnmap(mapping)),
+                Svm(..) | Usm(..) => enqueue!(at, clEnqueueSVMUnmap(mapping)),
             }
         }
     }
@@ -259,6 +298,7 @@ impl Address {
         let needed = match self {
             Object(..) => Version::V1_2,
             Svm(..) => Version::V2_1,
+            Usm(_, kind) => return kind == UsmKind::Shared,
         };
         queue.support().version >= needed && self.is_the_drivers()
     }
@@ -282,14 +322,31 @@ impl Address {
                     at,
                     clEnqueueSVMMigrateMem(1, &mut start.cast_const(), &size, flags)
                 ),
+                Usm(start, _) => match enqueue!(at => clEnqueueMigrateMemINTEL(start, size, flags))
+                {
+                    // Before its revision 1.2 the extension has no way to say "to the device".
+                    Err(fault)
+                        if flags == 0 && fault.code() == Some(ErrorCode(CL_INVALID_VALUE)) =>
+                    {
+                        fence::marker(true, at.queue, at.wait_list(), at.event)
+                    }
+                    result => result,
+                },
             }
         }
     }
 }
 
-fn mixed_copy() -> Fault {
+fn mixed_copy(one: Address, other: Address) -> Fault {
+    let (a, b) = if other.as_object().is_some() {
+        (other, one)
+    } else {
+        (one, other)
+    };
     fault!(
         Unsupported,
-        "OpenCL cannot copy between a buffer and SVM: use a kernel, or map one and write the other"
+        "OpenCL cannot copy between {} and {}: use a kernel, or map one and write the other",
+        a.noun(),
+        b.noun()
     )
 }

@@ -1,4 +1,4 @@
-//! Buffers, SVM, images, pipes and samplers; and the allocation, which all but samplers share.
+//! Buffers, SVM, USM, images, pipes and samplers; and the allocation, which all but samplers share.
 
 mod address;
 pub(crate) mod argument;
@@ -7,10 +7,12 @@ pub(crate) mod image;
 mod maps;
 mod object;
 pub(crate) mod pipe;
+mod pointers;
 pub(crate) mod sampler;
 mod stand_in;
 mod sub_buffers;
 pub(crate) mod svm;
+pub(crate) mod usm;
 mod window;
 
 use std::ops::Range;
@@ -24,15 +26,19 @@ use self::maps::Maps;
 pub use self::object::MemObject;
 use self::sub_buffers::SubBuffers;
 use self::svm::SvmBlock;
+use self::usm::UsmBlock;
 pub(crate) use self::window::{Passed, Window};
 use crate::base::error::{Bytes, Res, fault};
 use crate::base::sync::lock;
 use crate::base::worker;
+use crate::device::Device;
 use crate::ffi::{Owned, call};
 use crate::flags::MemFlags;
 use crate::runtime::Context;
 use crate::sched::{Resource, Scheduler, Touch, Tracking, Usage};
 use crate::types::version::Version;
+
+const ADDRESS_EXTENSION: &str = "cl_ext_buffer_device_address";
 
 /// An allocation. Its one owner, its views and the commands that are held or recorded share it.
 pub(crate) struct Memory {
@@ -52,6 +58,7 @@ pub(crate) struct Memory {
 enum Storage {
     Object(Owned<cl_mem>),
     Svm(SvmBlock),
+    Usm(UsmBlock),
     /// Only while dropping.
     Gone,
 }
@@ -83,7 +90,7 @@ impl Memory {
         })
     }
 
-    /// The handle, which is null for SVM.
+    /// The handle, which is null for SVM and USM.
     #[inline]
     pub(crate) fn raw(&self) -> cl_mem {
         (self.address(0).as_object()).map_or(std::ptr::null_mut(), |(raw, _)| raw)
@@ -96,8 +103,41 @@ impl Memory {
             Storage::Svm(block) => {
                 Address::Svm(block.pointer().wrapping_byte_add(offset), block.kind)
             }
+            Storage::Usm(block) => {
+                Address::Usm(block.pointer.wrapping_byte_add(offset), block.kind)
+            }
             Storage::Gone => Address::Object(std::ptr::null_mut(), offset),
         }
+    }
+
+    /// Where it starts on `device`, if it is an object that was made to have an address.
+    pub(crate) fn device_address(&self, device: &Device) -> Res<cl_mem_device_address_ext> {
+        let (what, members) = ("the address of a buffer", self.context.members());
+        device
+            .support()
+            .require_extension(what, ADDRESS_EXTENSION)?;
+        self.context.require_member(device)?;
+        let mut all = vec![0; members.len()];
+        let (size, room) = (size_of_val(&all[..]), all.as_mut_ptr().cast());
+        // SAFETY: the object is live, its driver has the query, and `room` has `size` bytes.
+        let asked = unsafe {
+            call!(clGetMemObjectInfo(
+                self.raw(),
+                CL_MEM_DEVICE_ADDRESS_EXT,
+                size,
+                room,
+                std::ptr::null_mut()
+            ))
+        };
+        asked.map_err(|fault| {
+            fault.about(format_args!(
+                "only a buffer that was built with `device_address` has an address"
+            ))
+        })?;
+        Ok(all[members
+            .iter()
+            .position(|member| member == device)
+            .unwrap_or(0)])
     }
 
     /// A further reference to the handle, for someone else to release.
@@ -179,7 +219,7 @@ impl Resource for Arc<Memory> {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // A driver keeps an object until its commands are done, but frees SVM at once.
+        // A driver keeps an object until its commands are done, but frees SVM and USM at once.
         if matches!(self.storage, Storage::Object(_)) {
             self.unmap_for_drop();
             return self.await_last_release();

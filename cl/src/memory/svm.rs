@@ -1,7 +1,6 @@
 //! Shared virtual memory: arrays that have the same address on the host and on the devices.
 
 use std::alloc::Layout;
-use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
@@ -16,13 +15,11 @@ use crate::base::sync::lock;
 use crate::ffi::invoke;
 use crate::flags::DeviceSvmCapabilities;
 use crate::memory::buffer::{Allocation, BufferSlice, fill_bytes, write_bytes};
+use crate::memory::pointers::{Registered, layout};
 use crate::memory::{Memory, allocation_size};
 use crate::runtime::{Context, Queue};
 use crate::sched::Role;
 use crate::types::version::Version;
-
-/// The alignment of the largest OpenCL C type.
-const ALIGNMENT: usize = 128;
 
 /// How closely the host and the devices share an [`Svm`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,18 +71,6 @@ impl SvmKind {
 /// NVIDIA fails an allocation that meets a free on another thread, and this crate frees on its own.
 static HEAP: Mutex<()> = Mutex::new(());
 
-/// The size of each [`SvmBlock`] that a driver has allocated, by its address.
-static BLOCKS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
-
-/// Whether a slice that starts at `host` is a mapping of SVM, in any context.
-///
-/// A driver knows such an address, and takes it for memory of the queue's context that is not mapped.
-pub(crate) fn is_svm_address(host: *const u8) -> bool {
-    let blocks = lock(&BLOCKS);
-    let below = blocks.range(..=host.addr()).next_back();
-    below.is_some_and(|(start, size)| host.addr() - start < *size)
-}
-
 /// Null if there is no memory.
 ///
 /// # Safety
@@ -121,6 +106,7 @@ pub(crate) struct SvmBlock {
     pointer: *mut c_void,
     pub kind: SvmKind,
     layout: Layout,
+    registered: Option<Registered>,
     context: Context,
 }
 
@@ -132,8 +118,7 @@ unsafe impl Sync for SvmBlock {}
 impl SvmBlock {
     fn new(context: &Context, kind: SvmKind, size: usize, alignment: usize) -> Res<Self> {
         kind.require(context)?;
-        let layout = Layout::from_size_align(size.max(1), alignment.max(ALIGNMENT))
-            .map_err(|error| fault!(InvalidInput, "{error}"))?;
+        let layout = layout(size, alignment)?;
         let flags = CL_MEM_READ_WRITE
             | match kind {
                 SvmKind::Fine => CL_MEM_SVM_FINE_GRAIN_BUFFER,
@@ -155,13 +140,11 @@ impl SvmBlock {
             )
             .with_call("clSVMAlloc"));
         }
-        if kind != SvmKind::System {
-            lock(&BLOCKS).insert(pointer.addr(), layout.size());
-        }
         Ok(Self {
             pointer,
             kind,
             layout,
+            registered: (kind != SvmKind::System).then(|| Registered::new(pointer, layout.size())),
             context: context.clone(),
         })
     }
@@ -174,7 +157,7 @@ impl SvmBlock {
 
 impl Drop for SvmBlock {
     fn drop(&mut self) {
-        lock(&BLOCKS).remove(&self.pointer.addr());
+        self.registered = None;
         // SAFETY: this is how the block was allocated, and `Memory` drops it after its last use.
         unsafe {
             match self.kind {
@@ -284,22 +267,12 @@ impl<T: Pod> Svm<T> {
     /// The address of element `index`, to store where a kernel expects a `global T*`.
     #[track_caller]
     pub fn address_of(&self, index: usize) -> Result<usize> {
-        if index >= self.len() {
-            return Err(fault!(
-                InvalidInput,
-                "there is no element {index} in {} elements",
-                self.len()
-            )
-            .into());
-        }
-        Ok(self.as_raw().expose_provenance() + index * size_of::<T>())
+        Ok(self.as_raw().expose_provenance() + self.offset_of(index)?)
     }
 
     /// The element that starts at `address`, if it is one of these.
     pub fn index_of(&self, address: usize) -> Option<usize> {
-        let offset = address.checked_sub(self.as_raw().addr())?;
-        (offset < self.allocation.window.size() && offset.is_multiple_of(size_of::<T>()))
-            .then(|| offset / size_of::<T>())
+        self.index_at(address.checked_sub(self.as_raw().addr())?)
     }
 
     /// The first element, valid while `self` lives. Accesses through it are not ordered.

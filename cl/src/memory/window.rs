@@ -31,7 +31,8 @@ pub(crate) enum Passed {
     /// Null or a [stand-in](super::stand_in), for memory with no elements.
     Empty(cl_mem),
     SubBuffer(Arc<SubBuffer>),
-    Pointer(*mut c_void),
+    Svm(*mut c_void),
+    Usm(*mut c_void),
 }
 
 impl Window {
@@ -119,7 +120,7 @@ impl Window {
     #[cfg(feature = "checked")]
     pub(crate) fn align_as_argument(&self, usual: u64) -> Res<u64> {
         let bits = match self.address() {
-            Address::Svm(pointer, _) => pointer.addr() as u64,
+            Address::Svm(pointer, _) | Address::Usm(pointer, _) => pointer.addr() as u64,
             Address::Object(raw, _) if self.memory.flags.contains(MemFlags::USE_HOST_PTR) => {
                 // SAFETY: the object is live, and the answer is a pointer.
                 let host: usize = unsafe { ask!(clGetMemObjectInfo(raw, CL_MEM_HOST_PTR))? };
@@ -135,7 +136,9 @@ impl Window {
     #[inline]
     pub(crate) fn align_key(&self) -> usize {
         match self.address() {
-            Address::Svm(pointer, _) => 2 * (pointer.addr() % LARGEST_ALIGN) + 1,
+            Address::Svm(pointer, _) | Address::Usm(pointer, _) => {
+                2 * (pointer.addr() % LARGEST_ALIGN) + 1
+            }
             Address::Object(..) if self.memory.flags.contains(MemFlags::USE_HOST_PTR) => {
                 2 * self.memory.tracking.id
             }
@@ -173,7 +176,8 @@ impl Window {
     #[inline(always)]
     pub(crate) fn pass(&self) -> Res<Passed> {
         Ok(match self.address() {
-            Address::Svm(pointer, _) => Passed::Pointer(pointer),
+            Address::Svm(pointer, _) => Passed::Svm(pointer),
+            Address::Usm(pointer, _) => Passed::Usm(pointer),
             Address::Object(raw, _) if self.is_whole() && !raw.is_null() => Passed::Object(raw),
             Address::Object(..) if self.size() == 0 => {
                 Passed::Empty(super::stand_in::for_empty(&self.memory.context)?)
@@ -186,7 +190,7 @@ impl Window {
     /// Refuses what a driver's command buffer cannot have as an argument: it would keep a sub-buffer
     /// that may have to go.
     pub(crate) fn require_recordable(&self) -> Res<()> {
-        self.address().recordable()?;
+        self.address().require_recordable()?;
         let quirks = self.memory.context.quirks();
         if self.needs_sub_buffer()
             && (quirks.overlapping_sub_buffers_crash || quirks.sub_buffers_upset_their_parent)

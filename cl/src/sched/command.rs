@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::{ContextState, EventState, Failure, History, KeptOp, Op, Progress, Role, Scheduler};
 use crate::base::error::{Res, fault};
 use crate::base::sync::unique;
+use crate::device::Device;
 
 /// An allocation that commands use.
 pub(crate) trait Resource: Send + Sync {
@@ -32,6 +33,15 @@ pub(crate) struct Tracking {
     pub history: Mutex<History>,
     /// How many commands have written it with no borrow of it.
     pub replayed_writes: AtomicUsize,
+    restriction: OnceLock<Restriction>,
+}
+
+/// What keeps some of a context's commands from using an allocation.
+struct Restriction {
+    /// The one device that has it.
+    device: Option<Device>,
+    /// False while another API has it.
+    is_acquired: AtomicBool,
 }
 
 impl Tracking {
@@ -42,6 +52,31 @@ impl Tracking {
             mapped: false.into(),
             history: Mutex::default(),
             replayed_writes: 0.into(),
+            restriction: OnceLock::new(),
+        }
+    }
+
+    /// For a new allocation.
+    pub(crate) fn restrict(&self, device: Option<&Device>, is_acquired: bool) {
+        let (device, is_acquired) = (device.cloned(), is_acquired.into());
+        let _ = self.restriction.set(Restriction {
+            device,
+            is_acquired,
+        });
+    }
+
+    #[inline]
+    pub(crate) fn is_restricted(&self) -> bool {
+        self.restriction.get().is_some()
+    }
+
+    /// Comes after the command that acquires it is submitted, and before the one that releases it is.
+    #[cfg(feature = "sharing")]
+    pub(crate) fn set_acquired(&self, is_acquired: bool) {
+        if let Some(restriction) = self.restriction.get() {
+            restriction
+                .is_acquired
+                .store(is_acquired, Ordering::Release);
         }
     }
 
@@ -137,6 +172,30 @@ impl Command<'_> {
         Ok(())
     }
 
+    /// Refuses memory that is another device's, or at present another API's.
+    pub(super) fn require_reachable(&self, device: &Device) -> Res<()> {
+        let name = self.op.name();
+        for restriction in
+            (self.touches.iter()).filter_map(|touch| touch.memory.tracking().restriction.get())
+        {
+            if let Some(own) = restriction.device.as_ref().filter(|own| *own != device) {
+                let own = &own.facts().name;
+                return Err(fault!(
+                    InvalidInput,
+                    "`{name}` cannot run on this queue: what it uses belongs to another device, `{own}`"
+                ));
+            }
+            if self.role.needs_acquired_memory() && !restriction.is_acquired.load(Ordering::Acquire)
+            {
+                return Err(fault!(
+                    InvalidInput,
+                    "`{name}` uses shared memory outside the scope of `Shared::acquire`"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn require_unmapped(&self) -> Res<()> {
         let is_mapped = |touch: &Touch<'_>| touch.memory.tracking().is_mapped();
         if !self.role.needs_unmapped_memory() || !self.touches.iter().any(is_mapped) {
@@ -162,6 +221,12 @@ impl Command<'_> {
             Progress::Failed(failure) => Some(Arc::clone(failure)),
             _ => None,
         })
+    }
+}
+
+impl Clone for KeptCommand {
+    fn clone(&self) -> Self {
+        self.borrowed().keep()
     }
 }
 

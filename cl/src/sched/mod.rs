@@ -6,7 +6,7 @@
 //!   wait list is what it conflicts with.
 //! - A command that depends on an unset user event is `held` on the host. Drivers disagree on what
 //!   happens when such an event fails, and some hang. This way everything that a driver has been given
-//!   ends by itself.
+//!   ends by itself, unless it follows one of the [`UserWaits`].
 //! - A command knows which checked launches it follows, so that a wait for it can `audit` them.
 //!
 //! # The order of the locks
@@ -50,7 +50,9 @@ pub(crate) use self::command::{Command, KeptCommand, Resource, Touch, Tracking, 
 pub(crate) use self::context::ContextState;
 pub(crate) use self::event::{EventState, Failure, Outcome, Progress, RawEvent, Stage, Verdict};
 pub(crate) use self::history::History;
-pub(crate) use self::op::{Call, EnqueueArgs, Keep, KeptOp, Op, RecordArgs, enqueue, record};
+pub(crate) use self::op::{
+    Argument, Call, Dispatch, EnqueueArgs, Keep, KeptOp, Op, RecordArgs, enqueue, record,
+};
 pub(crate) use self::pinning::Block;
 pub(crate) use self::queue::{Observer, QueueState, create_queue};
 pub(crate) use self::role::Role;

@@ -74,12 +74,21 @@ pub(crate) struct RecordArgs<'a> {
     pub count: cl_uint,
     pub waits: *const cl_sync_point_khr,
     pub point: *mut cl_sync_point_khr,
+    /// Null unless the command is a launch that may be changed later.
+    pub handle: *mut cl_mutable_command_khr,
     /// What has to live as long as the command buffer, and is not held by the command.
     pub kept: &'a RefCell<Vec<Keep>>,
 }
 
 /// Calls a `clEnqueue*` function with the queue and the event arguments of a [`EnqueueArgs`].
+///
+/// `at => name(..)` calls an extension's.
 macro_rules! enqueue {
+    ($at:ident => $name:ident($($argument:expr),* $(,)?)) => {
+        $at.state.device.functions().and_then(|functions| {
+            $crate::ffi::call!(functions => $name($at.queue, $($argument,)* $at.count, $at.waits, $at.event))
+        })
+    };
     ($at:ident, $name:ident($($argument:expr),* $(,)?)) => {
         $crate::ffi::call!($name($at.queue, $($argument,)* $at.count, $at.waits, $at.event))
     };
@@ -96,11 +105,29 @@ macro_rules! record {
             $on.count,
             $on.waits,
             $on.point,
-            std::ptr::null_mut(),
+            $on.handle,
         ))
     };
 }
 pub(crate) use {enqueue, record};
+
+/// A launch as a driver has it.
+pub(crate) struct Dispatch {
+    pub kernel: cl_kernel,
+    pub args: Vec<Argument>,
+    /// The offset, the global and the local size. The last is empty if the driver chooses it.
+    pub range: [Vec<usize>; 3],
+    /// What keeps the arguments live, and is not held by the command.
+    pub kept: Vec<Keep>,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Argument {
+    Value(Vec<u8>),
+    Local(usize),
+    Handle(*mut std::ffi::c_void),
+    Svm(*mut std::ffi::c_void),
+}
 
 /// One driver command.
 pub(crate) trait Op {
@@ -129,9 +156,16 @@ pub(crate) trait Op {
         ))
     }
 
-    /// Whether it runs an OpenCL kernel.
+    /// Whether it is a launch that the user has asked for.
     fn is_launch(&self) -> bool {
         false
+    }
+
+    /// What [`Op::record`] would give the driver, if it is a launch of which a recording can be changed.
+    ///
+    /// The memory that it touches has been prepared under the scheduler's lock, which is still held.
+    fn dispatch(&self) -> Option<Dispatch> {
+        None
     }
 
     /// A copy that outlives the caller's borrows.

@@ -179,16 +179,27 @@ impl Drop for QueueState {
         } else {
             None
         };
-        worker::outside_driver(move || {
+        let state = Arc::clone(&context);
+        let close = move || {
             // The scheduler takes the commands of a closed queue for complete.
             let _ = finish(&raw, polled).or_else(|_| finish(&raw, polled));
             ledger.close();
+            // The events of those that have ended would keep the queue.
+            context.user_waits.open_waits();
             if let Ok(mut scheduler) = context.scheduler() {
                 scheduler.remove_queue(id);
             }
             if let Some(hazard) = hazard {
                 context.locals.get::<Retired>().add(raw, hazard);
             }
+        };
+        // Behind a semaphore that nobody signals it would never finish. It then stays open, and this does not wait.
+        worker::outside_driver(move || {
+            RawEvent::after_all(
+                state.user_waits.open_waits(),
+                state.support.version,
+                Box::new(close),
+            );
         });
     }
 }

@@ -19,6 +19,12 @@ pub(crate) enum Role {
     Upkeep,
     /// Comes from a command buffer.
     Replay,
+    /// Takes memory from another API or gives it back, or signals a semaphore.
+    #[cfg_attr(not(feature = "sharing"), allow(dead_code))]
+    Handover,
+    /// Waits for a semaphore that another API may never signal.
+    #[cfg_attr(not(feature = "sharing"), allow(dead_code))]
+    OpenWait,
 }
 
 impl Role {
@@ -42,7 +48,17 @@ impl Role {
     /// Whether another thread's direct transfer must not be enqueued behind it: that could then wait
     /// for user code, or use memory that is mapped.
     pub(super) fn excludes_direct_transfers(self) -> bool {
-        matches!(self, Self::Native | Self::Map)
+        matches!(self, Self::Native | Self::Map | Self::OpenWait)
+    }
+
+    /// Whether it is an exception to the rule that all that a driver holds ends by itself.
+    pub(super) fn may_never_end(self) -> bool {
+        self == Self::OpenWait
+    }
+
+    /// Whether it is refused while another API has its memory.
+    pub(super) fn needs_acquired_memory(self) -> bool {
+        !matches!(self, Self::Handover | Self::Upkeep)
     }
 
     /// Whether it is refused while any part of its memory is mapped.
@@ -53,15 +69,18 @@ impl Role {
     /// Whether its caller borrows its memory, which proves that a mapping there was forgotten.
     #[inline]
     pub(crate) fn borrows_its_memory(self) -> bool {
-        self != Self::Replay
+        !matches!(self, Self::Replay | Self::Handover)
     }
 
-    /// Its role in a command buffer, if it can be part of one.
-    pub(crate) fn when_recorded(self) -> Option<Self> {
+    /// Its role in a command buffer, or what keeps it from being part of one.
+    pub(crate) fn when_recorded(self) -> Result<Self, &'static str> {
         match self {
-            Self::Device | Self::Replay => Some(Self::Replay),
-            Self::Marker | Self::Barrier => Some(self),
-            Self::Host | Self::Map | Self::Native | Self::Upkeep => None,
+            Self::Device | Self::Replay => Ok(Self::Replay),
+            Self::Marker | Self::Barrier => Ok(self),
+            Self::Host | Self::Map | Self::Native | Self::Upkeep => {
+                Err("a transfer between host and device")
+            }
+            Self::Handover | Self::OpenWait => Err("a semaphore or the acquiring of shared memory"),
         }
     }
 }

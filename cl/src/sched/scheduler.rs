@@ -155,7 +155,10 @@ impl Scheduler {
         wants_event: impl Fn(&Command<'_>) -> bool,
         mut accepted: impl FnMut(&Command<'_>, Arc<EventState>),
     ) -> Res<()> {
-        commands.iter().try_for_each(Command::require_unmapped)?;
+        for command in commands {
+            command.require_unmapped()?;
+            command.require_reachable(&queue.device)?;
+        }
         if commands.len() > 1 {
             queue.context.direct_transfers.wait(self);
         }
@@ -297,7 +300,12 @@ impl Scheduler {
         };
         // With several queues, another may follow this launch and not the next, so it gets a read of its own.
         let is_watched = command.op.has_fault_record() && !self.solo;
-        if wanted || tracked || is_watched || queue.observer.is_some() {
+        if wanted
+            || tracked
+            || is_watched
+            || command.role.may_never_end()
+            || queue.observer.is_some()
+        {
             at.event = &raw mut raw;
             queue.ledger.seal();
         }
@@ -328,6 +336,9 @@ impl Scheduler {
         }
         // SAFETY: the call gave us this reference.
         let event = RawEvent::with_trail(unsafe { Owned::adopt(raw) }, queue.polled, trail);
+        if command.role.may_never_end() {
+            queue.context.user_waits.add_open_wait(&event);
+        }
         if let Some(observer) = &queue.observer {
             observer(command.op.name(), &event);
         }

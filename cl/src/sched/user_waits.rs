@@ -1,7 +1,7 @@
 //! Whether all that the driver holds ends by itself.
 //!
 //! It does, unless something among it may wait for a thread of the program: a native kernel, or a command
-//! behind a user event of other code's. Until those have ended, nothing may wait for the device under the
+//! behind a user event of other code's or a shared semaphore. Until those have ended, nothing may wait for the device under the
 //! scheduler's lock, as that thread may need the lock first.
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -19,6 +19,7 @@ struct NativeKernels(AtomicUsize);
 pub(crate) struct UserWaits {
     native_kernels: Arc<NativeKernels>,
     foreign_events: Mutex<Vec<RawEvent>>,
+    open_waits: Mutex<Vec<RawEvent>>,
 }
 
 /// Stands for a native kernel, from before it is submitted until it has run or is cancelled.
@@ -28,7 +29,7 @@ impl UserWaits {
     pub(crate) fn on(platform: &Platform) -> Self {
         Self {
             native_kernels: platform.locals().get(),
-            foreign_events: Mutex::default(),
+            ..Self::default()
         }
     }
 
@@ -42,10 +43,24 @@ impl UserWaits {
         lock(&self.foreign_events).push(event.clone());
     }
 
+    pub(super) fn add_open_wait(&self, event: &RawEvent) {
+        self.open_waits();
+        lock(&self.open_waits).push(event.clone());
+    }
+
+    /// The waits for shared semaphores that have not ended.
+    pub(crate) fn open_waits(&self) -> Vec<RawEvent> {
+        let mut events = lock(&self.open_waits);
+        events.retain(|event| !event.is_over());
+        events.clone()
+    }
+
     /// The answer holds while the scheduler's lock is held.
     #[inline]
     pub(crate) fn any(&self) -> bool {
-        self.native_kernels.0.load(SeqCst) > 0 || self.has_foreign_event()
+        self.native_kernels.0.load(SeqCst) > 0
+            || self.has_foreign_event()
+            || !self.open_waits().is_empty()
     }
 
     /// Forgets the newest events, as far as they have been set.

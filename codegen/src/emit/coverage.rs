@@ -16,10 +16,13 @@ pub fn emit(model: &Model) -> String {
          ## Core commands\n\n{}",
         table(core.iter())
     );
-    if extension.iter().any(|command| is_wrapped(&command)) {
+    // An experimental extension is outside the promise, and has no rows until it is final.
+    let extension = Vec::from_iter(extension.into_iter().filter(|c| !c.origin.beta));
+    if !extension.is_empty() {
+        let (total, wrapped) = (extension.len(), extension.iter().filter(is_wrapped).count());
         page += &format!(
-            "\n## Extension commands with a wrapper\n\n{}",
-            table(extension.iter().filter(is_wrapped))
+            "\n## Extension commands\n\n`cl` wraps {wrapped} of these {total}.\n\n{}",
+            table(extension.iter())
         );
     }
     page

@@ -59,6 +59,7 @@ pub(super) fn resolve(
         all.push(Getters {
             family: index,
             targets: row.targets.iter().map(|it| it.get_ref().clone()).collect(),
+            feature: row.feature.clone(),
             untyped: row.untyped.get_ref().clone(),
             by_number: format!("{}_bytes", row.untyped),
             takes: row.takes,

@@ -8,6 +8,8 @@ mod contenders;
 mod growth;
 mod pipeline;
 mod race;
+mod replay;
+mod sharing;
 
 use cl::{Buffer, BufferPool, Device, Pinned, Program, ProgramCache};
 
@@ -26,7 +28,7 @@ const ON_REQUEST: [&str; 3] = ["algorithms", "sweep", "growth"];
 
 /// After the stubs, kernels no longer have the arguments that their bindings think they have, so those
 /// come last.
-const GROUPS: [(&str, Group); 12] = [
+const GROUPS: [(&str, Group); 14] = [
     ("launch", launch),
     ("small", small),
     ("transfer", transfer),
@@ -36,6 +38,8 @@ const GROUPS: [(&str, Group); 12] = [
     ("cache", cache),
     ("checked", checked),
     ("algorithms", |field| algorithms::run(&field.device)),
+    ("replay", |field| replay::run(&field.device)),
+    ("sharing", |field| sharing::run(&field.device)),
     ("sweep", sweep),
     ("growth", |field| growth::run(&field.device)),
     ("stub", stub),

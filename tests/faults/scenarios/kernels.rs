@@ -142,3 +142,22 @@ pub fn native(setup: &Setup) -> Result<()> {
     assert_eq!(x.to_vec(&queue)?, [1, 2, 3]);
     Ok(())
 }
+
+pub fn updates(setup: &Setup) -> Result<()> {
+    let (queue, scale) = (setup.queue()?, setup.program.kernel("scale")?);
+    let mut x = Buffer::from_slice(&queue, &[1, 1, 1])?;
+    // SAFETY: at most one work-item for each element.
+    let mut double = |queue: &cl::Queue, len: usize| unsafe {
+        scale.launch(queue, cl::NdRange::new(len).local(1), (2, &mut x))
+    };
+    let mut steps = cl::CommandBuffer::record(&queue, |queue| {
+        double(queue, 1).and_then(|()| queue.barrier())
+    })?;
+    for len in 1..=3 {
+        steps.update(0, |queue| double(queue, len))?;
+        steps.replay(&queue)?;
+        queue.finish()?;
+    }
+    assert_eq!(x.to_vec(&queue)?, [8, 4, 2]);
+    Ok(())
+}

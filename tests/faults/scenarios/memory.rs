@@ -154,3 +154,57 @@ pub fn pipes(setup: &Setup) -> Result<()> {
     assert_eq!(pipe.packet_size()?, 4);
     Ok(())
 }
+
+pub fn unified_memory(setup: &Setup) -> Result<()> {
+    use cl::{Usm, UsmKind};
+    let queue = setup.queue()?;
+    let host = Usm::from_slice(&queue, UsmKind::Host, &[1, 2])?;
+    let mut device = Usm::zeros(&queue, UsmKind::Device, 2)?;
+    let mut shared = Usm::filled(&queue, UsmKind::Shared, 2, 7)?;
+    device.copy_from(&queue, &host)?;
+    // SAFETY: one work-item for each element.
+    unsafe {
+        setup
+            .program
+            .kernel("scale")?
+            .launch(&queue, 2, (3, &mut device))?
+    };
+    shared.advise(&queue, 0x4208)?;
+    shared.migrate_to_host(&queue)?;
+    shared.migrate(&queue)?;
+    shared.copy_from(&queue, &device)?;
+    assert_eq!(*shared.map(&queue)?, [3, 6]);
+    assert_eq!(shared.size_intel()?, 8);
+    Ok(())
+}
+
+pub fn addresses(setup: &Setup) -> Result<()> {
+    let (queue, scale) = (setup.queue()?, setup.program.kernel("scale")?);
+    let far = Buffer::builder()
+        .device_address(true)
+        .from_slice(&queue, &[1, 2])?;
+    assert_eq!(
+        far.address_of(&setup.device, 1)? - far.address_of(&setup.device, 0)?,
+        4
+    );
+    let mut x = Buffer::from_slice(&queue, &[1])?;
+    // SAFETY: one work-item for the one element.
+    unsafe {
+        scale.launch(&queue, 1, (3, &mut x, cl::Indirect(&far)))?;
+        scale.launch(&queue, 1, (3, &mut x))?;
+    }
+    assert_eq!(x.to_vec(&queue)?, [9]);
+    Ok(())
+}
+
+pub fn recorded_svm(setup: &Setup) -> Result<()> {
+    let queue = setup.queue()?;
+    let zeros = || cl::Svm::<i32>::zeros(&queue, cl::SvmKind::Coarse, 2);
+    let (mut x, mut y) = (zeros()?, zeros()?);
+    let steps = cl::CommandBuffer::record(&queue, |queue| {
+        x.fill(queue, 7).and_then(|()| y.copy_from(queue, &x))
+    })?;
+    steps.replay(&queue)?;
+    assert_eq!(y.to_vec(&queue)?, [7, 7]);
+    Ok(())
+}

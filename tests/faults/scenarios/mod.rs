@@ -9,6 +9,7 @@ pub mod kernels;
 pub mod memory;
 pub mod programs;
 pub mod queues;
+pub mod sharing;
 
 use cl::sys::*;
 use cl::{Buffer, Context, Device, Program, Queue, Result};
@@ -103,6 +104,19 @@ const DISCRETE: Quirks = Quirks {
     ..REAL
 };
 
+/// A device that shares with imagined other APIs.
+pub const SHARING: Quirks = Quirks {
+    answers: &[
+        (CL_DEVICE_EXTENSIONS, Text(cl_shim::SHARING_EXTENSIONS)),
+        (
+            CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR,
+            Bytes(&CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR.to_ne_bytes()),
+        ),
+    ],
+    shares: true,
+    ..REAL
+};
+
 /// Makes [`ALL`], and a test that sweeps each row.
 macro_rules! scenarios {
     ($($name:ident: $run:path, $quirks:expr, $commands:literal;)*) => {
@@ -146,6 +160,24 @@ scenarios! {
     shared_memory: memory::shared_memory, REAL,
         "clSVMAlloc clSVMFree clSetKernelArgSVMPointer clSetKernelExecInfo clEnqueueSVMMap
         clEnqueueSVMUnmap clEnqueueSVMMemFill clEnqueueSVMMemcpy clEnqueueSVMMigrateMem";
+
+    unified_memory: memory::unified_memory, REAL,
+        "clDeviceMemAllocINTEL clHostMemAllocINTEL clSharedMemAllocINTEL clMemFreeINTEL clEnqueueMemFillINTEL
+        clEnqueueMemcpyINTEL clEnqueueMigrateMemINTEL clEnqueueMemAdviseINTEL clGetMemAllocInfoINTEL
+        clSetKernelArgMemPointerINTEL";
+    addresses: memory::addresses, REAL, "clSetKernelExecInfo";
+
+    opengl: sharing::opengl, SHARING,
+        "clGetGLContextInfoKHR clCreateFromGLBuffer clCreateFromGLTexture clCreateFromGLRenderbuffer
+        clGetGLTextureInfo clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects";
+    direct3d: sharing::direct3d, SHARING,
+        "clGetDeviceIDsFromD3D11KHR clCreateFromD3D11BufferKHR clCreateFromD3D11Texture2DKHR
+        clCreateFromD3D11Texture3DKHR clEnqueueAcquireD3D11ObjectsKHR clEnqueueReleaseD3D11ObjectsKHR";
+    imports: sharing::imports, SHARING,
+        "clEnqueueAcquireExternalMemObjectsKHR clEnqueueReleaseExternalMemObjectsKHR";
+    semaphores: sharing::semaphores, SHARING,
+        "clCreateSemaphoreWithPropertiesKHR clReleaseSemaphoreKHR clGetSemaphoreHandleForTypeKHR
+        clGetSemaphoreInfoKHR clEnqueueSignalSemaphoresKHR clEnqueueWaitSemaphoresKHR";
 
     images: images::images, REAL,
         "clCreateImage clGetImageInfo clGetSupportedImageFormats clEnqueueReadImage clEnqueueWriteImage
@@ -192,6 +224,8 @@ scenarios! {
         clReleaseCommandBufferKHR clCommandNDRangeKernelKHR clCommandFillBufferKHR
         clCommandCopyBufferKHR clCommandCopyBufferRectKHR clGetCommandBufferInfoKHR
         clRetainCommandBufferKHR";
+    updates: kernels::updates, REAL, "clUpdateMutableCommandsKHR clCommandBarrierWithWaitListKHR";
+    recorded_svm: memory::recorded_svm, REAL, "clCommandSVMMemFillKHR clCommandSVMMemcpyKHR";
 
     builds: programs::builds, REAL,
         "clCreateProgramWithSource clBuildProgram clGetProgramInfo clGetProgramBuildInfo clReleaseProgram";

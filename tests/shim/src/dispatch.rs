@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use cl_sys::*;
 
 use crate::call::{Call, word};
-use crate::{CL_SHIM_STATE, COMMANDS, answers, lazy, lock};
+use crate::{CL_SHIM_STATE, COMMANDS, answers, lazy, lock, sharing};
 
 /// Handles `call`; `forward` makes the same call to the function at an address.
 #[inline(never)]
@@ -50,13 +50,22 @@ pub(crate) fn dispatch(call: Call, forward: &dyn Fn(u64) -> u64) -> u64 {
         lazy::before(call);
     }
 
-    let result = match (call.command.real(), answers::answer(&quirks, call)) {
+    let real = || match (call.command.real(), answers::answer(&quirks, call)) {
         (_, Some(code)) => call.fail(code),
         (0, None) => call.fail(CL_INVALID_OPERATION),
         (real, None) => match quirks.vendor {
             Some(vendor) => vendor.handle(call, || forward(real)),
             None => forward(real),
         },
+    };
+    let result = match quirks.shares {
+        false => real(),
+        true => sharing::handle(call, real).unwrap_or_else(|violation| {
+            lock(&CL_SHIM_STATE)
+                .violations
+                .push(format!("{name}: {violation}"));
+            call.fail(CL_INVALID_OPERATION)
+        }),
     };
     lock(&CL_SHIM_STATE).ledger.after(call, result);
     match call.text("func_name") {

@@ -61,7 +61,7 @@ impl Ledger {
             }
         }
         match call.command.name {
-            "clSVMFree" => self.release(call.args[1] as usize),
+            "clSVMFree" | "clMemFreeINTEL" => self.release(call.args[1] as usize),
             name if name.starts_with("clRelease") => self.release(call.args[0] as usize),
             _ => Ok(()),
         }
@@ -73,7 +73,10 @@ impl Ledger {
         if !call.succeeded(result) {
             return;
         }
-        if COUNTED.contains(&call.command.result) || name == "clSVMAlloc" {
+        if COUNTED.contains(&call.command.result)
+            || name == "clSVMAlloc"
+            || name.ends_with("MemAllocINTEL")
+        {
             self.create(name, &[result as usize]);
         }
         if call.wants_event() {

@@ -15,9 +15,13 @@ mod dispatch;
 #[path = "generated/commands.rs"]
 #[rustfmt::skip]
 mod generated;
+mod imitate;
 mod lazy;
 mod ledger;
 mod quirks;
+#[cfg(unix)]
+mod semaphores;
+mod sharing;
 mod stub;
 mod vendors;
 
@@ -29,6 +33,7 @@ pub use call::Command;
 pub use generated::COMMANDS;
 pub use ledger::Ledger;
 pub use quirks::{Answer, Padding, Quirks, Rule};
+pub use sharing::{OTHER_API, SHARING_EXTENSIONS};
 pub use vendors::{AMD_FREE_MEMORY, Vendor};
 
 /// What the shim has seen, and how it is to behave.
@@ -43,6 +48,8 @@ pub struct State {
     pub ledger: Ledger,
     /// Calls that would have crashed some driver. None of them was passed on.
     pub violations: Vec<String>,
+    /// How many shared objects are acquired.
+    pub acquired: usize,
     /// The failure to inject.
     pub fault: Option<Fault>,
     /// The quirks to imitate.
@@ -81,6 +88,7 @@ static CL_SHIM_STATE: Mutex<State> = Mutex::new(State {
     events: 0,
     ledger: Ledger::new(),
     violations: Vec::new(),
+    acquired: 0,
     fault: None,
     quirks: Quirks::NONE,
 });

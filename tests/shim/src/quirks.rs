@@ -48,6 +48,8 @@ pub struct Quirks {
     pub releases_fail: bool,
     /// A driver whose further habits to take on.
     pub vendor: Option<Vendor>,
+    /// It shares memory and semaphores with imagined other APIs: see [`SHARING_EXTENSIONS`](crate::SHARING_EXTENSIONS).
+    pub shares: bool,
     /// What else the driver would not survive. It runs while the shim's state is locked.
     pub rule: Option<Rule>,
 }
@@ -63,6 +65,7 @@ impl Quirks {
         lazy: false,
         releases_fail: false,
         vendor: None,
+        shares: false,
         rule: None,
     };
 

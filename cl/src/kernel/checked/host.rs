@@ -171,10 +171,6 @@ impl Op for HostLaunch {
         self.witness.is_some()
     }
 
-    fn is_launch(&self) -> bool {
-        true
-    }
-
     fn keep(&self) -> KeptOp {
         Arc::new(self.clone())
     }

@@ -12,7 +12,7 @@ use super::forms::{Form, Forms, extent};
 use crate::base::error::{Fault, Res};
 use crate::ffi::ask;
 use crate::kernel::arg::{ArgRef, KeptArg, Kind};
-use crate::kernel::launch::fetch_views;
+use crate::kernel::launch::{KeptLaunch, fetch_views};
 use crate::kernel::{Kernel, NdRange};
 use crate::sched::{EnqueueArgs, KeptOp, Op, QueueState, Ticket, Touch, Witness};
 use crate::types::names::RustType;
@@ -191,21 +191,39 @@ impl Op for CheckedLaunch<'_> {
     }
 
     fn keep(&self) -> KeptOp {
-        Arc::new(KeptLaunch {
-            prepared: Arc::clone(self.prepared),
-            args: self.args.iter().map(ArgRef::keep).collect(),
-        })
+        let (prepared, mut args) = (
+            Arc::clone(self.prepared),
+            Vec::from_iter(self.args.iter().map(ArgRef::keep)),
+        );
+        if prepared.witness.is_some() {
+            return Arc::new(KeptWithRecord { prepared, args });
+        }
+        // With no fault record it is a plain launch of the form, which a driver can record.
+        for (index, bits) in &prepared.samplers {
+            args[*index] = value(bytemuck::bytes_of(bits)).keep();
+        }
+        args.extend(
+            prepared
+                .extents
+                .iter()
+                .map(|extent| value(bytemuck::bytes_of(extent)).keep()),
+        );
+        Arc::new(KeptLaunch::new(
+            &prepared.form.kernel,
+            &prepared.range,
+            args,
+        ))
     }
 }
 
 /// One that is held or recorded.
 #[derive(Clone)]
-struct KeptLaunch {
+struct KeptWithRecord {
     prepared: Arc<Prepared>,
     args: Vec<KeptArg>,
 }
 
-impl Op for KeptLaunch {
+impl Op for KeptWithRecord {
     fn name(&self) -> &str {
         self.prepared.form.kernel.name()
     }
@@ -220,7 +238,7 @@ impl Op for KeptLaunch {
     }
 
     fn has_fault_record(&self) -> bool {
-        self.prepared.witness.is_some()
+        true
     }
 
     fn is_launch(&self) -> bool {

@@ -88,7 +88,7 @@ impl Kernel {
             Some(prepared) => prepared,
             None => {
                 let Some((forms, fitted)) = self.check_run(state, range, args)? else {
-                    return Ok(());
+                    return self.launch_nothing(queue);
                 };
                 let prepared = Arc::new(Prepared::new(forms, state, fitted, args, location)?);
                 recent.add(state, range, args, location, &prepared);

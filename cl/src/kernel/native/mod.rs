@@ -227,7 +227,8 @@ impl Span<'_> {
         let problem = if self.window.address().as_object().is_none() {
             return Err(fault!(
                 Unsupported,
-                "OpenCL cannot pass SVM to it: map the SVM instead"
+                "OpenCL cannot pass {0} to it: map the {0} instead",
+                self.window.address().noun()
             ));
         } else if flags.contains(MemFlags::WRITE_ONLY) {
             "was created WRITE_ONLY, and a slice can be read"

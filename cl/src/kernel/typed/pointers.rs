@@ -5,6 +5,7 @@ use bytemuck::Pod;
 use crate::kernel::arg::{Arg, ArgRef, Args, Null, sealed};
 use crate::memory::buffer::{Buffer, BufferSlice, UninitBuffer, View, ViewMut};
 use crate::memory::svm::Svm;
+use crate::memory::usm::Usm;
 
 /// What a typed kernel with `generic_pointers` takes for memory of `T` that it only reads: `&` of a
 /// buffer, an [`Svm`] or a view, [`Null`], or an [`InOut`].
@@ -31,7 +32,8 @@ macro_rules! implement {
 implement!(InputArg: &BufferSlice<T>, &Buffer<T>, &Svm<T>, &View<'_, T>, &ViewMut<'_, T>, Null, InOut<'_, T>);
 implement!(InputArg: &mut BufferSlice<T>, &mut Buffer<T>, &mut Svm<T>, &mut ViewMut<'_, T>);
 implement!(OutputArg: &mut BufferSlice<T>, &mut Buffer<T>, &mut Svm<T>, &mut ViewMut<'_, T>);
-implement!(OutputArg: &mut UninitBuffer<T>, Null, InOut<'_, T>);
+implement!(InputArg: &Usm<T>, &mut Usm<T>);
+implement!(OutputArg: &mut Usm<T>, &mut UninitBuffer<T>, Null, InOut<'_, T>);
 
 /// Memory that one launch both reads and writes through different parameters. It comes from
 /// [`BufferSlice::in_out`], and is `Copy`.

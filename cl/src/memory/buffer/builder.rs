@@ -14,7 +14,7 @@ use crate::base::error::{ErrorKind, Rejected, Res, Result, fault};
 use crate::base::sync::lock;
 use crate::ffi::create;
 use crate::flags::MemFlags;
-use crate::memory::{Memory, Window, allocation_size};
+use crate::memory::{ADDRESS_EXTENSION, Memory, Window, allocation_size};
 use crate::runtime::{Context, Queue};
 use crate::sched::Role;
 use crate::types::version::Version;
@@ -39,6 +39,7 @@ pub struct BufferBuilder<T> {
 pub(super) struct Options {
     pub flags: MemFlags,
     properties: Vec<cl_mem_properties>,
+    has_address: bool,
     pool: Option<BufferPool>,
 }
 
@@ -47,6 +48,7 @@ impl Default for Options {
         Self {
             flags: MemFlags::READ_WRITE,
             properties: Vec::new(),
+            has_address: false,
             pool: None,
         }
     }
@@ -80,6 +82,14 @@ impl<T: Pod> BufferBuilder<T> {
     pub unsafe fn property(mut self, key: cl_mem_properties, values: &[cl_mem_properties]) -> Self {
         self.options.properties.push(key);
         self.options.properties.extend(values);
+        self
+    }
+
+    /// Gives it a fixed [address](Buffer::address_of) on each device, so that kernels can reach it through pointers, as
+    /// [`Indirect`](crate::Indirect) memory. Needs `cl_ext_buffer_device_address`.
+    #[doc(alias = "CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT")]
+    pub fn device_address(mut self, enabled: bool) -> Self {
+        self.options.has_address = enabled;
         self
     }
 
@@ -211,10 +221,10 @@ impl Options {
     ) -> Res<Allocation> {
         let attempt = || {
             let allocation = match &self.pool {
-                Some(_) if !self.properties.is_empty() => {
+                Some(_) if !self.properties.is_empty() || self.has_address => {
                     return Err(fault!(
                         InvalidInput,
-                        "a buffer with properties cannot come from a pool"
+                        "a buffer with properties cannot come from a pool, nor can one with an address"
                     ));
                 }
                 Some(pool) => pool.allocate(context, self, size)?,
@@ -271,14 +281,21 @@ impl Options {
         let (how, host) = host.unwrap_or((MemFlags::empty(), ptr::null_mut()));
         // Drivers refuse a size of 0, and an empty buffer still needs a handle.
         let (raw, flags, capacity) = (context.as_raw(), (self.flags | how).bits(), capacity.max(1));
-        let object = if self.properties.is_empty() {
+        let mut properties = self.properties.clone();
+        if self.has_address {
+            context
+                .support()
+                .require_extension("a buffer with an address", ADDRESS_EXTENSION)?;
+            properties.extend([CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_TRUE.into()]);
+        }
+        let object = if properties.is_empty() {
             // SAFETY: the context is live, and the caller vouches for `host`.
             unsafe { create!(clCreateBuffer(raw, flags, capacity, host))? }
         } else {
             context
                 .support()
                 .require("clCreateBufferWithProperties", Version::V3_0)?;
-            let properties = [&self.properties[..], &[0]].concat();
+            properties.push(0);
             // SAFETY: as above; the list ends in 0, and its values were vouched for.
             unsafe {
                 create!(clCreateBufferWithProperties(
@@ -331,11 +348,13 @@ impl<T> fmt::Debug for BufferBuilder<T> {
         let Options {
             flags,
             properties,
+            has_address,
             pool,
         } = &self.options;
         f.debug_struct("BufferBuilder")
             .field("flags", flags)
             .field("properties", properties)
+            .field("device_address", has_address)
             .field("pool", pool)
             .finish()
     }

@@ -47,7 +47,11 @@ impl<T: Pod> BufferSlice<T> {
     }
 
     /// Sets every element to `value`. Does not wait.
-    #[doc(alias = "clEnqueueFillBuffer", alias = "clEnqueueSVMMemFill")]
+    #[doc(
+        alias = "clEnqueueFillBuffer",
+        alias = "clEnqueueSVMMemFill",
+        alias = "clEnqueueMemFillINTEL"
+    )]
     #[track_caller]
     pub fn fill(&mut self, queue: &Queue, value: T) -> Result<()> {
         Ok(fill_bytes(
@@ -60,8 +64,12 @@ impl<T: Pod> BufferSlice<T> {
 
     /// Copies `source`, which has the same length, on the device. Does not wait.
     ///
-    /// Either both are SVM or neither is.
-    #[doc(alias = "clEnqueueCopyBuffer", alias = "clEnqueueSVMMemcpy")]
+    /// Both are buffers, both SVM or both USM.
+    #[doc(
+        alias = "clEnqueueCopyBuffer",
+        alias = "clEnqueueSVMMemcpy",
+        alias = "clEnqueueMemcpyINTEL"
+    )]
     #[track_caller]
     pub fn copy_from(&mut self, queue: &Queue, source: &Self) -> Result<()> {
         require_len("the source", source.len(), self.len())?;
@@ -70,8 +78,12 @@ impl<T: Pod> BufferSlice<T> {
 
     /// Moves the memory to the queue's device ahead of its use. Does not wait.
     ///
-    /// This is only a hint, and does nothing where OpenCL is too old for it, or on NVIDIA.
-    #[doc(alias = "clEnqueueMigrateMemObjects", alias = "clEnqueueSVMMigrateMem")]
+    /// This is only a hint, and does nothing where OpenCL is too old for it, on NVIDIA, or for USM that is not shared.
+    #[doc(
+        alias = "clEnqueueMigrateMemObjects",
+        alias = "clEnqueueSVMMigrateMem",
+        alias = "clEnqueueMigrateMemINTEL"
+    )]
     #[track_caller]
     pub fn migrate(&mut self, queue: &Queue) -> Result<()> {
         Ok(migrate(queue, self.window(), MemMigrationFlags::empty())?)

@@ -79,6 +79,7 @@ unsafe fn map(queue: &Queue, window: &Window, write: bool) -> Res<Option<MapGuar
     let memory = &window.memory;
     memory.require_host_access(false)?;
     memory.require_host_access(write)?;
+    window.address().require_mappable()?;
     if window.size() == 0 {
         return Ok(None);
     }

@@ -36,6 +36,7 @@ pub use self::slice::{BufferSlice, View, ViewMut};
 pub use self::transfer::{HostMemory, HostMemoryMut, Transfer};
 pub use self::uninit::UninitBuffer;
 use crate::base::error::{Rejected, Res, Result, fault};
+use crate::device::Device;
 use crate::device::query::source::source;
 use crate::enums::MemObjectType;
 use crate::ffi::{Retain, raw_constructors};
@@ -55,7 +56,7 @@ pub struct Buffer<T> {
     element: PhantomData<T>,
 }
 
-/// The one owner of a buffer's or an SVM's memory, without the element type.
+/// The one owner of the memory of a buffer, SVM or USM, without the element type.
 pub(super) struct Allocation {
     pub window: Window,
     /// Where the memory goes afterwards.
@@ -131,6 +132,15 @@ impl<T: Pod> Buffer<T> {
             Ok(()) => Ok(Buffer::wrap(self.allocation)),
             Err(fault) => Err(Rejected::new(fault, self)),
         }
+    }
+
+    /// The address that element `index` has on `device`, to store where a kernel expects a `global T*`.
+    ///
+    /// The buffer was built with [`device_address`](BufferBuilder::device_address).
+    #[track_caller]
+    pub fn address_of(&self, device: &Device, index: usize) -> Result<u64> {
+        let start = self.window().memory.device_address(device)?;
+        Ok(start.wrapping_add(self.offset_of(index)? as u64))
     }
 
     /// Calls `callback` on one of this crate's threads when the driver frees the memory, which for a

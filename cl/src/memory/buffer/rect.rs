@@ -247,7 +247,8 @@ impl<T: Pod> BufferSlice<T> {
         if window.address().as_object().is_none() {
             return Err(fault!(
                 Unsupported,
-                "OpenCL has no rectangular commands for SVM"
+                "OpenCL has no rectangular commands for {}",
+                window.address().noun()
             ));
         }
         let side = grid.place::<T>("the buffer", self.len(), window.bytes.start, size)?;

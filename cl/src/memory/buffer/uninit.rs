@@ -55,7 +55,7 @@ impl<T: Pod> UninitBuffer<T> {
         queue.owner().require_same(&memory.context, "the buffer")?;
         if std::sync::Arc::strong_count(memory) > 1 {
             // A launch that is still held has to come first.
-            queue.unscoped().follow(memory.touch(true))?;
+            queue.unscoped().follow(memory.touch(true), Role::Host)?;
         }
         command(Role::Upkeep)
     }

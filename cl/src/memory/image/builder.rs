@@ -109,6 +109,18 @@ impl<P: Pod> ImageBuilder<P> {
     }
 
     /// An image with any contents. The driver gets no pixels until it has said how large one is.
+    /// The driver's object alone, with whatever pixels it has.
+    #[cfg(feature = "sharing")]
+    pub(crate) fn object(
+        &self,
+        context: &Context,
+        format: ImageFormat,
+        shape: ImageShape,
+    ) -> Res<Owned<cl_mem>> {
+        check::<P>(context, format, shape, self.flags)?;
+        self.create(context, format, shape)
+    }
+
     fn allocate(&self, context: &Context, format: ImageFormat, shape: ImageShape) -> Res<Surface> {
         check_flags(context, self.flags)?;
         if shape.kind == MemObjectType::IMAGE1D_BUFFER {

@@ -228,7 +228,8 @@ impl Surface {
         if buffer.address().as_object().is_none() {
             return Err(fault!(
                 Unsupported,
-                "OpenCL cannot copy between an image and SVM"
+                "OpenCL cannot copy between an image and {}",
+                buffer.address().noun()
             ));
         }
         region.require_len("the buffer", buffer.size() / self.pixel_size)?;

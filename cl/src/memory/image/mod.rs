@@ -212,6 +212,11 @@ impl<P> Image<P> {
         self.surface.shape.whole().len()
     }
 
+    #[cfg(feature = "sharing")]
+    pub(crate) fn memory(&self) -> &Arc<Memory> {
+        &self.surface.memory
+    }
+
     #[inline]
     pub(crate) fn object(&self) -> &Object {
         &self.surface.object

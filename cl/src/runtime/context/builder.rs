@@ -29,6 +29,8 @@ pub(crate) struct StagingLimit(pub OnceLock<usize>);
 pub struct ContextBuilder {
     choice: Choice,
     properties: Vec<[cl_context_properties; 2]>,
+    /// The extensions that its properties come from.
+    needs: Vec<&'static str>,
     on_error: Option<Callback>,
     staging_limit: Option<usize>,
 }
@@ -68,7 +70,7 @@ impl ContextBuilder {
         unsafe { self.property(CL_CONTEXT_INTEROP_USER_SYNC, enabled.into()) }
     }
 
-    /// Sets any property, such as those for OpenGL sharing.
+    /// Sets any property, as extensions define them.
     ///
     /// # Safety
     /// `value` is what the specification of `key` demands. If it is a pointer or handle, it stays
@@ -80,6 +82,12 @@ impl ContextBuilder {
     ) -> Self {
         self.properties.retain(|[known, _]| *known != key);
         self.properties.push([key, value]);
+        self
+    }
+
+    #[cfg(feature = "sharing")]
+    pub(crate) fn needing(mut self, extension: &'static str) -> Self {
+        self.needs.push(extension);
         self
     }
 
@@ -106,6 +114,11 @@ impl ContextBuilder {
         };
         let platform = first.platform()?;
         for device in &devices {
+            for extension in &self.needs {
+                device
+                    .support()
+                    .require_extension("a context that shares", extension)?;
+            }
             if device.platform()? != platform {
                 let (a, b) = (&first.facts().name, &device.facts().name);
                 return Err(fault!(

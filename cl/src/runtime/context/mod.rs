@@ -112,6 +112,11 @@ impl Context {
         &self.state.support
     }
 
+    /// The extension functions of its platform.
+    pub(crate) fn functions(&self) -> Res<&Extensions> {
+        self.members()[0].functions()
+    }
+
     /// The multiple of bytes at which a sub-buffer suits every device.
     pub(crate) fn sub_buffer_alignment(&self) -> usize {
         self.members()

@@ -7,7 +7,7 @@ use cl_sys::cl_command_queue;
 use super::Queue;
 use crate::base::error::{Res, Result};
 use crate::runtime::Event;
-use crate::sched::{Call, EnqueueArgs, EventState, Op, Role, Touch, fence};
+use crate::sched::{Call, EnqueueArgs, EventState, Op, RecordArgs, Role, Touch, fence, record};
 
 fn marker() -> impl Op {
     // SAFETY: the closure captures nothing, and whoever calls it vouches for the queue and the events.
@@ -34,6 +34,7 @@ fn barrier() -> impl Op {
                 at.event,
             )
         })
+        .recordable(|on: &RecordArgs<'_>| record!(on, clCommandBarrierWithWaitListKHR()))
     }
 }
 
@@ -76,8 +77,8 @@ impl Queue {
     }
 
     /// Waits until the driver has every command that `touch` conflicts with.
-    pub(crate) fn follow(&self, touch: Touch<'_>) -> Res<()> {
-        self.submit_with_event(&marker(), [touch], Role::Host)?
+    pub(crate) fn follow(&self, touch: Touch<'_>, role: Role) -> Res<()> {
+        self.submit_with_event(&marker(), [touch], role)?
             .await_issue()
             .map(drop)
     }

@@ -148,7 +148,7 @@ impl Queue {
         }
     }
 
-    pub(super) fn without_waits(&self) -> Self {
+    pub(crate) fn without_waits(&self) -> Self {
         match self.scope {
             Some(_) => self.scoped(|scope| scope.waits.clear()),
             None => self.clone(),

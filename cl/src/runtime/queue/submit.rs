@@ -111,7 +111,7 @@ impl Queue {
     #[inline(always)]
     pub(crate) fn can_use(&self, touch: &Touch<'_>) -> bool {
         let memory = touch.memory.tracking();
-        memory.context == self.state.context.id && !memory.is_mapped()
+        memory.context == self.state.context.id && !memory.is_mapped() && !memory.is_restricted()
     }
 
     /// The scheduler's lock, if a command with these touches can go straight to the driver.
@@ -178,8 +178,7 @@ impl Queue {
         if !command.waits.is_empty() {
             return Err(unrecordable("a wait list"));
         }
-        let role = (command.role.when_recorded())
-            .ok_or_else(|| unrecordable("a transfer between host and device"))?;
+        let role = command.role.when_recorded().map_err(unrecordable)?;
         if wants_event {
             return Err(unrecordable("an event"));
         }

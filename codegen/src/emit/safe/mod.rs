@@ -22,9 +22,12 @@ pub fn emit(model: &Model) -> Module {
         .filter(|getters| !getters.targets.is_empty())
     {
         let family = &model.families[getters.family];
-        root.child(&family.module(), Visibility::Private, || {
+        let module = root.child(&family.module(), Visibility::Private, || {
             getters::emit(family, getters)
         });
+        if let Some(feature) = &getters.feature {
+            module.attributes(quote!(#![cfg(feature = #feature)]));
+        }
     }
     root
 }

@@ -1,38 +1,23 @@
 //! Commands that are recorded once and replayed many times.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+mod mutable;
+mod native;
+
 use std::mem::take;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
 use cl_sys::*;
 
-use crate::base::error::{Res, Result, fault};
+use self::native::Native;
+use crate::base::error::{ErrorKind, Res, Result, fault};
 use crate::device::Support;
 use crate::device::query::source::{Answer, Source};
-use crate::ffi::{call, list, pointer};
+use crate::ffi::call;
 use crate::runtime::Queue;
-use crate::sched::{
-    Call, EnqueueArgs, Keep, KeptCommand, Op, RecordArgs, Resource, Role, Touch, Usage,
-};
-use crate::types::version::Version;
+use crate::sched::{Call, EnqueueArgs, KeptCommand, Op, Role, Touch};
 
-const EXTENSION: &str = "cl_khr_command_buffer";
-/// The revisions whose functions are known to have the registry's signatures. The extension is experimental, and
-/// 0.9.5 added a parameter to each. The specification's history vouches for those up to 0.9.8, and Intel's CPU
-/// driver has run 1.0.0.
-const REVISIONS: [Version; 5] = [
-    Version::new(0, 9, 5),
-    Version::new(0, 9, 6),
-    Version::new(0, 9, 7),
-    Version::new(0, 9, 8),
-    Version::new(1, 0, 0),
-];
-/// From here on a replay may follow one that is still running, without a flag.
-const QUEUES_UP: Version = Version::new(0, 9, 8);
-
-/// A sequence of launches, copies and fills that can be run many times. It holds what they use.
+/// A sequence of launches, copies, fills and barriers that can be run many times. It holds what they use.
 ///
 /// A driver with `cl_khr_command_buffer` replays it as one command. Elsewhere the host enqueues the
 /// commands again, with the same results.
@@ -57,39 +42,47 @@ struct Inner {
     queue: Queue,
 }
 
-// Nothing in it changes once it is recorded.
+// Nothing in it changes while it is shared.
 impl std::panic::RefUnwindSafe for Inner {}
 
-impl Drop for Inner {
-    fn drop(&mut self) {
+impl Inner {
+    /// Gives up the driver's command buffer, and `steps`, which it may have had.
+    fn retire(&mut self, steps: impl Send + 'static) {
         // A replay may still be running, and the driver has no reference to the arguments of its launches.
         // So what holds those is dropped only when the commands so far have ended.
         if let Some(mut native) = self.native.take() {
-            let arguments = (
-                take(&mut self.steps),
-                take(&mut native.kept),
-                take(&mut native.memory),
-            );
+            let arguments = (steps, take(&mut native.kept), take(&mut native.memory));
             drop(native);
             self.queue.owner().state().drop_after_commands(arguments);
         }
     }
+
+    /// Puts each of the `new` steps at its position.
+    fn replace(&mut self, mut new: Vec<(usize, KeptCommand)>) {
+        new.iter_mut()
+            .for_each(|(position, step)| std::mem::swap(step, &mut self.steps[*position]));
+        let (old, Some(native)) = (new, &mut self.native) else {
+            return;
+        };
+        let fault = match native.update(&self.steps, &old) {
+            Ok(kept) => return self.queue.owner().state().drop_after_commands((old, kept)),
+            Err(fault) => fault,
+        };
+        // A driver is asked for a mutable one only once that is needed. PoCL refuses a change while a replay is pending.
+        let records_anew = !native.is_mutable() || fault.kind() != ErrorKind::Unsupported;
+        self.retire((old, self.steps.clone()));
+        if records_anew {
+            self.native = Native::record_mutable(&self.queue, &self.steps);
+        }
+    }
 }
 
-/// A driver's command buffer.
-struct Native {
-    raw: cl_command_buffer_khr,
-    queue: Queue,
-    /// Each range that a step uses.
-    memory: Vec<(Box<dyn Resource>, Usage)>,
-    /// See [`RecordArgs::kept`].
-    kept: Vec<Keep>,
+impl Drop for Inner {
+    fn drop(&mut self) {
+        let steps = take(&mut self.steps);
+        self.retire(steps);
+    }
 }
-
-// SAFETY: the handle belongs to no thread.
-unsafe impl Send for Native {}
-// SAFETY: once recorded it is only queried, and enqueued under the scheduler's lock.
-unsafe impl Sync for Native {}
 
 impl CommandBuffer {
     /// Records the commands that `commands` gives to its argument, without running them.
@@ -100,6 +93,7 @@ impl CommandBuffer {
     #[doc(
         alias = "clCreateCommandBufferKHR",
         alias = "clFinalizeCommandBufferKHR",
+        alias = "clCommandBarrierWithWaitListKHR",
         alias = "clCommandCopyBufferKHR",
         alias = "clCommandCopyBufferRectKHR",
         alias = "clCommandCopyBufferToImageKHR",
@@ -107,19 +101,102 @@ impl CommandBuffer {
         alias = "clCommandCopyImageToBufferKHR",
         alias = "clCommandFillBufferKHR",
         alias = "clCommandFillImageKHR",
-        alias = "clCommandNDRangeKernelKHR"
+        alias = "clCommandNDRangeKernelKHR",
+        alias = "clCommandSVMMemFillKHR",
+        alias = "clCommandSVMMemcpyKHR"
     )]
     #[track_caller]
     pub fn record(queue: &Queue, commands: impl FnOnce(&Queue) -> Result<()>) -> Result<Self> {
         let steps = queue.record(commands)?;
         let queue = queue.unscoped();
         // Whatever the driver has against it, the host can still replay.
-        let native = Native::record(&queue, &steps).ok();
+        let native = Native::record(&queue, &steps, None).ok();
         Ok(Self(Arc::new(Inner {
             native,
             steps,
             queue,
         })))
+    }
+
+    /// Gives recorded launches other arguments or ranges, for the replays from now on. Does not wait.
+    ///
+    /// The launches that `commands` gives to its argument are checked as usual, and take the places of those from number
+    /// `first` on, which have to be of the same kernels. Each recorded `run` or `launch` has a number, from 0. After an error
+    /// nothing has changed, and a clone of `self` never does.
+    ///
+    /// If the driver cannot make the change, the host replays from then on.
+    ///
+    /// ```
+    /// # let context = cl::Context::auto()?;
+    /// # let queue = cl::Queue::new(&context)?;
+    /// let source = "kernel void add(int n, global int *x) { x[get_global_id(0)] += n; }";
+    /// let add = cl::Program::from_source(&context, source)?.kernel("add")?;
+    /// let mut x = cl::Buffer::<i32>::zeros(&queue, 2)?;
+    /// let mut step = cl::CommandBuffer::record(&queue, |queue| add.run(queue, 2, (1, &mut x)))?;
+    /// step.replay(&queue)?;
+    /// step.update(0, |queue| add.run(queue, 1, (10, &mut x)))?;
+    /// step.replay(&queue)?;
+    /// assert_eq!(x.to_vec(&queue)?, [11, 1]);
+    /// # Ok::<(), cl::Error>(())
+    /// ```
+    #[doc(alias = "clUpdateMutableCommandsKHR")]
+    #[track_caller]
+    pub fn update(
+        &mut self,
+        first: usize,
+        commands: impl FnOnce(&Queue) -> Result<()>,
+    ) -> Result<()> {
+        let Inner { steps, queue, .. } = &*self.0;
+        let launches = || {
+            steps
+                .iter()
+                .enumerate()
+                .filter(|(_, step)| step.op.is_launch())
+        };
+        let (mut places, mut new) = (launches().skip(first), Vec::new());
+        for step in queue.record(commands)? {
+            let (name, number) = (step.op.name(), first.saturating_add(new.len()));
+            let problem = match places.next() {
+                _ if !step.op.is_launch() => {
+                    format!("`{name}` is no launch, and only those can be updated")
+                }
+                None => format!(
+                    "there is no launch {number} to update, as the command buffer has {}",
+                    launches().count()
+                ),
+                Some((_, old)) if old.op.name() != name => {
+                    format!(
+                        "launch {number} of the command buffer is of `{}`, and cannot become one of `{name}`",
+                        old.op.name()
+                    )
+                }
+                Some((position, _)) => {
+                    new.push((position, step));
+                    continue;
+                }
+            };
+            return Err(fault!(InvalidInput, "{problem}").into());
+        }
+        if new.is_empty() {
+            return Ok(());
+        }
+        match Arc::get_mut(&mut self.0) {
+            Some(inner) => inner.replace(new),
+            // Clones and held replays keep what they have.
+            None => {
+                let (mut steps, queue) = (self.0.steps.clone(), self.0.queue.clone());
+                new.into_iter()
+                    .for_each(|(position, step)| steps[position] = step);
+                let native =
+                    (self.0.native.as_ref()).and_then(|_| Native::record_mutable(&queue, &steps));
+                self.0 = Arc::new(Inner {
+                    native,
+                    steps,
+                    queue,
+                });
+            }
+        }
+        Ok(())
     }
 
     /// Runs the commands on `queue`, whose device is the one they were recorded for. Does not wait.
@@ -179,7 +256,7 @@ impl CommandBuffer {
         self.0.native.is_some()
     }
 
-    /// The driver's handle, valid while `self` lives; null if the host replays it.
+    /// The driver's handle, valid until `self` is dropped or updated; null if the host replays it.
     pub fn as_raw(&self) -> cl_command_buffer_khr {
         self.0
             .native
@@ -201,7 +278,7 @@ impl CommandBuffer {
 
     fn native(&self) -> Res<(cl_command_buffer_khr, &Extensions)> {
         match &self.0.native {
-            Some(native) => Ok((native.raw, native.queue.state().device.functions()?)),
+            Some(native) => Ok((native.raw, self.0.queue.state().device.functions()?)),
             None => Err(fault!(
                 Unsupported,
                 "the host replays this command buffer, so the driver has no object for it"
@@ -231,114 +308,6 @@ impl Source<info::CommandBufferInfoKhr> for CommandBuffer {
     }
 }
 
-impl Native {
-    fn record(queue: &Queue, steps: &[KeptCommand]) -> Res<Self> {
-        let state = queue.state();
-        // The driver runs the steps in a chain, which leaves a fence nothing to add.
-        let steps = || steps.iter().filter(|step| !step.role.is_fence());
-        // Only an in-order queue keeps replays apart, and a timeline wants to see each command.
-        if !state.in_order
-            || state.observer.is_some()
-            || steps().all(|step| step.touches().next().is_none())
-        {
-            return Err(fault!(Unsupported, "the host replays this command buffer"));
-        }
-        state
-            .support()
-            .require_extension("a driver's command buffer", EXTENSION)?;
-        let offered = state.device.extensions_with_version()?;
-        let revision = offered
-            .iter()
-            .find(|extension| extension.name == EXTENSION)
-            .map(|extension| extension.version);
-        let Some(revision) = revision.filter(|revision| REVISIONS.contains(revision)) else {
-            return Err(fault!(
-                Unsupported,
-                "the driver's revision of {EXTENSION} may have other signatures"
-            ));
-        };
-        if state.device.quirks().replayed_fill_leaks && !steps().all(|step| step.op.is_launch()) {
-            return Err(fault!(
-                Unsupported,
-                "this driver records only launches well"
-            ));
-        }
-        let functions = state.device.functions()?;
-        let simultaneous = [
-            CL_COMMAND_BUFFER_FLAGS_KHR as _,
-            CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR,
-            0,
-        ];
-        let properties = if revision < QUEUES_UP {
-            simultaneous.as_ptr()
-        } else {
-            ptr::null()
-        };
-        // SAFETY: the queue is live, the driver has these signatures, and the list is null or ends in 0.
-        let raw = unsafe {
-            pointer!(functions => clCreateCommandBufferKHR(1, &state.raw(), properties))?
-        };
-        let mut native = Self {
-            raw,
-            queue: queue.clone(),
-            memory: memory_of(steps()),
-            kept: Vec::new(),
-        };
-        let (kept, mut previous) = (RefCell::default(), None::<cl_sync_point_khr>);
-        for step in steps() {
-            let mut scheduler = state.context.scheduler()?;
-            step.touches()
-                .for_each(|touch| touch.prepare(&mut scheduler));
-            let mut point = 0;
-            let on = RecordArgs {
-                state,
-                functions,
-                buffer: raw,
-                count: previous.is_some().into(),
-                waits: list(previous.as_slice()),
-                point: &mut point,
-                kept: &kept,
-            };
-            // SAFETY: `on` is valid, the step holds its memory, and that is prepared under the lock.
-            unsafe { step.op.record(&on)? };
-            previous = Some(point);
-        }
-        native.kept = kept.take();
-        // SAFETY: the command buffer is live, and no other thread has it.
-        unsafe { call!(functions => clFinalizeCommandBufferKHR(raw))? };
-        Ok(native)
-    }
-}
-
-/// Each range that `steps` use, once. To the driver a replay is one command on their whole allocations.
-fn memory_of<'a>(steps: impl Iterator<Item = &'a KeptCommand>) -> Vec<(Box<dyn Resource>, Usage)> {
-    let mut merged = BTreeMap::new();
-    for Touch { memory, usage } in steps.flat_map(KeptCommand::touches) {
-        let first = || {
-            (
-                memory.keep(),
-                Usage {
-                    isolated: false,
-                    ..usage.clone()
-                },
-            )
-        };
-        let key = (memory.tracking().id, usage.bytes.start, usage.bytes.end);
-        let (_, all) = merged.entry(key).or_insert_with(first);
-        all.write |= usage.write;
-    }
-    merged.into_values().collect()
-}
-
-impl Drop for Native {
-    fn drop(&mut self) {
-        if let Ok(functions) = self.queue.state().device.functions() {
-            // SAFETY: `self` owns this reference. The driver keeps the object until its replays end.
-            let _ = unsafe { call!(functions => clReleaseCommandBufferKHR(self.raw)) };
-        }
-    }
-}
-
 impl fmt::Debug for CommandBuffer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let commands: Vec<&str> = self.0.steps.iter().map(|step| step.op.name()).collect();
@@ -346,14 +315,5 @@ impl fmt::Debug for CommandBuffer {
             .field("commands", &commands)
             .field("native", &self.is_native())
             .finish()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_registry_has_one_of_the_accepted_revisions() {
-        let (major, minor, patch) = cl_sys::extension_revision(super::EXTENSION).unwrap();
-        assert!(super::REVISIONS.contains(&crate::Version::new(major, minor, patch)));
     }
 }

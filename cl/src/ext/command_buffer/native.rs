@@ -1,0 +1,229 @@
+//! A driver's command buffer.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ptr;
+
+use cl_sys::*;
+
+use super::mutable::{Change, Mutability};
+use crate::base::error::{Res, fault};
+use crate::ffi::{call, list, pointer};
+use crate::runtime::Queue;
+use crate::sched::{Keep, KeptCommand, RecordArgs, Resource, Touch, Usage};
+use crate::types::version::Version;
+
+const EXTENSION: &str = "cl_khr_command_buffer";
+/// The revisions whose functions are known to have the registry's signatures. The extension is experimental, and
+/// 0.9.5 added a parameter to each. The specification's history vouches for those up to 0.9.8, and Intel's CPU
+/// driver has run 1.0.0.
+const REVISIONS: [Version; 5] = [
+    Version::new(0, 9, 5),
+    Version::new(0, 9, 6),
+    Version::new(0, 9, 7),
+    Version::new(0, 9, 8),
+    Version::new(1, 0, 0),
+];
+/// From here on a replay may follow one that is still running, without a flag.
+const QUEUES_UP: Version = Version::new(0, 9, 8);
+
+pub(super) struct Native {
+    pub raw: cl_command_buffer_khr,
+    queue: Queue,
+    /// Each range that a step uses.
+    pub memory: Vec<(Box<dyn Resource>, Usage)>,
+    /// For each step: see [`RecordArgs::kept`].
+    pub kept: Vec<Vec<Keep>>,
+    /// Unless it cannot be changed.
+    mutability: Option<Mutability>,
+    /// For each step, null unless it can be changed.
+    handles: Vec<cl_mutable_command_khr>,
+}
+
+// SAFETY: the handle belongs to no thread.
+unsafe impl Send for Native {}
+// SAFETY: through `&` it is only queried, and enqueued under the scheduler's lock.
+unsafe impl Sync for Native {}
+
+impl Native {
+    pub(super) fn record(
+        queue: &Queue,
+        steps: &[KeptCommand],
+        mutability: Option<Mutability>,
+    ) -> Res<Self> {
+        let state = queue.state();
+        let steps = || steps.iter();
+        // Only an in-order queue keeps replays apart, and a timeline wants to see each command.
+        if !state.in_order
+            || state.observer.is_some()
+            || steps().all(|step| step.touches().next().is_none())
+        {
+            return Err(fault!(Unsupported, "the host replays this command buffer"));
+        }
+        state
+            .support()
+            .require_extension("a driver's command buffer", EXTENSION)?;
+        let offered = state.device.extensions_with_version()?;
+        let revision = offered
+            .iter()
+            .find(|extension| extension.name == EXTENSION)
+            .map(|extension| extension.version);
+        let Some(revision) = revision.filter(|revision| REVISIONS.contains(revision)) else {
+            return Err(fault!(
+                Unsupported,
+                "the driver's revision of {EXTENSION} may have other signatures"
+            ));
+        };
+        if state.device.quirks().replayed_fill_leaks
+            && !steps().all(|step| step.op.is_launch() || step.role.is_fence())
+        {
+            return Err(fault!(
+                Unsupported,
+                "this driver records only launches well"
+            ));
+        }
+        let functions = state.device.functions()?;
+        let mut flags = mutability.map_or(0, |_| CL_COMMAND_BUFFER_MUTABLE_KHR);
+        if revision < QUEUES_UP {
+            flags |= CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR;
+        }
+        let properties = [CL_COMMAND_BUFFER_FLAGS_KHR as _, flags, 0];
+        let properties = if flags == 0 {
+            ptr::null()
+        } else {
+            properties.as_ptr()
+        };
+        // SAFETY: the queue is live, the driver has these signatures, and the list is null or ends in 0.
+        let raw = unsafe {
+            pointer!(functions => clCreateCommandBufferKHR(1, &state.raw(), properties))?
+        };
+        let mut native = Self {
+            raw,
+            queue: queue.clone(),
+            memory: memory_of(steps()),
+            kept: Vec::new(),
+            mutability,
+            handles: Vec::new(),
+        };
+        let (kept, mut previous) = (RefCell::default(), None::<cl_sync_point_khr>);
+        for step in steps() {
+            let mut scheduler = state.context.scheduler()?;
+            step.touches()
+                .for_each(|touch| touch.prepare(&mut scheduler));
+            let (mut point, mut handle) = (0, ptr::null_mut());
+            let on = RecordArgs {
+                state,
+                functions,
+                buffer: raw,
+                count: previous.is_some().into(),
+                waits: list(previous.as_slice()),
+                point: &mut point,
+                handle: if mutability.is_some() && step.op.is_launch() {
+                    &raw mut handle
+                } else {
+                    ptr::null_mut()
+                },
+                kept: &kept,
+            };
+            // SAFETY: `on` is valid, the step holds its memory, and that is prepared under the lock.
+            unsafe { step.op.record(&on)? };
+            previous = Some(point);
+            native.kept.push(kept.take());
+            native.handles.push(handle);
+        }
+        // SAFETY: the command buffer is live, and no other thread has it.
+        unsafe { call!(functions => clFinalizeCommandBufferKHR(raw))? };
+        Ok(native)
+    }
+
+    pub(super) fn record_mutable(queue: &Queue, steps: &[KeptCommand]) -> Option<Self> {
+        Self::record(queue, steps, Some(Mutability::of(&queue.state().device)?)).ok()
+    }
+
+    pub(super) fn is_mutable(&self) -> bool {
+        self.mutability.is_some()
+    }
+
+    /// Makes it run `steps`, which differ from what it has by the `old` ones with their positions. Gives what only those
+    /// needed. The error is `Unsupported` if it can never make such a change.
+    pub(super) fn update(
+        &mut self,
+        steps: &[KeptCommand],
+        old: &[(usize, KeptCommand)],
+    ) -> Res<Vec<Keep>> {
+        let (state, refused) = (self.queue.state(), || {
+            fault!(Unsupported, "the driver cannot change this launch")
+        });
+        let (mutability, mut changes, mut retired) =
+            (self.mutability.ok_or_else(refused)?, Vec::new(), Vec::new());
+        let mut scheduler = state.context.scheduler()?;
+        for (position, before) in old {
+            let mut dispatch = |step: &KeptCommand| {
+                step.touches()
+                    .for_each(|touch| touch.prepare(&mut scheduler));
+                step.op.dispatch().ok_or_else(refused)
+            };
+            let (before, after) = (dispatch(before)?, dispatch(&steps[*position])?);
+            changes.push((
+                *position,
+                Change::new(mutability, self.handles[*position], &before, after)
+                    .ok_or_else(refused)?,
+            ));
+        }
+        // SAFETY: the handles are of this command buffer, `steps` hold the arguments, and the lock keeps replays out.
+        unsafe {
+            Change::apply(
+                state.device.functions()?,
+                self.raw,
+                changes.iter().map(|change| &change.1),
+            )?
+        };
+        drop(scheduler);
+        for (position, change) in changes {
+            retired.append(&mut std::mem::replace(
+                &mut self.kept[position],
+                change.into_kept(),
+            ));
+        }
+        self.memory = memory_of(steps.iter());
+        Ok(retired)
+    }
+}
+
+/// Each range that `steps` use, once. To the driver a replay is one command on their whole allocations.
+fn memory_of<'a>(steps: impl Iterator<Item = &'a KeptCommand>) -> Vec<(Box<dyn Resource>, Usage)> {
+    let mut merged = BTreeMap::new();
+    for Touch { memory, usage } in steps.flat_map(KeptCommand::touches) {
+        let first = || {
+            (
+                memory.keep(),
+                Usage {
+                    isolated: false,
+                    ..usage.clone()
+                },
+            )
+        };
+        let key = (memory.tracking().id, usage.bytes.start, usage.bytes.end);
+        let (_, all) = merged.entry(key).or_insert_with(first);
+        all.write |= usage.write;
+    }
+    merged.into_values().collect()
+}
+
+impl Drop for Native {
+    fn drop(&mut self) {
+        if let Ok(functions) = self.queue.state().device.functions() {
+            // SAFETY: `self` owns this reference. The driver keeps the object until its replays end.
+            let _ = unsafe { call!(functions => clReleaseCommandBufferKHR(self.raw)) };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_registry_has_one_of_the_accepted_revisions() {
+        let (major, minor, patch) = cl_sys::extension_revision(super::EXTENSION).unwrap();
+        assert!(super::REVISIONS.contains(&crate::Version::new(major, minor, patch)));
+    }
+}

@@ -174,3 +174,15 @@ fn a_read_behind_other_codes_user_event_holds_up_no_other_thread() {
         },
     );
 }
+
+#[test]
+fn the_functions_of_opengl_sharing_are_found_also_where_only_the_loader_has_them() {
+    let platform = cl::Device::auto().unwrap().platform().unwrap();
+    let (functions, none) = (
+        platform.extension_functions().unwrap(),
+        std::ptr::null_mut(),
+    );
+    // SAFETY: a loader refuses a null object.
+    let status = unsafe { functions.clGetGLObjectInfo(std::ptr::null_mut(), none, none) };
+    assert_ne!(status.unwrap(), cl::sys::CL_SUCCESS);
+}

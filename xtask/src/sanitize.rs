@@ -42,7 +42,7 @@ pub fn asan(options: Options) -> Result<()> {
     let mut report = Report::default();
     for binary in suite::build(&mut build)? {
         for driver in &drivers {
-            let outcome = binary.run(driver, &options.filters, &variables)?;
+            let outcome = binary.run(driver, &options.filters, &[], &variables)?;
             report.add(&binary.name, &driver.name, outcome);
         }
     }
@@ -70,7 +70,7 @@ pub fn oclgrind(args: &[String]) -> Result<()> {
         if !example.is_example || UNCHECKED.contains(&example.name.as_str()) {
             continue;
         }
-        let mut outcome = example.run(&driver, args, &variables)?;
+        let mut outcome = example.run(&driver, args, &[], &variables)?;
         if outcome.output.iter().any(|line| is_finding(line)) {
             println!("{}", outcome.output.join("\n"));
             outcome.failure = Some("Oclgrind reported a fault".into());

@@ -84,20 +84,27 @@ impl Binary {
         Ok(command)
     }
 
-    /// Runs the tests that match `filters` with the extra `variables`. An example counts as one test.
+    /// Runs the tests that match `filters` and not `left_out`, with the extra `variables`. An example counts as one test.
     pub fn run(
         &self,
         driver: &Driver,
         filters: &[String],
+        left_out: &[&str],
         variables: &[(&str, &str)],
     ) -> Result<Outcome> {
         let mut outcome = Outcome::default();
         let mut command = self.command(driver)?;
         if !self.is_example {
-            let list = shell::read(self.command(driver)?.arg("--list").args(filters))?;
+            let skips = || left_out.iter().flat_map(|part| ["--skip", part]);
+            let list = shell::read(
+                self.command(driver)?
+                    .arg("--list")
+                    .args(filters)
+                    .args(skips()),
+            )?;
             let names = list.lines().filter_map(|line| line.strip_suffix(": test"));
             outcome.tests.extend(names.map(String::from));
-            command.args(filters);
+            command.args(filters).args(skips());
         } else if filters.is_empty() || filters.iter().any(|part| self.name.contains(part)) {
             outcome.tests.insert(self.name.clone());
         }

@@ -5,12 +5,39 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use crate::drivers::Options;
+use crate::drivers::{Driver, Options};
 use crate::report::Report;
 use crate::{setup, shell, suite};
 
 /// The test programs whose results depend on the driver.
 pub const PER_DRIVER: &[&str] = &["drivers", "hostile", "faults"];
+
+/// The tests that the quick form of `--drivers all` leaves to the other drivers, as they mostly wait for PoCL's compiler.
+const LEFT_OUT: &[(&str, &[&str])] = &[
+    (
+        "pocl7",
+        &[
+            "algorithms::paths::",
+            "algorithms::elements::every_number",
+            "checked::real::",
+            "checked::soundness::",
+        ],
+    ),
+    (
+        "quirks",
+        &[
+            "algorithms::",
+            "checked::real::",
+            "checked::soundness::",
+            "checked::random::",
+            "checked::mazes::",
+            "checked::language::",
+            "checked::examples::",
+            "program::cache::",
+            "typed::generic::",
+        ],
+    ),
+];
 
 /// Tells a test that has a quick and a long form to take the long one.
 pub const FULL: (&str, &str) = ("CL_TEST_FULL", "1");
@@ -39,6 +66,10 @@ pub fn run(options: Options) -> Result<()> {
     }
     let mut report = Report::default();
     let quick = !options.full && options.filters.is_empty();
+    let left_out = |driver: &Driver| match LEFT_OUT.iter().find(|row| row.0 == driver.name) {
+        Some(row) if quick && options.all_drivers() => row.1,
+        _ => &[],
+    };
     let runs = binaries.iter().flat_map(|binary| {
         // What the shim does depends little on the driver behind it.
         let on_each = match binary.name.as_str() {
@@ -49,7 +80,7 @@ pub fn run(options: Options) -> Result<()> {
         drivers[..count].iter().map(move |driver| (binary, driver))
     });
     for ((binary, driver), outcome) in side_by_side(runs, |(binary, driver)| {
-        binary.run(driver, &options.filters, &variables)
+        binary.run(driver, &options.filters, left_out(driver), &variables)
     }) {
         report.add(&binary.name, &driver.name, outcome?);
     }
@@ -63,7 +94,7 @@ pub fn run(options: Options) -> Result<()> {
                 report.add(
                     &faults.name,
                     &driver.name,
-                    faults.run(driver, &skipped, &variables)?,
+                    faults.run(driver, &skipped, &[], &variables)?,
                 );
             }
         }

@@ -38,6 +38,7 @@ use crate::device::{Device, Support};
 use crate::ffi::{Owned, Retain, ask, call, identity, raw_constructors};
 use crate::program::{BareKernel, Program, Signature};
 use crate::runtime::Context;
+use crate::sched::Lingering;
 use crate::types::version::Version;
 
 /// A kernel function of a [`Program`].
@@ -49,7 +50,7 @@ use crate::types::version::Version;
 pub struct Kernel(Arc<Inner>);
 
 struct Inner {
-    raw: Owned<cl_kernel>,
+    raw: Lingering<cl_kernel>,
     name: String,
     signature: Option<Signature>,
     /// One for each parameter.
@@ -167,7 +168,7 @@ impl Kernel {
 
     fn wrap(raw: Owned<cl_kernel>, program: Program) -> Res<Self> {
         let mut kernel = Self(Arc::new(Inner {
-            raw,
+            raw: Lingering::new(raw, program.owner().state()),
             name: String::new(),
             signature: None,
             ports: Box::default(),

@@ -35,7 +35,7 @@ use crate::device::Device;
 use crate::ffi::{Owned, call};
 use crate::flags::MemFlags;
 use crate::runtime::Context;
-use crate::sched::{Resource, Scheduler, Touch, Tracking, Usage};
+use crate::sched::{Lingering, Resource, Scheduler, Touch, Tracking, Usage};
 use crate::types::version::Version;
 
 const ADDRESS_EXTENSION: &str = "cl_ext_buffer_device_address";
@@ -56,7 +56,7 @@ pub(crate) struct Memory {
 }
 
 enum Storage {
-    Object(Owned<cl_mem>),
+    Object(Lingering<cl_mem>),
     Svm(SvmBlock),
     Usm(UsmBlock),
     /// Only while dropping.
@@ -70,6 +70,7 @@ impl Memory {
         size: usize,
         flags: MemFlags,
     ) -> Arc<Self> {
+        let raw = Lingering::new(raw, context.state());
         Self::new(context, Storage::Object(raw), size, flags)
     }
 

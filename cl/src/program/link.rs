@@ -130,7 +130,7 @@ impl ProgramLinker {
                 })
         };
         let mut lacks_signatures = false;
-        let (raw, log) = match run(self.inputs.iter().map(|input| &input.0.raw).collect()) {
+        let (raw, log) = match run(self.inputs.iter().map(|input| &*input.0.raw).collect()) {
             // With no log, nothing tells that defect from another failure.
             Err(fault)
                 if fault.kind() == ErrorKind::Build

@@ -61,6 +61,7 @@ use crate::enums::BuildStatus;
 use crate::ffi::{Owned, Retain, call, identity, raw_constructors};
 use crate::info::Value;
 use crate::runtime::Context;
+use crate::sched::Lingering;
 use crate::types::version::Version;
 
 /// Compiled code: an executable that has kernels, or an object or library to link into one.
@@ -72,7 +73,7 @@ pub struct Program(Arc<Inner>);
 
 /// The handle drops before the context that it belongs to.
 struct Inner {
-    raw: Owned<cl_program>,
+    raw: Lingering<cl_program>,
     context: Context,
     /// The devices that it was built for, in the context's order.
     targets: Vec<Device>,
@@ -108,7 +109,7 @@ static PROGRAMS: Wrappers<Inner> = Wrappers::new();
 impl Inner {
     fn new(raw: Owned<cl_program>, context: &Context, targets: &[Device], stage: Stage) -> Self {
         Self {
-            raw,
+            raw: Lingering::new(raw, context.state()),
             context: context.clone(),
             targets: targets.to_vec(),
             stage,

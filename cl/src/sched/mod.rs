@@ -34,6 +34,7 @@ mod event;
 pub(crate) mod fence;
 mod held;
 mod history;
+mod lingering;
 mod op;
 mod pinning;
 mod queue;
@@ -50,6 +51,7 @@ pub(crate) use self::command::{Command, KeptCommand, Resource, Touch, Tracking, 
 pub(crate) use self::context::ContextState;
 pub(crate) use self::event::{EventState, Failure, Outcome, Progress, RawEvent, Stage, Verdict};
 pub(crate) use self::history::History;
+pub(crate) use self::lingering::Lingering;
 pub(crate) use self::op::{
     Argument, Call, Dispatch, EnqueueArgs, Keep, KeptOp, Op, RecordArgs, enqueue, record,
 };

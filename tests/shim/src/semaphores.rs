@@ -29,7 +29,7 @@ static SEMAPHORES: Mutex<(u64, BTreeMap<u64, Semaphore>)> = Mutex::new((0, BTree
 fn create(call: Call) -> u64 {
     let [devices, export] = [
         CL_SEMAPHORE_DEVICE_HANDLE_LIST_KHR as u64,
-        CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR as u64,
+        CL_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR,
     ];
     let (all, opaque) = (
         properties(call, "sema_props", &[devices, export]),

@@ -135,7 +135,7 @@ fn create(call: Call, api: &'static str, depth: usize) -> u64 {
 /// Takes over the descriptor, as a driver does.
 fn import(call: Call, all: &BTreeMap<u64, Vec<u64>>, descriptor: u64) -> u64 {
     if all
-        .get(&(CL_MEM_DEVICE_HANDLE_LIST_KHR as u64))
+        .get(&CL_MEM_DEVICE_HANDLE_LIST_KHR)
         .is_some_and(|devices| devices.len() != 1)
     {
         return call.fail(CL_INVALID_PROPERTY);
@@ -273,7 +273,7 @@ pub(crate) fn handle(call: Call, real: impl FnOnce() -> u64) -> Result<u64, Stri
         }
         _ if name.starts_with("clEnqueue") => require_acquired(call).map(|()| real())?,
         _ if call.command.result == "cl_mem" => {
-            let all = properties(call, "properties", &[CL_MEM_DEVICE_HANDLE_LIST_KHR as u64]);
+            let all = properties(call, "properties", &[CL_MEM_DEVICE_HANDLE_LIST_KHR]);
             match all.get(&(CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR as u64)) {
                 Some(descriptor) => import(call, &all, descriptor[0]),
                 None => {

@@ -68,7 +68,7 @@ impl Semaphore {
         })?)
     }
 
-    /// A new one that is not signalled, with a handle for another API to import. Needs `cl_khr_external_semaphore`.
+    /// A new one that is not signalled, with a handle for another API to import. NVIDIA's driver cannot export.
     ///
     /// # Safety
     /// Among all its users, signals and waits alternate.

@@ -246,3 +246,29 @@ fn an_update_is_checked_and_a_refused_one_changes_nothing() {
     steps.replay(&queue).unwrap();
     assert_eq!(queue.finish().unwrap_err().kind(), ErrorKind::KernelFault);
 }
+
+#[test]
+fn a_view_outlasts_many_replays_and_an_update() {
+    let (queue, kernel, _) = rig();
+    let mut x = Buffer::<u32>::zeros(&queue, 1024).unwrap();
+    let mut view = x.slice_mut(..512).unwrap();
+    let mut steps =
+        CommandBuffer::record(&queue, |queue| kernel.run(queue, 1, (0u32, &mut view))).unwrap();
+    let mut expected = 0u32;
+    for n in 1..=3 {
+        steps
+            .update(0, |queue| kernel.run(queue, 1, (n, &mut view)))
+            .unwrap();
+        for _ in 0..12 {
+            steps.replay(&queue).unwrap();
+            expected = expected.wrapping_mul(3).wrapping_add(n);
+        }
+        queue.finish().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(30));
+    }
+    steps.replay(&queue).unwrap();
+    assert_eq!(
+        view.to_vec(&queue).unwrap()[0],
+        expected.wrapping_mul(3).wrapping_add(3)
+    );
+}

@@ -111,12 +111,16 @@ fn a_wait_that_nobody_signals_holds_up_neither_a_drop_nor_the_exit_for_long() {
             .unwrap()
             .kernel("one")
             .unwrap();
-        kernel.run(&queue, 4, (&mut x,)).unwrap();
-        queue.finish().unwrap();
+        let mut view = x.slice_mut(..512).unwrap();
+        kernel.run(&queue, 4, (&mut view,)).unwrap();
+        let svm = cl::Svm::<u8>::zeros(&queue, cl::SvmKind::Coarse, 1 << 20);
+        let second = Queue::new(&queue.context().unwrap()).unwrap();
+        queue.finish().and(second.finish()).unwrap();
         ours.wait(&queue).unwrap();
-        kernel.run(&queue, 4, (&mut x,)).unwrap();
+        kernel.run(&queue, 4, (&mut view,)).unwrap();
+        drop(view);
         let start = Instant::now();
-        drop((x, kernel, ours, queue));
+        drop((svm, x, kernel, ours, second, queue));
         cl_tests::note(&format!("the drops took {:?}", start.elapsed()));
         // The parent fails the test if this process does not end.
         std::mem::forget(theirs);

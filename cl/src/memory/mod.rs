@@ -35,7 +35,7 @@ use crate::device::Device;
 use crate::ffi::{Owned, call};
 use crate::flags::MemFlags;
 use crate::runtime::Context;
-use crate::sched::{Lingering, Resource, Scheduler, Touch, Tracking, Usage};
+use crate::sched::{Resource, Scheduler, Touch, Tracking, Usage};
 use crate::types::version::Version;
 
 const ADDRESS_EXTENSION: &str = "cl_ext_buffer_device_address";
@@ -56,7 +56,7 @@ pub(crate) struct Memory {
 }
 
 enum Storage {
-    Object(Lingering<cl_mem>),
+    Object(Owned<cl_mem>),
     Svm(SvmBlock),
     Usm(UsmBlock),
     /// Only while dropping.
@@ -70,7 +70,6 @@ impl Memory {
         size: usize,
         flags: MemFlags,
     ) -> Arc<Self> {
-        let raw = Lingering::new(raw, context.state());
         Self::new(context, Storage::Object(raw), size, flags)
     }
 
@@ -223,9 +222,14 @@ impl Drop for Memory {
         // A driver keeps an object until its commands are done, but frees SVM and USM at once.
         if matches!(self.storage, Storage::Object(_)) {
             self.unmap_for_drop();
-            return self.await_last_release();
+            if self.context.state().user_waits.open_waits().is_empty() {
+                return self.await_last_release();
+            }
         }
-        let storage = std::mem::replace(&mut self.storage, Storage::Gone);
+        let storage = (
+            self.sub_buffers.take(),
+            std::mem::replace(&mut self.storage, Storage::Gone),
+        );
         let history = std::mem::take(&mut *lock(&self.tracking.history));
         let last_uses = move |scheduler: &mut Scheduler| scheduler.last_uses(&history);
         self.context.state().drop_after(last_uses, storage);

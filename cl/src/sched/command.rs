@@ -201,7 +201,7 @@ impl Command<'_> {
         if !self.role.needs_unmapped_memory() || !self.touches.iter().any(is_mapped) {
             return Ok(());
         }
-        Err(match self.role.borrows_its_memory() {
+        Err(match self.role != Role::Replay {
             true => fault!(
                 InvalidInput,
                 "`{}` uses memory that is mapped, wholly or in part: drop the mapping first",

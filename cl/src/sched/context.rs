@@ -80,10 +80,12 @@ impl ContextState {
         let context = Arc::clone(self);
         worker::outside_driver(move || {
             let attempt = || pending(&mut *context.scheduler()?);
-            let Ok(events) = attempt().or_else(|_| attempt()) else {
+            let Ok(mut events) = attempt().or_else(|_| attempt()) else {
                 return std::mem::forget(value);
             };
             drop(pending);
+            // Freeing would wait for these: see `Lingering`.
+            events.extend(context.user_waits.open_waits());
             let version = context.support.version;
             RawEvent::after_all(events, version, Box::new(move || drop((value, context))));
         });

@@ -1,8 +1,10 @@
 //! Whether all that the driver holds ends by itself.
 //!
 //! It does, unless something among it may wait for a thread of the program: a native kernel, or a command
-//! behind a user event of other code's or a shared semaphore. Until those have ended, nothing may wait for the device under the
+//! behind a user event of other code's. Until those have ended, nothing may wait for the device under the
 //! scheduler's lock, as that thread may need the lock first.
+//!
+//! A wait for a shared semaphore may not end either, but needs no call of ours to do so. No drop and no direct transfer waits behind one.
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
@@ -58,9 +60,7 @@ impl UserWaits {
     /// The answer holds while the scheduler's lock is held.
     #[inline]
     pub(crate) fn any(&self) -> bool {
-        self.native_kernels.0.load(SeqCst) > 0
-            || self.has_foreign_event()
-            || !self.open_waits().is_empty()
+        self.native_kernels.0.load(SeqCst) > 0 || self.has_foreign_event()
     }
 
     /// Forgets the newest events, as far as they have been set.

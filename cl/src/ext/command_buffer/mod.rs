@@ -51,7 +51,7 @@ impl Inner {
         // A replay may still be running, and the driver has no reference to the arguments of its launches.
         // So what holds those is dropped only when the commands so far have ended.
         if let Some(mut native) = self.native.take() {
-            let arguments = (steps, take(&mut native.kept), take(&mut native.memory));
+            let arguments = (steps, native.take_arguments());
             drop(native);
             self.queue.owner().state().drop_after_commands(arguments);
         }
@@ -64,7 +64,7 @@ impl Inner {
         let (old, Some(native)) = (new, &mut self.native) else {
             return;
         };
-        let fault = match native.update(&self.steps, &old) {
+        let fault = match native.update(&self.steps, old.iter().map(|step| step.0)) {
             Ok(kept) => return self.queue.owner().state().drop_after_commands((old, kept)),
             Err(fault) => fault,
         };
@@ -121,7 +121,7 @@ impl CommandBuffer {
     /// Gives recorded launches other arguments or ranges, for the replays from now on. Does not wait.
     ///
     /// The launches that `commands` gives to its argument are checked as usual, and take the places of those from number
-    /// `first` on, which have to be of the same kernels. Each recorded `run` or `launch` has a number, from 0. After an error
+    /// `first` on, which have to be of kernels with the same names. Each recorded `run` or `launch` has a number, from 0. After an error
     /// nothing has changed, and a clone of `self` never does.
     ///
     /// If the driver cannot make the change, the host replays from then on.

@@ -8,7 +8,7 @@ use cl_sys::*;
 use crate::base::error::Res;
 use crate::device::Device;
 use crate::ffi::{call, list};
-use crate::sched::{Argument, Dispatch, Keep};
+use crate::sched::{Argument, Dispatch};
 use crate::types::version::Version;
 
 const EXTENSION: &str = "cl_khr_command_buffer_mutable_dispatch";
@@ -37,8 +37,8 @@ impl Mutability {
 
 /// What makes one launch into another.
 pub(super) struct Change {
-    handle: cl_mutable_command_khr,
-    after: Dispatch,
+    pub handle: cl_mutable_command_khr,
+    pub after: Dispatch,
     /// The positions of the arguments that differ.
     args: Vec<usize>,
     /// Whether the range does.
@@ -57,8 +57,7 @@ impl Change {
             (0..after.args.len()).filter(|at| before.args.get(*at) != Some(&after.args[*at])),
         );
         let (range, [_, global, local]) = (before.range != after.range, &after.range);
-        let is_possible = !handle.is_null()
-            && before.kernel == after.kernel
+        let is_possible = before.kernel == after.kernel
             && (args.is_empty() || can.0 & CL_MUTABLE_DISPATCH_ARGUMENTS_KHR != 0)
             // With no local size, the driver would keep the old one.
             && (!range || (can.0 & RANGE == RANGE && !local.is_empty() && before.range[1].len() == global.len()));
@@ -68,10 +67,6 @@ impl Change {
             args,
             range,
         })
-    }
-
-    pub(super) fn into_kept(self) -> Vec<Keep> {
-        self.after.kept
     }
 
     /// The arguments that differ: those that are SVM, or the others.

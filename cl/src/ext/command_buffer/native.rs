@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::ptr;
 
 use cl_sys::*;
@@ -10,7 +11,7 @@ use super::mutable::{Change, Mutability};
 use crate::base::error::{Res, fault};
 use crate::ffi::{call, list, pointer};
 use crate::runtime::Queue;
-use crate::sched::{Keep, KeptCommand, RecordArgs, Resource, Touch, Usage};
+use crate::sched::{Dispatch, Keep, KeptCommand, RecordArgs, Resource, Touch, Usage};
 use crate::types::version::Version;
 
 const EXTENSION: &str = "cl_khr_command_buffer";
@@ -32,12 +33,12 @@ pub(super) struct Native {
     queue: Queue,
     /// Each range that a step uses.
     pub memory: Vec<(Box<dyn Resource>, Usage)>,
-    /// For each step: see [`RecordArgs::kept`].
-    pub kept: Vec<Vec<Keep>>,
+    /// See [`RecordArgs::kept`].
+    kept: Vec<Keep>,
     /// Unless it cannot be changed.
     mutability: Option<Mutability>,
-    /// For each step, null unless it can be changed.
-    handles: Vec<cl_mutable_command_khr>,
+    /// For each step that can be changed, its handle and what the driver has for it.
+    launches: Vec<Option<(cl_mutable_command_khr, Dispatch)>>,
 }
 
 // SAFETY: the handle belongs to no thread.
@@ -103,7 +104,7 @@ impl Native {
             memory: memory_of(steps()),
             kept: Vec::new(),
             mutability,
-            handles: Vec::new(),
+            launches: Vec::new(),
         };
         let (kept, mut previous) = (RefCell::default(), None::<cl_sync_point_khr>);
         for step in steps() {
@@ -128,8 +129,17 @@ impl Native {
             // SAFETY: `on` is valid, the step holds its memory, and that is prepared under the lock.
             unsafe { step.op.record(&on)? };
             previous = Some(point);
-            native.kept.push(kept.take());
-            native.handles.push(handle);
+            // What a launch needs is in its dispatch too, which an update replaces.
+            let (kept, dispatch) = (
+                kept.take(),
+                (!handle.is_null()).then(|| step.op.dispatch()).flatten(),
+            );
+            native
+                .kept
+                .extend(kept.into_iter().filter(|_| dispatch.is_none()));
+            native
+                .launches
+                .push(dispatch.map(|dispatch| (handle, dispatch)));
         }
         // SAFETY: the command buffer is live, and no other thread has it.
         unsafe { call!(functions => clFinalizeCommandBufferKHR(raw))? };
@@ -144,33 +154,30 @@ impl Native {
         self.mutability.is_some()
     }
 
-    /// Makes it run `steps`, which differ from what it has by the `old` ones with their positions. Gives what only those
-    /// needed. The error is `Unsupported` if it can never make such a change.
+    /// Makes it run `steps`, which have changed at `positions`. Gives what only the old ones needed. The error is
+    /// `Unsupported` if it can never make such a change.
     pub(super) fn update(
         &mut self,
         steps: &[KeptCommand],
-        old: &[(usize, KeptCommand)],
+        positions: impl Iterator<Item = usize>,
     ) -> Res<Vec<Keep>> {
         let (state, refused) = (self.queue.state(), || {
             fault!(Unsupported, "the driver cannot change this launch")
         });
-        let (mutability, mut changes, mut retired) =
-            (self.mutability.ok_or_else(refused)?, Vec::new(), Vec::new());
+        let (mutability, mut changes) = (self.mutability.ok_or_else(refused)?, Vec::new());
         let mut scheduler = state.context.scheduler()?;
-        for (position, before) in old {
-            let mut dispatch = |step: &KeptCommand| {
-                step.touches()
-                    .for_each(|touch| touch.prepare(&mut scheduler));
-                step.op.dispatch().ok_or_else(refused)
-            };
-            let (before, after) = (dispatch(before)?, dispatch(&steps[*position])?);
-            changes.push((
-                *position,
-                Change::new(mutability, self.handles[*position], &before, after)
-                    .ok_or_else(refused)?,
-            ));
+        for position in positions {
+            let (step, (handle, before)) = (
+                &steps[position],
+                self.launches[position].as_ref().ok_or_else(refused)?,
+            );
+            step.touches()
+                .for_each(|touch| touch.prepare(&mut scheduler));
+            let change = (step.op.dispatch())
+                .and_then(|after| Change::new(mutability, *handle, before, after));
+            changes.push((position, change.ok_or_else(refused)?));
         }
-        // SAFETY: the handles are of this command buffer, `steps` hold the arguments, and the lock keeps replays out.
+        // SAFETY: the handles are of this command buffer, `steps` and the changes hold the arguments, and the lock keeps replays out.
         unsafe {
             Change::apply(
                 state.device.functions()?,
@@ -179,14 +186,19 @@ impl Native {
             )?
         };
         drop(scheduler);
-        for (position, change) in changes {
-            retired.append(&mut std::mem::replace(
-                &mut self.kept[position],
-                change.into_kept(),
-            ));
-        }
         self.memory = memory_of(steps.iter());
-        Ok(retired)
+        let old = changes.into_iter().filter_map(|(position, change)| {
+            self.launches[position].replace((change.handle, change.after))
+        });
+        Ok(old.flat_map(|(_, dispatch)| dispatch.kept).collect())
+    }
+
+    /// Takes what keeps the arguments of its launches live, beside the steps.
+    pub(super) fn take_arguments(&mut self) -> impl Send + use<> {
+        let launches = take(&mut self.launches).into_iter().flatten();
+        self.kept
+            .extend(launches.flat_map(|(_, dispatch)| dispatch.kept));
+        (take(&mut self.kept), take(&mut self.memory))
     }
 }
 

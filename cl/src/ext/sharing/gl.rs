@@ -26,7 +26,7 @@ impl<T: Pod> Buffer<T> {
     ///
     /// # Safety
     /// - `context` [shares with](crate::Graphics) the OpenGL context that has it.
-    /// - It is not deleted or given new storage while the result lives, and what a scope reads has been written.
+    /// - It is not deleted or given new storage while the result lives, or anything that was taken or recorded from it, and what a scope reads has been written.
     /// - OpenGL does not use it during a [scope](Shared::acquire), and has finished with it when one begins. `glFinish` sees to
     ///   that; so does a device with `cl_khr_gl_event`, if OpenGL's context is current on the thread that acquires.
     #[doc(alias = "clCreateFromGLBuffer")]

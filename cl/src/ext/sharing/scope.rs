@@ -145,6 +145,9 @@ impl<M> Shared<M> {
     /// It is given back after the commands that use it, on any queue. For OpenGL and Direct3D this waits for that, so they
     /// can go on at once. For imported memory it does not: [signal](crate::Semaphore::signal) a semaphore, or finish the queue.
     ///
+    /// If giving it back fails, as when a mapping has been moved out of `work`, that is the error, and it stays acquired until
+    /// a later scope ends.
+    ///
     /// Nest the calls to use several objects. If `queue` waits for a [`UserEvent`](crate::UserEvent), so does this call.
     #[doc(
         alias = "clEnqueueAcquireExternalMemObjectsKHR",

@@ -108,7 +108,6 @@ impl<P: Pod> ImageBuilder<P> {
         Ok(image)
     }
 
-    /// An image with any contents. The driver gets no pixels until it has said how large one is.
     /// The driver's object alone, with whatever pixels it has.
     #[cfg(feature = "sharing")]
     pub(crate) fn object(
@@ -121,6 +120,7 @@ impl<P: Pod> ImageBuilder<P> {
         self.create(context, format, shape)
     }
 
+    /// An image with any contents. The driver gets no pixels until it has said how large one is.
     fn allocate(&self, context: &Context, format: ImageFormat, shape: ImageShape) -> Res<Surface> {
         check_flags(context, self.flags)?;
         if shape.kind == MemObjectType::IMAGE1D_BUFFER {

@@ -75,7 +75,7 @@ impl Queue {
             .lock_if_unordered()
             .filter(|_| self.can_use(touch) && !context.user_waits.any())?;
 
-        if !context.direct_transfers.is_alone() {
+        if !context.direct_transfers.is_alone() || !context.user_waits.open_waits().is_empty() {
             return None;
         }
         touch.prepare(&mut scheduler);

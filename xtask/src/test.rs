@@ -12,31 +12,15 @@ use crate::{setup, shell, suite};
 /// The test programs whose results depend on the driver.
 pub const PER_DRIVER: &[&str] = &["drivers", "hostile", "faults"];
 
-/// The tests that the quick form of `--drivers all` leaves to the other drivers, as they mostly wait for PoCL's compiler.
+/// The tests that the quick form of `--drivers all` leaves to the other drivers, as they mostly wait for a compiler.
+#[rustfmt::skip]
 const LEFT_OUT: &[(&str, &[&str])] = &[
-    (
-        "pocl7",
-        &[
-            "algorithms::paths::",
-            "algorithms::elements::every_number",
-            "checked::real::",
-            "checked::soundness::",
-        ],
-    ),
-    (
-        "quirks",
-        &[
-            "algorithms::",
-            "checked::real::",
-            "checked::soundness::",
-            "checked::random::",
-            "checked::mazes::",
-            "checked::language::",
-            "checked::examples::",
-            "program::cache::",
-            "typed::generic::",
-        ],
-    ),
+    ("pocl7", &["algorithms::paths::", "algorithms::elements::", "algorithms::operations::", "checked::real::",
+                "checked::soundness::", "checked::random::", "checked::mazes::"]),
+    ("intel", &["algorithms::elements::every_number", "on_the_portable_path", "checked::real::", "checked::soundness::"]),
+    ("oclgrind", &["algorithms::elements::every_number"]),
+    ("quirks", &["algorithms::", "checked::real::", "checked::soundness::", "checked::random::", "checked::mazes::",
+                 "checked::language::", "checked::examples::", "program::cache::", "typed::generic::"]),
 ];
 
 /// Tells a test that has a quick and a long form to take the long one.

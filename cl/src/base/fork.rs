@@ -6,6 +6,7 @@ use crate::base::error::{Fault, Res, fault};
 
 static IS_CHILD: AtomicBool = AtomicBool::new(false);
 
+#[cfg_attr(not(unix), allow(dead_code))]
 pub(crate) fn note_child() {
     IS_CHILD.store(true, Relaxed);
 }

@@ -46,7 +46,7 @@ use crate::types::version::Version;
 /// Arguments are given with each [launch](Kernel::launch), so clones, which are the same kernel, can
 /// be used from any number of threads.
 #[derive(Clone)]
-#[doc(alias = "cl_kernel")]
+#[doc(alias = "cl_kernel", alias = "clGetKernelSubGroupInfoKHR")]
 pub struct Kernel(Arc<Inner>);
 
 struct Inner {

@@ -1,4 +1,4 @@
-//! `docs/coverage.md` leaves out no core command, and names only wrappers that exist.
+//! `docs/coverage.md` leaves out no command, and names only wrappers that exist.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -73,7 +73,7 @@ fn collect(folder: &Path, aliases: &mut Aliases) {
 }
 
 #[test]
-fn every_core_command_has_a_wrapper_with_its_alias_or_a_reason_for_none() {
+fn every_command_has_a_wrapper_with_its_alias_or_a_reason_for_none() {
     let mut aliases = Aliases::new();
     collect(&root().join("cl/src"), &mut aliases);
     let mut faults = Vec::new();
@@ -89,7 +89,7 @@ fn every_core_command_has_a_wrapper_with_its_alias_or_a_reason_for_none() {
                 !paths.is_empty() && paths.iter().all(|path| found.contains(&path))
             }
             Some(Coverage::Unwrapped(reason)) => !reason.is_empty(),
-            None => command.origin.core.is_none(),
+            None => command.origin.beta,
         };
         if !right {
             faults.push(format!(
@@ -110,7 +110,7 @@ fn the_page_gives_the_wrapper_or_the_reason_and_a_command_with_neither_is_a_to_d
     let row = |case: Case| {
         case.output().files["docs/coverage.md"]
             .lines()
-            .last()
+            .find(|line| line.contains("clGetLampInfo"))
             .unwrap()
             .to_owned()
     };

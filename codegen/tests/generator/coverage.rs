@@ -1,4 +1,4 @@
-//! `docs/coverage.md` leaves out no command, and names only wrappers that exist.
+//! `docs/coverage.md` leaves out no core command, and names only wrappers that exist.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -73,7 +73,7 @@ fn collect(folder: &Path, aliases: &mut Aliases) {
 }
 
 #[test]
-fn every_command_has_a_wrapper_with_its_alias_or_a_reason_for_none() {
+fn every_core_command_has_a_wrapper_with_its_alias_or_a_reason_for_none() {
     let mut aliases = Aliases::new();
     collect(&root().join("cl/src"), &mut aliases);
     let mut faults = Vec::new();
@@ -89,7 +89,7 @@ fn every_command_has_a_wrapper_with_its_alias_or_a_reason_for_none() {
                 !paths.is_empty() && paths.iter().all(|path| found.contains(&path))
             }
             Some(Coverage::Unwrapped(reason)) => !reason.is_empty(),
-            None => command.origin.beta,
+            None => command.origin.core.is_none(),
         };
         if !right {
             faults.push(format!(

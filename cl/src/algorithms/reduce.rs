@@ -9,6 +9,7 @@ use super::tuning::Family;
 use crate::base::error::Res;
 use crate::kernel::checked::host::HostArgs;
 use crate::memory::Window;
+use crate::types::c_type::CType;
 use crate::types::names::Numeric;
 
 type Join<'a> = dyn Fn(&[Expression; 2]) -> Expression + 'a;
@@ -42,9 +43,9 @@ impl<'a> Operator<'a> {
         }
     }
 
-    pub(super) fn users(rows: &'a Rows, identity: Expression, code: &'a str) -> Self {
+    pub(super) fn users(rows: &'a Rows, identity: impl CType, code: &'a str) -> Self {
         Self {
-            identity,
+            identity: Expression::value(identity),
             join: Box::new(move |operands| rows.call_on(operands[0].ty(), code, operands)),
             commutes: false,
             is_exact: false,

@@ -3,7 +3,6 @@
 use std::ops::RangeBounds;
 
 use super::element::{Arithmetic, IndexType, Number, Scalar, Type};
-use super::expression::Expression;
 use super::iter::{Iter, Rows};
 use super::job::Job;
 use super::radix::Order;
@@ -98,12 +97,7 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
         let rows = self.iter().rows;
         Job::run(queue, "reduce", |job| {
             job.wait_for(|out| {
-                reduce::fold(
-                    job,
-                    &rows,
-                    &Operator::users(&rows, Expression::value(identity), operator),
-                    out,
-                )
+                reduce::fold(job, &rows, &Operator::users(&rows, identity, operator), out)
             })
         })
     }
@@ -125,7 +119,7 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
             reduce::fold(
                 job,
                 &rows,
-                &Operator::users(&rows, Expression::value(identity), operator),
+                &Operator::users(&rows, identity, operator),
                 out.window(),
             )
         })
@@ -348,7 +342,7 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
             scan::scan(
                 job,
                 &rows,
-                &Operator::users(&rows, Expression::value(identity), operator),
+                &Operator::users(&rows, identity, operator),
                 Own::Included,
             )
         })
@@ -370,7 +364,7 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
             scan::scan(
                 job,
                 &rows,
-                &Operator::users(&rows, Expression::value(identity), operator),
+                &Operator::users(&rows, identity, operator),
                 Own::Excluded,
             )
         })
@@ -395,7 +389,7 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
                 job,
                 &rows,
                 keys.iter().rows,
-                &Operator::users(&rows, Expression::value(identity), operator),
+                &Operator::users(&rows, identity, operator),
                 Own::Included,
             )
         })
@@ -419,7 +413,7 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
                 job,
                 &rows,
                 keys.iter().rows,
-                &Operator::users(&rows, Expression::value(identity), operator),
+                &Operator::users(&rows, identity, operator),
                 Own::Excluded,
             )
         })
@@ -443,7 +437,7 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
                 job,
                 &rows,
                 keys.iter().rows,
-                &Operator::users(&rows, Expression::value(identity), operator),
+                &Operator::users(&rows, identity, operator),
             )
         })
     }
@@ -468,7 +462,7 @@ pub trait Sequence<'a>: Sized + sealed::Sequence {
                 job,
                 &rows,
                 keys.iter().rows,
-                &Operator::users(&rows, Expression::value(identity), operator),
+                &Operator::users(&rows, identity, operator),
                 Runs::new(out, len),
             )
         })

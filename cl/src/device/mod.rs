@@ -179,6 +179,15 @@ impl Device {
         (self.0.platform.as_ref()).ok_or_else(|| fault!(Driver, "the device has no platform"))
     }
 
+    /// The revision in which it has `extension`, if it does.
+    pub(crate) fn revision_of(&self, extension: &str) -> Res<Option<Version>> {
+        let offered = self.extensions_with_version()?;
+        Ok(offered
+            .iter()
+            .find(|it| it.name == extension)
+            .map(|it| it.version))
+    }
+
     /// The extension functions of this device's platform.
     pub(crate) fn functions(&self) -> Res<&Extensions> {
         Ok(self.owner()?.extension_functions()?)

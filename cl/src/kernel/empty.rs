@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Kernel;
 use crate::base::error::Res;
 use crate::runtime::Queue;
-use crate::sched::{EnqueueArgs, KeptOp, Op, RecordArgs, Role, fence, record};
+use crate::sched::{Dispatch, EnqueueArgs, KeptOp, Op, RecordArgs, Role, fence, record};
 
 /// In a command buffer it keeps the numbers of the launches after it.
 #[derive(Clone)]
@@ -37,13 +37,13 @@ impl Op for EmptyLaunch {
         }
     }
 
-    unsafe fn record(&self, on: &RecordArgs<'_>) -> Res<()> {
+    unsafe fn record(&self, on: &RecordArgs<'_>) -> Res<Option<Dispatch>> {
         let on = &RecordArgs {
             handle: std::ptr::null_mut(),
             ..*on
         };
         // SAFETY: the caller vouches for the command buffer.
-        unsafe { record!(on, clCommandBarrierWithWaitListKHR()) }
+        unsafe { record!(on, clCommandBarrierWithWaitListKHR()) }.map(|()| None)
     }
 
     fn is_launch(&self) -> bool {

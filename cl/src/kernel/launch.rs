@@ -318,11 +318,10 @@ impl Op for Launch<'_> {
         })
     }
 
-    unsafe fn record(&self, on: &RecordArgs<'_>) -> Res<()> {
+    unsafe fn record(&self, on: &RecordArgs<'_>) -> Res<Option<Dispatch>> {
         let dispatch = self
             .dispatch()
             .ok_or_else(|| fault!(Unsupported, "the host replays this launch"))?;
-        on.kept.borrow_mut().extend(dispatch.kept);
         let (count, offset, global, local) = self.range.raw();
         // SAFETY: as in `enqueue`. Recording copies the arguments.
         unsafe {
@@ -330,8 +329,9 @@ impl Op for Launch<'_> {
             record!(
                 on,
                 clCommandNDRangeKernelKHR(self.kernel.handle(), count, offset, global, local)
-            )
+            )?;
         }
+        Ok(Some(dispatch))
     }
 
     fn is_launch(&self) -> bool {
@@ -426,7 +426,7 @@ impl Op for KeptLaunch {
         self.borrowed(|launch| unsafe { launch.enqueue(at) })
     }
 
-    unsafe fn record(&self, on: &RecordArgs<'_>) -> Res<()> {
+    unsafe fn record(&self, on: &RecordArgs<'_>) -> Res<Option<Dispatch>> {
         // SAFETY: the caller's promises are passed on.
         self.borrowed(|launch| unsafe { launch.record(on) })
     }

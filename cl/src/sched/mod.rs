@@ -15,11 +15,10 @@
 //!
 //! 1. A mapping's `unmapped`.
 //! 2. A context's [`Scheduler`]. Nothing calls user code under it, or drops a queue or memory, which
-//!    would take it again. It is held across a wait only if [`UserWaits`] has none.
+//!    would take it again. It is held across a wait only if no command waits for a thread of the program ([`UserWaits`]).
 //! 3. A kernel's recent runs; then an allocation's sub-buffers.
 //! 4. The direct transfer that is under way; an allocation's history; a context's foreign events
-//!    and open waits;
-//!    an audit, under which its read is waited for; a queue's batch of checked launches.
+//!    and open waits; an audit, under which its read is waited for; a queue's batch of checked launches.
 //! 5. The state that a context keeps for another module; then the SVM heap, the timeline and the
 //!    discovery of devices.
 //! 6. The turn in a driver that is not thread-safe, which `ffi::gate` takes around a call.

@@ -1,8 +1,6 @@
 //! A command as a value, which can be enqueued now, held back, or recorded.
 
 use std::any::Any;
-
-use std::cell::RefCell;
 use std::ptr;
 use std::sync::Arc;
 
@@ -76,8 +74,6 @@ pub(crate) struct RecordArgs<'a> {
     pub point: *mut cl_sync_point_khr,
     /// Null unless the command is a launch that may be changed later.
     pub handle: *mut cl_mutable_command_khr,
-    /// What has to live as long as the command buffer, and is not held by the command.
-    pub kept: &'a RefCell<Vec<Keep>>,
 }
 
 /// Calls a `clEnqueue*` function with the queue and the event arguments of a [`EnqueueArgs`].
@@ -146,9 +142,11 @@ pub(crate) trait Op {
 
     /// Adds the command to a driver's command buffer. After an error it is replayed by the host.
     ///
+    /// A launch gives its [dispatch](Op::dispatch), which has to live as long as the driver has it.
+    ///
     /// # Safety
     /// As for [`Op::enqueue`].
-    unsafe fn record(&self, _on: &RecordArgs<'_>) -> Res<()> {
+    unsafe fn record(&self, _on: &RecordArgs<'_>) -> Res<Option<Dispatch>> {
         Err(fault!(
             Unsupported,
             "a driver cannot record `{}`",
@@ -247,8 +245,8 @@ where
         (self.enqueue)(at)
     }
 
-    unsafe fn record(&self, on: &RecordArgs<'_>) -> Res<()> {
-        (self.record)(on)
+    unsafe fn record(&self, on: &RecordArgs<'_>) -> Res<Option<Dispatch>> {
+        (self.record)(on).map(|()| None)
     }
 
     fn keep(&self) -> KeptOp {

@@ -57,8 +57,8 @@ pub fn direct3d(_: &Setup) -> Result<()> {
             buffer.acquire(&queue, |buffer| buffer.to_vec(&queue))?,
             Vec::from_iter(0..16)
         );
-        let flat = Texture::from_d3d11_2d(&context, ACCESS, OTHER_API, 0)?;
-        let deep = Texture::from_d3d11_3d(&context, ACCESS, OTHER_API, 0)?;
+        let flat = Texture::from_d3d11_texture_2d(&context, ACCESS, OTHER_API, 0)?;
+        let deep = Texture::from_d3d11_texture_3d(&context, ACCESS, OTHER_API, 0)?;
         assert_eq!(
             (flat.shape(), deep.shape()),
             ([2, 2].into(), [2, 2, 2].into())

@@ -25,10 +25,7 @@ pub(super) struct Mutability(cl_mutable_dispatch_fields_khr);
 
 impl Mutability {
     pub(super) fn of(device: &Device) -> Option<Self> {
-        let offered = device.extensions_with_version().ok()?;
-        offered
-            .iter()
-            .find(|it| it.name == EXTENSION && REVISIONS.contains(&it.version))?;
+        (device.revision_of(EXTENSION).ok()?).filter(|revision| REVISIONS.contains(revision))?;
         Some(Self(
             device.mutable_dispatch_capabilities_khr().ok()?.bits(),
         ))
@@ -57,7 +54,8 @@ impl Change {
             (0..after.args.len()).filter(|at| before.args.get(*at) != Some(&after.args[*at])),
         );
         let (range, [_, global, local]) = (before.range != after.range, &after.range);
-        let is_possible = before.kernel == after.kernel
+        let is_possible = !handle.is_null()
+            && before.kernel == after.kernel
             && (args.is_empty() || can.0 & CL_MUTABLE_DISPATCH_ARGUMENTS_KHR != 0)
             // With no local size, the driver would keep the old one.
             && (!range || (can.0 & RANGE == RANGE && !local.is_empty() && before.range[1].len() == global.len()));

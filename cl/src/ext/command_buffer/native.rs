@@ -1,6 +1,5 @@
 //! A driver's command buffer.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::mem::take;
 use std::ptr;
@@ -33,11 +32,9 @@ pub(super) struct Native {
     queue: Queue,
     /// Each range that a step uses.
     pub memory: Vec<(Box<dyn Resource>, Usage)>,
-    /// See [`RecordArgs::kept`].
-    kept: Vec<Keep>,
     /// Unless it cannot be changed.
     mutability: Option<Mutability>,
-    /// For each step that can be changed, its handle and what the driver has for it.
+    /// For each step that is a launch, its handle and what the driver has for it. The handle is null unless it can be changed.
     launches: Vec<Option<(cl_mutable_command_khr, Dispatch)>>,
 }
 
@@ -53,22 +50,17 @@ impl Native {
         mutability: Option<Mutability>,
     ) -> Res<Self> {
         let state = queue.state();
-        let steps = || steps.iter();
         // Only an in-order queue keeps replays apart, and a timeline wants to see each command.
         if !state.in_order
             || state.observer.is_some()
-            || steps().all(|step| step.touches().next().is_none())
+            || steps.iter().all(|step| step.touches().next().is_none())
         {
             return Err(fault!(Unsupported, "the host replays this command buffer"));
         }
         state
             .support()
             .require_extension("a driver's command buffer", EXTENSION)?;
-        let offered = state.device.extensions_with_version()?;
-        let revision = offered
-            .iter()
-            .find(|extension| extension.name == EXTENSION)
-            .map(|extension| extension.version);
+        let revision = state.device.revision_of(EXTENSION)?;
         let Some(revision) = revision.filter(|revision| REVISIONS.contains(revision)) else {
             return Err(fault!(
                 Unsupported,
@@ -76,7 +68,9 @@ impl Native {
             ));
         };
         if state.device.quirks().replayed_fill_leaks
-            && !steps().all(|step| step.op.is_launch() || step.role.is_fence())
+            && !steps
+                .iter()
+                .all(|step| step.op.is_launch() || step.role.is_fence())
         {
             return Err(fault!(
                 Unsupported,
@@ -101,13 +95,12 @@ impl Native {
         let mut native = Self {
             raw,
             queue: queue.clone(),
-            memory: memory_of(steps()),
-            kept: Vec::new(),
+            memory: memory_of(steps),
             mutability,
             launches: Vec::new(),
         };
-        let (kept, mut previous) = (RefCell::default(), None::<cl_sync_point_khr>);
-        for step in steps() {
+        let mut previous = None::<cl_sync_point_khr>;
+        for step in steps {
             let mut scheduler = state.context.scheduler()?;
             step.touches()
                 .for_each(|touch| touch.prepare(&mut scheduler));
@@ -124,22 +117,13 @@ impl Native {
                 } else {
                     ptr::null_mut()
                 },
-                kept: &kept,
             };
             // SAFETY: `on` is valid, the step holds its memory, and that is prepared under the lock.
-            unsafe { step.op.record(&on)? };
-            previous = Some(point);
-            // What a launch needs is in its dispatch too, which an update replaces.
-            let (kept, dispatch) = (
-                kept.take(),
-                (!handle.is_null()).then(|| step.op.dispatch()).flatten(),
-            );
-            native
-                .kept
-                .extend(kept.into_iter().filter(|_| dispatch.is_none()));
+            let dispatch = unsafe { step.op.record(&on)? };
             native
                 .launches
                 .push(dispatch.map(|dispatch| (handle, dispatch)));
+            previous = Some(point);
         }
         // SAFETY: the command buffer is live, and no other thread has it.
         unsafe { call!(functions => clFinalizeCommandBufferKHR(raw))? };
@@ -186,7 +170,7 @@ impl Native {
             )?
         };
         drop(scheduler);
-        self.memory = memory_of(steps.iter());
+        self.memory = memory_of(steps);
         let old = changes.into_iter().filter_map(|(position, change)| {
             self.launches[position].replace((change.handle, change.after))
         });
@@ -196,16 +180,15 @@ impl Native {
     /// Takes what keeps the arguments of its launches live, beside the steps.
     pub(super) fn take_arguments(&mut self) -> impl Send + use<> {
         let launches = take(&mut self.launches).into_iter().flatten();
-        self.kept
-            .extend(launches.flat_map(|(_, dispatch)| dispatch.kept));
-        (take(&mut self.kept), take(&mut self.memory))
+        let kept = Vec::from_iter(launches.flat_map(|(_, dispatch)| dispatch.kept));
+        (kept, take(&mut self.memory))
     }
 }
 
 /// Each range that `steps` use, once. To the driver a replay is one command on their whole allocations.
-fn memory_of<'a>(steps: impl Iterator<Item = &'a KeptCommand>) -> Vec<(Box<dyn Resource>, Usage)> {
+fn memory_of(steps: &[KeptCommand]) -> Vec<(Box<dyn Resource>, Usage)> {
     let mut merged = BTreeMap::new();
-    for Touch { memory, usage } in steps.flat_map(KeptCommand::touches) {
+    for Touch { memory, usage } in steps.iter().flat_map(KeptCommand::touches) {
         let first = || {
             (
                 memory.keep(),

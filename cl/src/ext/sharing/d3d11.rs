@@ -52,7 +52,7 @@ impl<P: Pod> Image<P> {
     /// As for [`Buffer::from_d3d11`], with a texture of that type.
     #[doc(alias = "clCreateFromD3D11Texture2DKHR")]
     #[track_caller]
-    pub unsafe fn from_d3d11_2d(
+    pub unsafe fn from_d3d11_texture_2d(
         context: &Context,
         access: MemFlags,
         texture: *mut c_void,
@@ -73,7 +73,7 @@ impl<P: Pod> Image<P> {
     /// As for [`Buffer::from_d3d11`], with a texture of that type.
     #[doc(alias = "clCreateFromD3D11Texture3DKHR")]
     #[track_caller]
-    pub unsafe fn from_d3d11_3d(
+    pub unsafe fn from_d3d11_texture_3d(
         context: &Context,
         access: MemFlags,
         texture: *mut c_void,
